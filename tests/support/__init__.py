@@ -1,0 +1,26 @@
+"""What the tests share: real servers and clients, and a strict check of the stream."""
+
+from tests.support.client import VERSIONS, Client, Turn
+from tests.support.legal import assert_legal
+from tests.support.programs import need
+from tests.support.server import eventually, free_port, serving
+from tests.support.wire import Frame, http_client, of_type, open_stream, parse_frames, post, run_input, texts
+
+__all__ = [
+    "VERSIONS",
+    "Client",
+    "Frame",
+    "Turn",
+    "assert_legal",
+    "eventually",
+    "free_port",
+    "http_client",
+    "need",
+    "of_type",
+    "open_stream",
+    "parse_frames",
+    "post",
+    "run_input",
+    "serving",
+    "texts",
+]

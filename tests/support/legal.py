@@ -1,0 +1,125 @@
+"""A check of one run's events that is stricter than any client's."""
+
+from ag_ui.core import Event
+from ag_ui_validate.pytest_plugin import validate_agui
+from pydantic import TypeAdapter
+
+EVENT = TypeAdapter(Event)
+TERMINAL = {"RUN_FINISHED", "RUN_ERROR"}
+
+# What can be open: the field with its id, and the events that open, continue and close it.
+SPANS = {
+    "message": ("messageId", "TEXT_MESSAGE_START", "TEXT_MESSAGE_CONTENT", "TEXT_MESSAGE_END"),
+    "tool call": ("toolCallId", "TOOL_CALL_START", "TOOL_CALL_ARGS", "TOOL_CALL_END"),
+    "reasoning": ("messageId", "REASONING_START", None, "REASONING_END"),
+    "reasoning message": (
+        "messageId",
+        "REASONING_MESSAGE_START",
+        "REASONING_MESSAGE_CONTENT",
+        "REASONING_MESSAGE_END",
+    ),
+    "step": ("stepName", "STEP_STARTED", None, "STEP_FINISHED"),
+}
+ATTRIBUTED = {
+    "TEXT_MESSAGE_START",
+    "REASONING_MESSAGE_START",
+    "TOOL_CALL_START",
+    "TOOL_CALL_RESULT",
+    "ACTIVITY_SNAPSHOT",
+}
+
+
+def assert_legal(events, request=None):
+    """Assert that `events` are one whole, well-formed run. `request` is the body that began it, if known."""
+    assert events, "no events"
+    assert events[0]["type"] == "RUN_STARTED"
+    assert events[-1]["type"] in TERMINAL, "no terminal event"
+    assert not [e for e in events[1:-1] if e["type"] in {"RUN_STARTED", *TERMINAL}], "more than one run"
+    nesting = Nesting()
+    for position, event in enumerate(events):
+        try:
+            check_fields(event)
+            nesting.follow(event)
+        except AssertionError as error:
+            error.add_note(f"at event {position}: {event}")
+            raise
+    assert not nesting.open, "left open"
+    assert not nesting.subagents, "subagents left open"
+    assert not second_opinion(events, request or {})
+
+
+def check_fields(event):
+    EVENT.validate_python(event, extra="forbid", by_alias=True, by_name=False)
+    assert type(event.get("timestamp")) is int, "no integer timestamp"
+    assert not [k for k, v in event.items() if v is None and k not in ("value", "snapshot")], "null field"
+    assert event.get("delta") != "", "empty delta"
+    if event["type"] in ATTRIBUTED:
+        assert event.get("metadata", {}).get("agentId"), "no agentId"
+    if event["type"] == "TEXT_MESSAGE_START":
+        assert event.get("name") == event["metadata"]["agentId"], "name is not the agentId"
+
+
+class Nesting:
+    def __init__(self):
+        self.open = {}  # (kind, id) to the subagent that owns it
+        self.subagents = {}  # id to its parent's
+        self.used = set()
+
+    def follow(self, event):
+        kind, owner = event["type"], event.get("subagentRunId")
+        if kind == "SUBAGENT_STARTED":
+            parent = event.get("parentSubagentRunId")
+            assert parent is None or ("subagent", parent) in self.used, "unknown parent subagent"
+            self.use_once(("subagent", owner))
+            self.subagents[owner] = parent
+        assert owner is None or owner in self.subagents, "subagent is not open"
+        if kind in ("SUBAGENT_FINISHED", "SUBAGENT_ERROR"):
+            assert owner not in self.open.values(), "subagent ends with items open"
+            del self.subagents[owner]
+        elif kind == "TOOL_CALL_RESULT":
+            assert ("tool call", event["toolCallId"]) not in self.open, "result before the call's end"
+            self.use_once(("result", event["toolCallId"]))
+        for name, (id_field, opener, *followers) in SPANS.items():
+            if kind != opener and kind not in followers:
+                continue
+            key = (name, event[id_field], owner) if name == "step" else (name, event[id_field])
+            if kind == opener:
+                assert key not in self.open, "already open"
+                self.open[key] = owner
+                if name != "step":
+                    self.use_once(key)
+            else:
+                assert key in self.open, "not open"
+                assert owner in (None, self.open[key]), "another subagent opened it"
+                if kind == followers[-1]:
+                    del self.open[key]
+
+    def use_once(self, key):
+        assert key not in self.used, "id used twice"
+        self.used.add(key)
+
+
+def second_opinion(events, request):
+    """The findings of ag-ui-validate, less those that come from its seeing one run with no past."""
+    if "state" in request:
+        known = {"type": "STATE_SNAPSHOT", "snapshot": request["state"]}
+        events = [events[0], known, *events[1:]]
+    excused = {"AGUI207"}  # a resumed run answers calls of an earlier one
+    if not any(event["type"] == "STATE_SNAPSHOT" for event in events):
+        excused.add("AGUI302")  # deltas to a state that we were not shown
+    if was_cut_short(events):
+        excused.add("AGUI204")  # unfinished arguments are not JSON
+    return [
+        f"{finding.rule}: {finding.message}"
+        for finding in validate_agui(events).diagnostics
+        if finding.severity != "info" and finding.rule not in excused
+    ]
+
+
+def was_cut_short(events):
+    return (
+        events[-1]["type"] == "RUN_ERROR"
+        or events[-1].get("outcome", {}).get("type") == "cancelled"
+        or any(event.get("metadata", {}).get("status") == "incomplete" for event in events)
+        or any(event.get("name") == "agui.rollback" for event in events)
+    )
