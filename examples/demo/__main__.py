@@ -1,0 +1,43 @@
+"""Serve the demo on this machine."""
+
+import argparse
+import json
+
+import uvicorn
+from langchain.chat_models import init_chat_model
+
+from agui_langgraph import create_app
+
+from .graph import build_graph
+from .script import scripted_model
+
+HOST = "127.0.0.1"
+QUESTION = {"id": "m1", "role": "user", "content": "How is this machine doing?"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m examples.demo", description=__doc__)
+    parser.add_argument("--model", metavar="PROVIDER:NAME", help="a real model (default: a scripted one)")
+    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--delay", type=float, default=0.04, help="seconds between the script's words")
+    options = parser.parse_args()
+
+    try:
+        real_model = init_chat_model(options.model) if options.model else None
+    except Exception as error:  # each provider has its own error for a missing key
+        parser.error(f"cannot load {options.model}: {error}")
+    graph = build_graph(lambda agent: real_model or scripted_model(agent, options.delay))
+
+    url = f"http://{HOST}:{options.port}/"
+    body = json.dumps({"threadId": "t1", "runId": "r1", "protocolVersion": "1.0", "messages": [QUESTION]})
+    print(
+        f"Model:      {options.model or 'scripted (use --model PROVIDER:NAME for a real one)'}\n"
+        f"Playground: {url}playground/\n"
+        f"Or try:     curl -N {url} -H 'Content-Type: application/json' -d '{body}'",
+        flush=True,
+    )
+    uvicorn.run(create_app(graph, playground=True), host=HOST, port=options.port, log_level="warning")
+
+
+if __name__ == "__main__":
+    main()
