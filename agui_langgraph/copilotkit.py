@@ -1,0 +1,139 @@
+"""The conventions of graphs and front ends written for CopilotKit or ag-ui-langgraph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from ag_ui.core import ResumeEntry, RunAgentInput
+from langchain_core.messages import AIMessage
+
+from agui_langgraph.errors import RequestError
+from agui_langgraph.jsonable import Json, encode, jsonable, present
+from agui_langgraph.snapshots import parsed_arguments
+
+if TYPE_CHECKING:
+    from agui_langgraph.threads.interrupts import Question
+
+_PREFIX = "copilotkit_"
+_STATE_EVENTS = ("manually_emit_state", "manually_emit_intermediate_state")
+
+
+def properties(request: RunAgentInput) -> Json:
+    """What CopilotKit's middleware looks for under `copilotkit`, in state and then in config."""
+    return {
+        "actions": [
+            tool.model_dump(include={"name", "description", "parameters"}) for tool in request.tools or ()
+        ],
+        "context": [item.model_dump(include={"description", "value"}) for item in request.context or ()],
+    }
+
+
+def state_for(request: RunAgentInput, declared: frozenset[str]) -> Json:
+    """The conventional keys that the graph declares. All are set on every run, so withdrawn tools go."""
+    if declared.isdisjoint(("tools", "ag-ui", "copilotkit")):
+        return {}
+    copilotkit = properties(request)
+    forwarded = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+    ag_ui = present(
+        tools=copilotkit["actions"],
+        context=[_ContextItem(item) for item in copilotkit["context"]],
+        inject_a2ui_tool=forwarded.get("injectA2UITool")
+        if isinstance(forwarded.get("injectA2UITool"), bool)
+        else None,
+    )
+    values = {"tools": copilotkit["actions"], "ag-ui": ag_ui, "copilotkit": copilotkit}
+    return {key: value for key, value in values.items() if key in declared}
+
+
+class _ContextItem(dict[str, str]):
+    """Read both as `item.value` and as `item["value"]`."""
+
+    description = property(lambda self: self["description"])
+    value = property(lambda self: self["value"])
+
+
+def shows_text(metadata: Mapping[str, Any]) -> bool:
+    return _flag(metadata, "emit-messages") is not False
+
+
+def shows_call(metadata: Mapping[str, Any], tool_name: str) -> bool:
+    flag = _flag(metadata, "emit-tool-calls")
+    if isinstance(flag, str | list):
+        return tool_name in ([flag] if isinstance(flag, str) else flag)
+    return flag is not False
+
+
+def predicted_state(metadata: Mapping[str, Any], tool_name: str) -> list[Json]:
+    """The `PredictState` value to send ahead of this tool's arguments, if any."""
+    rules = jsonable(metadata.get("predict_state") or metadata.get("copilotkit:emit-intermediate-state"))
+    if not isinstance(rules, list):
+        return []
+    rules = [rule for rule in rules if isinstance(rule, dict)]
+    return rules if any(rule.get("tool") == tool_name for rule in rules) else []
+
+
+def emitted_message(name: str, value: Any) -> AIMessage | None:
+    """The message that a `manually_emit_message` or `manually_emit_tool_call` event stands for."""
+    match name.removeprefix(_PREFIX), value:
+        case "manually_emit_message", {"message": str(text)}:
+            return AIMessage(text, id=str(value.get("message_id") or uuid4()))
+        case "manually_emit_tool_call", {"name": str(tool)}:
+            call_id, args = str(value.get("id") or uuid4()), value.get("args") or {}
+            args = parsed_arguments(args) if isinstance(args, str) else args
+            call = {"id": call_id, "name": tool, "args": args if isinstance(args, dict) else {}}
+            return AIMessage("", id=call_id, tool_calls=[call])
+    return None
+
+
+def emits_state(name: str) -> bool:
+    return name.removeprefix(_PREFIX) in _STATE_EVENTS
+
+
+def custom_event_name(name: str) -> str:
+    return "Exit" if name == "copilotkit_exit" else name
+
+
+def interrupt_events(interrupts: list[Json]) -> list[Json]:
+    """One `on_interrupt` event for each of the graph's interrupts, with its value as a string."""
+    values = {
+        interrupt["id"].partition(":")[0]: interrupt.get("metadata", {})
+        .get("langgraph", {})
+        .get("raw", interrupt)
+        for interrupt in interrupts
+    }
+    return [
+        {
+            "type": "CUSTOM",
+            "name": "on_interrupt",
+            "value": value if isinstance(value, str) else encode(value).decode(),
+        }
+        for value in values.values()
+    ]
+
+
+def legacy_resume(forwarded: Any, questions: list[Question]) -> list[ResumeEntry]:
+    """`forwardedProps.command.resume` as standard answers."""
+    command = forwarded.get("command") if isinstance(forwarded, dict) else None
+    answer = command.get("resume") if isinstance(command, dict) else None
+    if answer is None or not questions:
+        return []
+    answer = parsed_arguments(answer) if isinstance(answer, str) and answer else answer
+    ids = [question.wire["id"] for question in questions]
+    payloads = [answer]
+    if isinstance(answer, dict) and answer.keys() == set(ids):
+        payloads = [answer[interrupt_id] for interrupt_id in ids]
+    elif isinstance(answer, dict) and questions[0].approval and isinstance(answer.get("decisions"), list):
+        payloads = answer["decisions"]
+    if len(payloads) != len(ids):
+        message = f"Interrupts {ids} are pending. Make command.resume an object with an answer under each id."
+        raise RequestError(422, "interrupt_pending", message, field="forwardedProps.command.resume")
+    return [
+        ResumeEntry(interrupt_id=interrupt_id, status="resolved", payload=payload)
+        for interrupt_id, payload in zip(ids, payloads, strict=True)
+    ]
+
+
+def _flag(metadata: Mapping[str, Any], name: str) -> Any:
+    return metadata.get(name, metadata.get(f"copilotkit:{name}"))

@@ -1,0 +1,1 @@
+"""One run's events, written in the vocabulary that a client speaks. No I/O."""

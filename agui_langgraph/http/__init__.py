@@ -1,0 +1,1 @@
+"""Routes, the streaming response and its framing."""

@@ -1,0 +1,93 @@
+"""Any Python value as JSON, without failing and without exposing an object's internals."""
+
+import base64
+import dataclasses
+import math
+from collections import deque
+from collections.abc import Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from langchain_core.runnables import Runnable
+from pydantic import AnyUrl, BaseModel, SecretBytes, SecretStr
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+
+Json = dict[str, Any]
+
+_MAX_DEPTH = 100
+_SCALARS = (date, time, timedelta, Decimal, UUID, PurePath, AnyUrl, SecretStr, SecretBytes)
+# Legal in JSON, but many line readers split on them.
+_LINE_BREAKS = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
+
+
+def encode(value: Any) -> bytes:
+    """One line of JSON. `value` holds only what `jsonable` returns, and any strings."""
+    try:
+        line = to_json(value, inf_nan_mode="null")
+    except PydanticSerializationError:  # a lone surrogate
+        line = to_json(jsonable(value))
+    if not line.isascii():
+        for raw, escaped in _LINE_BREAKS:
+            line = line.replace(raw, escaped)
+    return line
+
+
+def jsonable(value: Any) -> Any:
+    """A copy made of dicts, lists and JSON scalars. What is not data becomes `<TypeName>`."""
+    return _copy(value, set())
+
+
+def _copy(value: Any, enclosing: set[int]) -> Any:
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, str):
+        return (
+            value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        )
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if id(value) in enclosing or len(enclosing) >= _MAX_DEPTH:
+        return "<cycle>" if id(value) in enclosing else "<too deep>"
+    enclosing.add(id(value))
+    try:
+        return _copy_object(value, enclosing)
+    except Exception:  # the value's own code failed
+        return f"<{type(value).__name__}>"
+    finally:
+        enclosing.remove(id(value))
+
+
+def _copy_object(value: Any, enclosing: set[int]) -> Any:
+    if isinstance(value, dict | Mapping):
+        return {_key(key): _copy(item, enclosing) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | deque):
+        return [_copy(item, enclosing) for item in value]
+    if isinstance(value, bytes | bytearray):
+        return base64.b64encode(value).decode()
+    if isinstance(value, _SCALARS):
+        return str(value) if isinstance(value, PurePath) else to_jsonable_python(value)
+    # Models and tools are pydantic objects too, and hold prompts and keys.
+    if isinstance(value, BaseModel) and not isinstance(value, Runnable):
+        return _copy(value.model_dump(warnings=False), enclosing)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        public = [field.name for field in dataclasses.fields(value) if field.repr and field.name[0] != "_"]
+        return {name: _copy(getattr(value, name), enclosing) for name in public}
+    if type(value).__module__ == "numpy":
+        return _copy(value.tolist(), enclosing)
+    return f"<{type(value).__name__}>"
+
+
+def _key(key: Any) -> str:
+    plain = jsonable(key) if not (type(key) is str and key.isascii()) else key
+    return plain if isinstance(plain, str) else to_json(plain).decode()
+
+
+def present(**fields: Any) -> Json:
+    """The fields that are not None: AG-UI clients reject a null where a field is optional."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,58 @@
+"""How a reader joins a run: at the exact event it asks for, or through a snapshot."""
+
+from dataclasses import dataclass
+
+from agui_langgraph.errors import RequestError
+from agui_langgraph.jsonable import Json
+from agui_langgraph.runs.log import Base, RunInfo, RunLog
+from agui_langgraph.snapshots import correction
+
+
+@dataclass(frozen=True)
+class Start:
+    # Read the log after this event.
+    after: int
+    # Events that stand for all up to `after`. Empty when the tail is exact.
+    snapshot: list[Json]
+
+
+def expired() -> RequestError:
+    return RequestError(410, "run_expired", "The run's events are no longer kept. Read the thread instead.")
+
+
+def where_to_start(log: RunLog, last_seen: int, *, replay: bool = False) -> Start:
+    """With `replay`, start where the log's base is, for a reader who needs to have seen everything."""
+    base = log.base
+    if last_seen > log.last_seq:
+        raise RequestError(
+            422, "invalid_request", "Last-Event-ID is past the run's last event.", field="Last-Event-ID"
+        )
+    after = min(last_seen, base.seq if base else 0) if replay else last_seen
+    if log.has_tail(after) and not (replay and base and after < base.seq):
+        return Start(after, [])
+    if base and log.has_tail(base.seq):
+        return Start(base.seq, _snapshot(log.info, base))
+    raise expired()
+
+
+def _snapshot(info: RunInfo, base: Base) -> list[Json]:
+    view = base.view()
+    started = {
+        "type": "RUN_STARTED",
+        "threadId": info.thread_id,
+        "runId": info.run_id,
+        "metadata": {"snapshot": True},
+    }
+    structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]
+    items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
+    state = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
+    # Starting a call again makes the stock client drop the arguments it has, so they are sent again.
+    open_ids = {event["toolCallId"] for event in items if event["type"] == "TOOL_CALL_START"}
+    arguments = []
+    for call in (call for message in view["messages"] for call in message.get("toolCalls", ())):
+        if call["id"] in open_ids and call["function"]["arguments"]:
+            arguments.append(
+                {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": call["function"]["arguments"]}
+            )
+            call["function"]["arguments"] = ""
+    return [started, *structure, *correction(None, view["messages"]), *state, *items, *arguments]

@@ -1,0 +1,133 @@
+"""Callbacks that run inside the graph, where they can pause it, stop it and mark its messages.
+
+`astream_events` only reports, into a queue without a bound, and cancelling it does not reach a thread.
+"""
+
+import asyncio
+import threading
+import time
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+
+from agui_langgraph import copilotkit
+from agui_langgraph.jsonable import Json
+from agui_langgraph.threads.messages import MARK, MARK_VERSION, calls_of
+
+# How long a model that never awaits may keep the event loop from everything else.
+_SLICE = 0.002
+# Turns of the loop that take a token from the model to the socket.
+_TURNS_TO_SOCKET = 3
+
+
+class Gate(BaseCallbackHandler):
+    """Stops any model at its next token, and pauses those that run in threads."""
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self) -> None:
+        self.loop_thread = threading.get_ident()
+        # When the oldest event that the run has not yet taken was sent. The run resets it.
+        self.waiting_since = 0.0
+        self.is_paused = False
+        self.is_stopped = False
+        self.may_go = asyncio.Event()
+        self._thread_may_go = threading.Event()
+        self.pause(False)
+
+    def pause(self, paused: bool) -> None:
+        self.is_paused = paused and not self.is_stopped
+        for event in (self.may_go, self._thread_may_go):
+            event.clear() if self.is_paused else event.set()
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        self.pause(False)
+
+    def pass_through(self, *args: Any, **kwargs: Any) -> None:
+        # Blocking the loop's own thread would block the reader that must release it.
+        if self.is_paused and threading.get_ident() != self.loop_thread:
+            self._thread_may_go.wait()
+        if self.is_stopped:
+            # Not an Exception, so that retries and fallbacks let it by.
+            raise asyncio.CancelledError
+        if not self.waiting_since:
+            self.waiting_since = time.monotonic()
+
+    on_llm_new_token = on_chat_model_start = on_chain_start = on_tool_start = on_custom_event = pass_through
+
+
+class LoopGate(AsyncCallbackHandler):
+    """Pauses models on the event loop. LangChain skips it, at no cost, while there is no reason to wait."""
+
+    run_inline = True
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+
+    def _is_idle(self) -> bool:
+        gate = self._gate
+        must_wait = gate.is_paused or 0 < gate.waiting_since < time.monotonic() - _SLICE
+        return not must_wait or threading.get_ident() != gate.loop_thread
+
+    ignore_llm = ignore_chain = ignore_custom_event = property(_is_idle)
+    ignore_chat_model = ignore_agent = ignore_retriever = ignore_retry = True
+
+    async def wait(self, *args: Any, **kwargs: Any) -> None:
+        # Blocking code on the loop has its async callbacks run on another one.
+        if threading.get_ident() == self._gate.loop_thread:
+            for _ in range(_TURNS_TO_SOCKET):
+                await asyncio.sleep(0)
+            await self._gate.may_go.wait()
+
+    on_llm_new_token = on_chain_start = on_custom_event = wait
+
+
+class Marker(BaseCallbackHandler):
+    """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self, forged_calls: set[str]) -> None:
+        self._forged_calls = forged_calls
+        self._marks: dict[str, Json] = {}
+        self._metadata: dict[UUID, Json] = {}
+
+    def mark_for(self, run_id: str) -> Json:
+        return self._marks.pop(run_id, {})
+
+    def on_chat_model_start(
+        self, *args: Any, run_id: UUID, metadata: Json | None = None, **kwargs: Any
+    ) -> None:
+        # Only callbacks can see this; the event does not have it.
+        structured = "ls_structured_output_format" in (kwargs.get("options") or {})
+        mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
+        if structured:
+            mark["structured"] = True
+        self._metadata[run_id] = {**(metadata or {}), MARK: mark}
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        metadata = self._metadata.pop(run_id, None)
+        generation = response.generations[0][0] if response.generations and response.generations[0] else None
+        if not (
+            metadata and isinstance(generation, ChatGeneration) and isinstance(generation.message, AIMessage)
+        ):
+            return
+        mark = generation.message.response_metadata[MARK] = metadata[MARK]
+        structured = "structured" in mark
+        if structured or not copilotkit.shows_text(metadata):
+            mark["hideText"] = True
+        for call_id, name, _ in calls_of(generation.message):
+            self._forged_calls.discard(call_id)
+            if structured or not copilotkit.shows_call(metadata, name):
+                mark.setdefault("hiddenCalls", []).append(call_id)
+
+    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+        # ToolNode runs the last assistant message's calls, even if they have results.
+        if kwargs.get("tool_call_id") in self._forged_calls:
+            raise PermissionError("This tool call came from the client's transcript, not from the model.")

@@ -1,0 +1,86 @@
+"""What one run cost and how it went."""
+
+import time
+from dataclasses import dataclass, field
+
+from ag_ui.core import TokenUsage
+
+from agui_langgraph.jsonable import Json
+from agui_langgraph.runs.log import RunLog
+
+_CONTENT = ("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_START", "ACTIVITY_SNAPSHOT")
+
+
+@dataclass(frozen=True)
+class ToolMetrics:
+    name: str
+    agent_id: str
+    # success, error, rejected or cancelled.
+    status: str
+    # None if the tool did not run to its end.
+    duration: float | None
+
+
+@dataclass
+class RunMetrics:
+    """Times are in seconds, from when the request was read."""
+
+    thread_id: str
+    run_id: str
+    caller_id: str | None
+    protocol_version: str | None
+    # success, interrupt, cancelled or error.
+    outcome: str = ""
+    error_code: str | None = None
+    duration: float = 0
+    time_to_first_event: float | None = None
+    time_to_first_content: float | None = None
+    longest_gap: float = 0
+    events: int = 0
+    bytes: int = 0
+    backlog_peak: int = 0
+    reconnects: int = 0
+    rollbacks: int = 0
+    tools: list[ToolMetrics] = field(default_factory=list)
+    usage: list[TokenUsage] = field(default_factory=list)
+
+
+class Meter:
+    def __init__(self, log: RunLog, caller_id: str | None) -> None:
+        self._log = log
+        self._metrics = RunMetrics(log.info.thread_id, log.info.run_id, caller_id, log.info.protocol_version)
+        self._began = self._last = time.monotonic()
+        self._tool_names: dict[str, str] = {}
+
+    def know_calls(self, calls: list[Json]) -> None:
+        """Calls from an earlier run that this one may answer."""
+        self._tool_names |= {call["id"]: call["function"]["name"] for call in calls}
+
+    def observe(self, event: Json) -> None:
+        metrics, kind, now = self._metrics, event["type"], time.monotonic()
+        if metrics.time_to_first_event is None:
+            metrics.time_to_first_event = now - self._began
+        else:
+            metrics.longest_gap = max(metrics.longest_gap, now - self._last)
+        self._last = now
+        if metrics.time_to_first_content is None and kind in _CONTENT:
+            metrics.time_to_first_content = now - self._began
+        if kind == "TOOL_CALL_START":
+            self._tool_names[event["toolCallId"]] = event["toolCallName"]
+        elif kind == "TOOL_CALL_RESULT":
+            about = event["metadata"]
+            duration = about["durationMs"] / 1000 if "durationMs" in about else None
+            name = self._tool_names[event["toolCallId"]]
+            metrics.tools.append(ToolMetrics(name, about["agentId"], about["status"], duration))
+        elif kind == "CUSTOM" and event["name"] == "agui.rollback":
+            metrics.rollbacks += 1
+
+    def finish(self, terminal: Json) -> RunMetrics:
+        metrics, log = self._metrics, self._log
+        metrics.outcome = terminal.get("outcome", {}).get("type", "error")
+        metrics.error_code = terminal.get("code")
+        metrics.duration = self._last - self._began
+        metrics.events, metrics.bytes, metrics.backlog_peak = log.last_seq, log.json_bytes, log.backlog_peak
+        metrics.reconnects = max(log.attachments - 1, 0)
+        metrics.usage = [TokenUsage.model_validate(usage) for usage in terminal.get("usage", ())]
+        return metrics

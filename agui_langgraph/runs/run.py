@@ -1,0 +1,143 @@
+"""The task that owns a run: it starts the graph, stops it when asked, and always ends the log."""
+
+import asyncio
+import time
+from contextlib import aclosing
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import RunControl
+
+from agui_langgraph import copilotkit
+from agui_langgraph.errors import logger
+from agui_langgraph.frontend import ServedRun, served_run
+from agui_langgraph.jsonable import Json, present
+from agui_langgraph.options import Caller
+from agui_langgraph.runs import ending, tap
+from agui_langgraph.runs.hooks import Gate, LoopGate, Marker
+from agui_langgraph.runs.log import RunLog
+from agui_langgraph.runs.metrics import Meter
+from agui_langgraph.runs.watchdog import Watchdog
+from agui_langgraph.snapshots import correction, differs
+from agui_langgraph.threads.content import within_frame_limit
+from agui_langgraph.threads.turn import Turn
+from agui_langgraph.transcript import Transcript, open_calls
+from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.translator import STREAM_OPTIONS, Translator
+
+
+class Run:
+    def __init__(self, turn: Turn, caller: Caller, log: RunLog, meter: Meter) -> None:
+        self._turn = turn
+        self._caller = caller
+        self._log = log
+        self._meter = meter
+        thread = turn.thread
+        self._view = Transcript(turn.shown, turn.state)
+        self._output = Output(self._view, thread.journal, thread.reporter, self._send)
+        self._output.handled.update(str(message.id) for message in turn.given)
+        self._gate = Gate()
+        self._marker = Marker(turn.forged_calls)
+        self._translator = Translator(thread.served, self._output, self._marker.mark_for)
+        self._watchdog = Watchdog(log)
+        self._control = RunControl()
+        self._graph: asyncio.Task[None] | None = None
+        self._stopped = asyncio.get_running_loop().create_future()
+        meter.know_calls(open_calls(turn.shown))
+        log.view, log.on_stop, log.on_pressure = self._current_view, self._stop, self._gate.pause
+        log.on_audience = self._watchdog.check_audience
+
+    def begin(self) -> None:
+        turn, info = self._turn, self._log.info
+        self._log.rebase()
+        started = present(
+            threadId=info.thread_id, runId=info.run_id, protocolVersion=info.protocol_version and "1.0"
+        )
+        self._send({"type": "RUN_STARTED", **started})
+        # Sent past the view, which has all this already.
+        if differs(turn.sent, turn.shown):
+            old_types = {m["activityType"] for m in turn.thread.transcript if m["role"] == "activity"}
+            for event in correction(turn.sent, turn.shown, old_types):
+                self._send(event)
+        held = turn.request.state
+        visible = turn.thread.served.visible
+        if visible and (
+            not isinstance(held, dict) or {key: held[key] for key in visible if key in held} != turn.state
+        ):
+            self._send({"type": "STATE_SNAPSHOT", "snapshot": turn.state})
+
+    async def finish(self) -> Json:
+        """Run the graph, save the thread, and return the terminal event."""
+        try:
+            if not self._turn.runs:
+                return ending.waiting(self._turn, self._turn.base, self._turn.shown)
+            error = await self._run_graph()
+            return await ending.conclude(
+                self._turn, self._translator, self._output, error, self._log.stop_reason
+            )
+        except Exception as error:
+            return ending.failure(error, self._turn.thread.reporter)
+        finally:
+            self._watchdog.close()
+            self._log.detach()
+
+    async def _run_graph(self) -> BaseException | None:
+        if not self._log.stop_reason:
+            await self._log.opened.wait()
+        if self._log.stop_reason:
+            return asyncio.CancelledError()
+        self._graph = graph = asyncio.create_task(self._consume())
+        await asyncio.wait([graph, self._stopped], return_when=asyncio.FIRST_COMPLETED)
+        if not graph.done():
+            await asyncio.wait([graph], timeout=self._log.limits.stop_time)
+        if not graph.done():
+            logger.warning("Run %r ignored its cancellation for Limits.stop_time.", self._log.info.run_id)
+        # Threads that the graph left behind stop at their next token.
+        self._gate.stop()
+        return graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
+
+    async def _consume(self) -> None:
+        turn, gate, watchdog, feed = self._turn, self._gate, self._watchdog, self._translator.feed
+        frontend = copilotkit.properties(turn.request)
+        served_run.set(ServedRun(frontend["actions"], frontend["context"], turn.action, tap.post))
+        config = self._config(frontend)
+        events: Any = turn.thread.served.graph.astream_events(
+            turn.input,
+            config,
+            version="v2",
+            context=self._caller.context,
+            control=self._control,
+            **STREAM_OPTIONS,
+        )
+        async with aclosing(events):
+            async for event in events:
+                gate.waiting_since, watchdog.last_event = 0, time.monotonic()
+                feed(event)
+
+    def _config(self, frontend: Json) -> RunnableConfig:
+        config = self._turn.thread.config(self._turn.base.id if self._turn.forks else None)
+        config["configurable"].setdefault("copilotkit", frontend)
+        own = config.get("callbacks") or []
+        handlers: list[BaseCallbackHandler] = [self._gate, self._marker, LoopGate(self._gate)]
+        handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
+        config["callbacks"] = tap.Tap(handlers, list(handlers))
+        return config
+
+    def _stop(self) -> None:
+        self._stopped.set_result(None)
+        self._log.opened.set()
+        self._gate.stop()
+        # Draining holds back the next step even if a node swallows the cancellation.
+        self._control.request_drain()
+        # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
+        if self._graph:
+            self._graph.cancel()
+
+    def _send(self, event: Json) -> None:
+        self._meter.observe(event)
+        self._log.append(event)
+
+    def _current_view(self) -> Json:
+        view = self._view
+        return {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}

@@ -1,0 +1,152 @@
+"""Admits runs: one at a time on a thread, and no more than the limit in all."""
+
+import asyncio
+import hashlib
+import inspect
+import time
+
+import anyio
+from ag_ui.core import RunAgentInput
+
+from agui_langgraph.errors import RequestError, logger
+from agui_langgraph.graph import ServedGraph
+from agui_langgraph.jsonable import Json, encode, present
+from agui_langgraph.options import Caller
+from agui_langgraph.runs.ending import run_error
+from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.metrics import Meter
+from agui_langgraph.runs.run import Run
+from agui_langgraph.runs.store import MemoryStore, Store, ThreadBusyError
+from agui_langgraph.threads import interrupts
+from agui_langgraph.threads.thread import Thread
+from agui_langgraph.threads.turn import plan_turn
+
+# A new message can overtake the disconnect or the cancel request that was sent just before it.
+_STOP_IN_FLIGHT = 0.3
+_CLAIM_INTERVAL = 0.02
+
+
+class Runner:
+    def __init__(self, served: ServedGraph) -> None:
+        self.served = served
+        self.limits = served.settings.limits
+        self.store: Store = served.settings.store or MemoryStore()
+        # A run has no task while its turn is being planned.
+        self._runs: dict[RunLog, asyncio.Task[None] | None] = {}
+        self._shutting_down = False
+
+    async def start(self, request: RunAgentInput, caller: Caller, *, resumable: bool = False) -> RunLog:
+        """The log of a new run, or of the one that the same request began. The graph waits for a reader."""
+        self.check_ids(threadId=request.thread_id, runId=request.run_id)
+        self.check_ids(**{f"messages.{n}.id": message.id for n, message in enumerate(request.messages)})
+        thread = Thread(self.served, caller, request.thread_id)
+        fingerprint = hashlib.sha256(encode(request.model_dump())).hexdigest()
+        info = RunInfo(
+            thread.key, request.thread_id, request.run_id, fingerprint, request.protocol_version, resumable
+        )
+        log = RunLog(info, self.limits)
+        meter = Meter(log, caller.id)
+        if (claimed := await self._claim(log)) is not log:
+            return claimed
+        try:
+            self._admit(log)
+            run = Run(await plan_turn(thread, request), caller, log, meter)
+            run.begin()
+        except BaseException as error:
+            await self._withdraw(log, error)
+            raise
+        self._runs[log] = asyncio.create_task(self._complete(run, log, meter))
+        return log
+
+    async def read_thread(self, caller: Caller, thread_id: str) -> Json:
+        self.check_ids(threadId=thread_id)
+        thread = Thread(self.served, caller, thread_id)
+        log = await self.store.active(thread.key)
+        found: Json = {"threadId": thread_id, "activeRun": log and {"runId": log.info.run_id}}
+        if log and log.base:
+            view = log.base.view()
+            return {**found, "messages": view["messages"], "state": view["state"], "interrupts": []}
+        await thread.load()
+        questions = interrupts.pending(thread, thread.head, thread.transcript)
+        return {
+            **found,
+            "messages": thread.transcript,
+            "state": thread.visible_state(thread.head.values),
+            "interrupts": [question.wire for question in questions],
+            **present(pendingToolCallIds=thread.journal.pending_calls or None),
+        }
+
+    def check_ids(self, **ids: str) -> None:
+        for field, value in ids.items():
+            if not 0 < len(value) <= self.limits.id_length or not value.isprintable():
+                message = f"{field}: must be 1 to {self.limits.id_length} printable characters."
+                raise RequestError(422, "invalid_id", message, field=field)
+
+    async def stopped(self, log: RunLog) -> None:
+        """Wait for a run that was asked to stop. Cancelling the wait does not reach the run."""
+        if log.stop_reason and (task := self._runs.get(log)):
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait([task], timeout=2 * self.limits.stop_time)
+
+    def stop_all(self) -> None:
+        for log in list(self._runs):
+            log.stop("shutdown")
+
+    def shut_down(self) -> None:
+        self._shutting_down = True
+        self.stop_all()
+
+    async def aclose(self) -> None:
+        self.stop_all()
+        await asyncio.gather(*(self.stopped(log) for log in self._runs))
+        await self.store.aclose()
+
+    async def _claim(self, log: RunLog) -> RunLog:
+        began = time.monotonic()
+        while True:
+            try:
+                return await self.store.claim(log)
+            except ThreadBusyError as busy:
+                if time.monotonic() - began > _STOP_IN_FLIGHT + busy.stopping * 2 * self.limits.stop_time:
+                    message = "The thread has a run in progress. Wait for it, or cancel it."
+                    raise RequestError(409, "thread_busy", message) from None
+            await asyncio.sleep(_CLAIM_INTERVAL)
+
+    def _admit(self, log: RunLog) -> None:
+        if self._shutting_down:
+            raise RequestError(503, "shutdown", "The server is shutting down.")
+        if len(self._runs) >= self.limits.concurrent_runs:
+            raise RequestError(
+                503, "too_many_runs", "The server has as many runs as Limits.concurrent_runs allows."
+            )
+        self._runs[log] = None
+
+    async def _withdraw(self, log: RunLog, error: BaseException) -> None:
+        self._runs.pop(log, None)
+        with anyio.CancelScope(shield=True):
+            await self.store.release(log, keep=False)
+        # A repeat of the request may be reading already.
+        refusal = (
+            error
+            if isinstance(error, RequestError)
+            else RequestError(503, "not_started", "The run did not start.")
+        )
+        log.append(run_error(refusal.code, str(refusal), retryable=refusal.retryable))
+
+    async def _complete(self, run: Run, log: RunLog, meter: Meter) -> None:
+        try:
+            terminal = await run.finish()
+            # Freed first, so that a client that answers the terminal event at once never meets a busy thread.
+            await self.store.release(log, keep=True)
+            meter.observe(terminal)
+            log.append(terminal)
+            if on_run_end := self.served.settings.on_run_end:
+                result = on_run_end(meter.finish(terminal))
+                if inspect.isawaitable(result):
+                    await result
+        except Exception:
+            logger.exception("Ending run %r failed.", log.info.run_id)
+        finally:
+            del self._runs[log]
+            if not log.finished:
+                log.append(run_error("run_lost", "The run ended without a result.", retryable=True))

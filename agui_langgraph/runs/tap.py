@@ -1,0 +1,48 @@
+"""The one place that touches the callback handler behind `astream_events`.
+
+Left alone, that handler costs a task for each token, or a whole event loop for a sync model's. It never
+awaits, so it can simply be called. If LangChain changes it beyond recognition, all still works, more slowly.
+"""
+
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, dispatch_custom_event
+from langchain_core.runnables import ensure_config
+
+
+class Tap(AsyncCallbackManager):
+    """The run's callbacks. `astream_events` adds its handler to a copy of them."""
+
+    def add_handler(self, handler: BaseCallbackHandler, inherit: bool = True) -> None:
+        if _is_event_streamer(handler):
+            handler.run_inline = True
+            for name in ("on_llm_new_token", "on_custom_event"):
+                setattr(handler, name, _without_loop(getattr(handler, name)))
+        super().add_handler(handler, inherit)
+
+
+def post(name: str, value: Any) -> None:
+    """`dispatch_custom_event`, without the cost of setting up callbacks."""
+    callbacks = ensure_config().get("callbacks")
+    run_id = getattr(callbacks, "parent_run_id", None)
+    if run_id is None:  # outside any node or tool
+        return
+    for handler in getattr(callbacks, "handlers", ()):
+        if _is_event_streamer(handler) and handler.run_inline:
+            handler.on_custom_event(name, value, run_id=run_id)
+            return
+    dispatch_custom_event(name, value)
+
+
+def _is_event_streamer(handler: BaseCallbackHandler) -> bool:
+    return type(handler).__name__ == "_AstreamEventsCallbackHandler"
+
+
+def _without_loop(method: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+    def call(*args: Any, **kwargs: Any) -> None:
+        with suppress(StopIteration):
+            method(*args, **kwargs).send(None)
+
+    return call

@@ -1,0 +1,45 @@
+"""Stops a run that nobody reads, that has gone silent, or that has gone on too long."""
+
+import asyncio
+import time
+
+from agui_langgraph.runs.log import RunLog
+
+
+class Watchdog:
+    def __init__(self, log: RunLog) -> None:
+        self.last_event = time.monotonic()
+        self._log = log
+        self._call_later = asyncio.get_running_loop().call_later
+        self._total = self._call_later(log.limits.total_time, log.stop, "total_timeout")
+        self._idle = self._call_later(log.limits.idle_time, self._check_idle)
+        self._grace: asyncio.TimerHandle | None = None
+
+    def check_audience(self) -> None:
+        log = self._log
+        if log.clients:
+            self._end_grace()
+        elif not log.info.resumable:
+            log.stop("cancelled")
+        elif self._grace is None:
+            self._grace = self._call_later(log.limits.grace_period, log.stop, "cancelled")
+
+    def close(self) -> None:
+        self._total.cancel()
+        self._idle.cancel()
+        self._end_grace()
+
+    def _end_grace(self) -> None:
+        if self._grace:
+            self._grace.cancel()
+            self._grace = None
+
+    def _check_idle(self) -> None:
+        # A graph that waits for its reader is not idle.
+        if self._log.is_full:
+            self.last_event = time.monotonic()
+        left = self.last_event + self._log.limits.idle_time - time.monotonic()
+        if left > 0:
+            self._idle = self._call_later(left, self._check_idle)
+        else:
+            self._log.stop("idle_timeout")

@@ -1,0 +1,1 @@
+"""From a request to the graph's input, and from a checkpoint to a transcript."""

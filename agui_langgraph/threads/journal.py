@@ -1,0 +1,67 @@
+"""What a thread must remember that the graph's state does not hold.
+
+The journal is a checkpoint in a namespace of its own within the user's thread. So it needs no state key,
+leaves pending tasks alone, and is deleted with the thread.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from pydantic_core import from_json
+
+from agui_langgraph.errors import RequestError
+from agui_langgraph.jsonable import Json, encode
+
+KEY = "agui_langgraph"
+VERSION = 1
+
+
+@dataclass
+class Journal:
+    # The transcript in the order it was shown. Content that the graph's state holds is left out.
+    messages: list[Json] = field(default_factory=list)
+    # Which of those the graph's state holds.
+    stored: list[str] = field(default_factory=list)
+    # A stored message's id -> the id it was streamed under.
+    aliases: dict[str, str] = field(default_factory=dict)
+    # Stored messages and tool calls that the client never sees.
+    hidden: list[str] = field(default_factory=list)
+    # Shown in a run that was cut short, and owed to the graph on the next turn.
+    unsaved: list[str] = field(default_factory=list)
+    # A user message's id -> the checkpoint before its turn, and a digest of what the client sent.
+    turns: dict[str, Json] = field(default_factory=dict)
+    # Digests of the states that recent runs sent, to tell an echo from a write.
+    states: list[Json] = field(default_factory=list)
+    # Calls that the front end is to answer.
+    pending_calls: list[str] = field(default_factory=list)
+    # Interrupts that were answered or cancelled.
+    closed_interrupts: list[str] = field(default_factory=list)
+    # The static breakpoint that the graph waits at: its interrupt id and checkpoint.
+    breakpoint: Json | None = None
+
+    @classmethod
+    async def load(cls, saver: BaseCheckpointSaver[Any], thread_key: str) -> "Journal":
+        saved = await saver.aget_tuple(_address(thread_key))
+        if saved is None:
+            return cls()
+        record = from_json(saved.checkpoint["channel_values"][KEY])
+        if (version := record.pop("version")) != VERSION:
+            message = (
+                f"The thread is in format {version}, and this server reads {VERSION}. Upgrade agui-langgraph."
+            )
+            raise RequestError(500, "thread_format", message)
+        return cls(**record)
+
+    async def save(self, saver: BaseCheckpointSaver[Any], thread_key: str) -> None:
+        checkpoint = empty_checkpoint()
+        checkpoint["channel_values"] = {KEY: encode({"version": VERSION, **vars(self)})}
+        # Savers file a value under its version, so each save needs its own.
+        checkpoint["channel_versions"] = {KEY: checkpoint["id"]}
+        metadata: Any = {"source": "update", "step": -1, "parents": {}}
+        await saver.aput(_address(thread_key), checkpoint, metadata, checkpoint["channel_versions"])
+
+
+def _address(thread_key: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread_key, "checkpoint_ns": KEY}}

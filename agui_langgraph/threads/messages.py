@@ -1,0 +1,137 @@
+"""Single messages, between LangChain and AG-UI."""
+
+import re
+from collections.abc import Container
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    convert_to_messages,
+)
+from pydantic_core import from_json
+
+from agui_langgraph.jsonable import Json, encode, jsonable, present
+from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.threads.content import to_blocks
+
+# Our mark in `response_metadata`. It is saved with the message, so it outlives a crash.
+MARK = "agui_langgraph"
+MARK_VERSION = 1
+NO_RESULT = "The call was stopped before it returned a result."
+
+_REPEAT_SUFFIX = re.compile(r"~\d+$")
+_REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
+
+
+def mark_of(message: BaseMessage) -> Json:
+    mark: Json = message.response_metadata.get(MARK, {})
+    return mark
+
+
+def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
+    """Whatever a graph keeps under `messages`, as messages. Items without an id get one by position."""
+    messages = []
+    for position, item in enumerate(value if isinstance(value, list) else [value]):
+        if isinstance(item, BaseMessage) and item.id:
+            messages.append(item)
+            continue
+        try:
+            [message] = convert_to_messages([item])
+        except (ValueError, TypeError, NotImplementedError):
+            continue
+        given = item.get("id") if isinstance(item, dict) else None
+        messages.append(message.model_copy(update={"id": given or f"{id_prefix}{position}"}))
+    return messages
+
+
+def unused_id(wanted: str, taken: Container[str]) -> str:
+    """Some providers number their calls from zero in each reply, but clients merge by id."""
+    candidate, count = wanted, 1
+    while candidate in taken:
+        count += 1
+        candidate = f"{wanted}~{count}"
+    return candidate
+
+
+def model_call_id(wire_id: str) -> str:
+    return _REPEAT_SUFFIX.sub("", wire_id) if "~" in wire_id else wire_id
+
+
+def calls_of(message: AIMessage) -> list[tuple[str, str, str]]:
+    """The id, name and JSON arguments of each call, unparseable ones included."""
+    calls = [
+        (call["id"], call["name"], encode(jsonable(call["args"])).decode()) for call in message.tool_calls
+    ]
+    calls += [(call["id"], call["name"] or "", call["args"] or "{}") for call in message.invalid_tool_calls]
+    return [(call_id or f"{message.id}:{n}", name, args) for n, (call_id, name, args) in enumerate(calls)]
+
+
+def result_status(message: ToolMessage) -> str:
+    if message.status != "error":
+        return "success"
+    if message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision":
+        return "rejected"
+    return "cancelled" if message.content == NO_RESULT else "error"
+
+
+def reasoning_of(message: BaseMessage) -> str:
+    if isinstance(message.content, str) and not message.additional_kwargs:
+        return ""
+    return "".join(
+        block.get("reasoning", "") for block in message.content_blocks if block["type"] == "reasoning"
+    )
+
+
+def sealed_reasoning(message: AIMessage) -> str | None:
+    """The provider's signed reasoning blocks, for a client to hand back when the server keeps no thread."""
+    blocks = [b for b in message.content if isinstance(b, dict) and b.get("type") in _REASONING_BLOCKS]
+    signed = ("signature", "encrypted_content", "data", "extras")
+    if not any(key in block for block in blocks for key in signed):
+        return None
+    origin = {key: message.response_metadata.get(key) for key in ("model_provider", "output_version")}
+    return encode({"version": 1, "blocks": jsonable(blocks), **present(**origin)}).decode()
+
+
+def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
+    """An AG-UI message as a LangChain one. Only the fields read here reach the graph."""
+    role, content = message["role"], to_blocks(message.get("content") or "")
+    if role == "user":
+        return HumanMessage(content, id=message["id"], response_metadata={MARK: {"version": MARK_VERSION}})
+    if role == "tool":
+        error = message.get("error")
+        return ToolMessage(
+            content or error or "",
+            id=message["id"],
+            tool_call_id=model_call_id(message["toolCallId"]),
+            status="error"
+            if error or message.get("metadata", {}).get("status", "success") != "success"
+            else "success",
+        )
+    if role != "assistant":
+        return SystemMessage(content, id=message["id"])
+    blocks, origin = _unseal(sealed)
+    if blocks:
+        content = [*blocks, *([{"type": "text", "text": content}] if content else [])]
+    calls = [
+        {
+            "id": model_call_id(call["id"]),
+            "name": call["function"]["name"],
+            "args": args if isinstance(args := parsed_arguments(call["function"]["arguments"]), dict) else {},
+        }
+        for call in message.get("toolCalls", ())
+    ]
+    mark = present(version=MARK_VERSION, agentId=message.get("name"))
+    return AIMessage(content, id=message["id"], tool_calls=calls, response_metadata={**origin, MARK: mark})
+
+
+def _unseal(sealed: str | None) -> tuple[list[Json], Json]:
+    try:
+        value = from_json(sealed or "")
+        blocks = [block for block in value["blocks"] if block["type"] in _REASONING_BLOCKS]
+    except (ValueError, TypeError, KeyError):  # none, or another server's
+        return [], {}
+    return blocks, {key: str(value[key]) for key in ("model_provider", "output_version") if key in value}

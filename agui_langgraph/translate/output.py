@@ -1,0 +1,32 @@
+"""Where translated events go, and what has been shown so far."""
+
+from collections.abc import Callable
+
+from agui_langgraph.errors import Reporter
+from agui_langgraph.jsonable import Json
+from agui_langgraph.threads.journal import Journal
+from agui_langgraph.transcript import Transcript
+
+
+class Output:
+    def __init__(
+        self, view: Transcript, journal: Journal, reporter: Reporter, send: Callable[[Json], None]
+    ) -> None:
+        # The transcript and state as the client has them.
+        self.view = view
+        self.reporter = reporter
+        self.aliases = journal.aliases
+        self.hidden = set(journal.hidden)
+        # Ids of the graph's messages that need no more attention.
+        self.handled: set[str] = set()
+        self._send = send
+
+    def emit(self, event: Json) -> None:
+        self.view.apply(event)
+        self._send(event)
+
+    def alias(self, stored_id: str | None, shown_id: str) -> None:
+        if stored_id:
+            self.handled.add(stored_id)
+            if stored_id != shown_id:
+                self.aliases[stored_id] = shown_id

@@ -1,0 +1,90 @@
+"""Messages that nodes return. Most were streamed already; the rest are shown whole."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langgraph.types import Command, Overwrite
+
+from agui_langgraph.threads.messages import as_messages, calls_of, mark_of, model_call_id
+from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.replies import Reply
+from agui_langgraph.translate.scopes import Scope
+
+
+def messages_in(value: Any) -> list[BaseMessage]:
+    """The messages in whatever a node, a tool or an entrypoint returns."""
+    return as_messages(list(_items(value)), f"{uuid4()}:")
+
+
+def _items(value: Any) -> Iterator[Any]:
+    if isinstance(value, BaseMessage):
+        yield value
+    elif isinstance(value, Command):
+        yield from _items(dict(value.update) if isinstance(value.update, list | tuple) else value.update)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            if isinstance(item, BaseMessage | Command) or (isinstance(item, dict) and "messages" in item):
+                yield from _items(item)
+    else:
+        found = value.get("messages") if isinstance(value, dict) else getattr(value, "messages", None)
+        found = found.value if isinstance(found, Overwrite) else found
+        yield from found if isinstance(found, list) else [found] if found else []
+
+
+class Returned:
+    def __init__(self, output: Output, calls: Calls) -> None:
+        self._output = output
+        self._calls = calls
+
+    def adopt(self, messages: list[BaseMessage], scope: Scope, given: Any = None) -> None:
+        """`given` is the node's input. What it only passes along, such as examples, is not news."""
+        output = self._output
+        new = [message for message in messages if message.id not in output.handled]
+        if not new:
+            return
+        passed_along = {message.id for message in messages_in(given)} if scope.subagent else set()
+        claimed = {output.aliases.get(str(message.id), str(message.id)) for message in messages}
+        for message in new:
+            if message.id in passed_along:
+                continue
+            if isinstance(message, ToolMessage):
+                self._calls.answer(message, scope)
+            elif isinstance(message, AIMessage):
+                self._assistant(message, scope, claimed)
+            elif isinstance(message, HumanMessage):
+                # The user did not write it, so it is a prompt.
+                output.hidden.add(str(message.id))
+            output.handled.add(str(message.id))
+
+    def _assistant(self, message: AIMessage, scope: Scope, claimed: set[str]) -> None:
+        if original := self._streamed_as(message, scope, claimed):
+            claimed.add(original)
+            self._output.alias(message.id, original)
+            return
+        mark = mark_of(message)
+        # A copy that shares `made`, so that the message is still the node's.
+        speaker = replace(scope, agent=mark.get("agentId") or scope.wrapped_agent or scope.agent)
+        shown_calls = [
+            name for call_id, name, _ in calls_of(message) if call_id not in mark.get("hiddenCalls", ())
+        ]
+        flags = {"emit-messages": not mark.get("hideText"), "emit-tool-calls": shown_calls}
+        Reply(self._output, self._calls, speaker, flags=flags).finish(message)
+
+    def _streamed_as(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
+        """The message that this one repeats under a new id, as in `AIMessage(reply.text)`."""
+        text = message.text.strip()
+        call_ids = {call_id for call_id, _, _ in calls_of(message)}
+        if not text and not call_ids:
+            return None
+        for message_id in reversed(scope.made):
+            shown = self._output.view.message(message_id)
+            if message_id in claimed or not shown or shown["role"] != "assistant":
+                continue
+            shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
+            if call_ids <= shown_calls and (call_ids or shown["content"].strip() == text):
+                return message_id
+        return None

@@ -1,0 +1,167 @@
+"""Follows each LangChain event to the part that turns it into AG-UI events."""
+
+from __future__ import annotations
+
+from asyncio import CancelledError
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ag_ui.core import TokenUsage, token_usage_from_langchain_metadata
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.errors import GraphBubbleUp, ParentCommand
+
+from agui_langgraph import copilotkit
+from agui_langgraph.graph import ServedGraph
+from agui_langgraph.jsonable import Json, jsonable
+from agui_langgraph.threads.messages import as_messages
+from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.replies import Reply
+from agui_langgraph.translate.returned import Returned, messages_in
+from agui_langgraph.translate.scopes import Scope, Scopes
+from agui_langgraph.translate.state import StateFeed
+from agui_langgraph.translate.steps import Steps
+
+if TYPE_CHECKING:
+    from langchain_core.runnables.schema import StreamEvent
+
+# What `astream_events` must be given for the root's chunks to have the shape read here.
+STREAM_OPTIONS: Json = {"stream_mode": ["updates", "values", "custom"], "subgraphs": True}
+
+
+class Translator:
+    def __init__(self, served: ServedGraph, output: Output, mark_for: Callable[[str], Json]) -> None:
+        """`mark_for` gives the mark that will be stored with a model call's message."""
+        self.state = StateFeed(output, served.visible)
+        self.calls = Calls(output, self.state, served.name)
+        # The root graph's latest state, and the ids of the interrupts it raised (none for a breakpoint).
+        self.values: Any = None
+        self.interrupts: set[str] | None = None
+        self.usage: list[TokenUsage] = []
+        self._served = served
+        self._output = output
+        self._mark_for = mark_for
+        self._scopes = Scopes(served.name, served.settings.agent_id)
+        self._steps = Steps(output)
+        self._returned = Returned(output, self.calls)
+        self._replies: dict[str, Reply] = {}
+        self._subagents: dict[str, Scope] = {}
+
+    def feed(self, event: StreamEvent) -> None:
+        name, run_id, data = event["event"], event["run_id"], event["data"]
+        if name == "on_chat_model_stream":
+            if reply := self._replies.get(run_id):
+                reply.add(data["chunk"])
+        elif name == "on_chain_stream":
+            if run_id == self._scopes.root.id:
+                self._root_chunk(*data["chunk"])
+        elif name == "on_custom_event":
+            self._custom(event["name"], data, self._scopes.enclosing(event))
+        elif name.endswith("_start"):
+            self._start(self._scopes.start(event, name[3:-6]))
+        elif name.endswith(("_end", "_error")) and (scope := self._scopes.get(run_id)):
+            self._end(scope, data.get("error"), data.get("output"), data.get("input"))
+
+    def close(self, error: BaseException | None) -> None:
+        """End all that is still open. Cancelled runs, and nodes that time out, send no end event."""
+        root = self._scopes.root
+        self._end_children(root, error)
+        for call in self.calls.unanswered():
+            if call.unparseable or error:
+                self.calls.abandon(call, root)
+
+    def _start(self, scope: Scope) -> None:
+        if scope.kind == "chat_model":
+            self.calls.release(scope.node)
+            mark = self._mark_for(scope.id)
+            mark["agentId"] = scope.agent
+            # A `nostream` reply is shown if its node returns it, perhaps redacted.
+            if not scope.quiet:
+                hidden = bool(mark.get("structured"))
+                self._replies[scope.id] = Reply(
+                    self._output, self.calls, scope, flags=scope.metadata, hidden=hidden
+                )
+        elif scope.kind == "tool":
+            self.calls.tool_started(scope)
+        elif scope.node is scope:
+            self._steps.node_started(scope)
+            if scope.subagent:
+                self._subagents[scope.metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0]] = (
+                    scope.subagent
+                )
+
+    def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
+        if error or scope.subagent is scope:
+            self._end_children(scope, error)
+        if scope.kind == "chat_model":
+            self._model_ended(scope, result)
+        elif scope.kind == "tool":
+            results = [message for message in messages_in(result) if isinstance(message, ToolMessage)]
+            self.calls.tool_ended(scope, results, error)
+        elif scope.node is scope:
+            self._node_ended(scope, error, result, given)
+        elif scope.subagent is scope:
+            self._graph_ended(scope, error)
+        self._scopes.end(scope, error)
+
+    def _end_children(self, scope: Scope, error: BaseException | None) -> None:
+        for child in list(scope.children.values()):
+            self._end(child, error if isinstance(error, GraphBubbleUp) else CancelledError())
+
+    def _model_ended(self, scope: Scope, message: Any) -> None:
+        reply = self._replies.pop(scope.id, None)
+        if not isinstance(message, AIMessage):
+            if reply:
+                reply.close(cut_short=True)
+            return
+        provider, model = scope.metadata.get("ls_provider"), scope.metadata.get("ls_model_name")
+        if usage := token_usage_from_langchain_metadata(
+            message.usage_metadata, provider=provider, model=model
+        ):
+            self.usage.append(usage)
+        if reply:
+            reply.finish(message)
+
+    def _node_ended(self, node: Scope, error: BaseException | None, result: Any, given: Any) -> None:
+        if not node.quiet:
+            # A handoff leaves its graph as an exception.
+            returned = error.args[0] if isinstance(error, ParentCommand) else result
+            self._returned.adopt(messages_in(returned), node, given)
+        self.calls.release(node)
+        self._steps.node_ended(node)
+
+    def _graph_ended(self, graph: Scope, error: BaseException | None) -> None:
+        if error and not isinstance(error, GraphBubbleUp):
+            for call in self.calls.unanswered():
+                if call.scope and call.scope.subagent is graph:
+                    self.calls.abandon(call, graph)
+        self._steps.graph_ended(graph, error)
+
+    def _root_chunk(self, namespace: tuple[str, ...], mode: str, payload: Any) -> None:
+        if mode == "custom":
+            self._custom("custom", payload, self._subagents.get("|".join(namespace), self._scopes.root))
+        elif namespace:  # a subgraph's state is never the client's
+            return
+        elif mode == "values":
+            self._root_values(payload)
+        elif isinstance(payload, dict) and "__interrupt__" in payload:
+            self.interrupts = (self.interrupts or set()) | {item.id for item in payload["__interrupt__"]}
+
+    def _root_values(self, values: Any) -> None:
+        if isinstance(values, dict) and values.keys() == {"__interrupt__"}:
+            return
+        self.values = values
+        self.state.update(values)
+        # Cached nodes and entrypoints show their messages only here.
+        stored = self._served.stores_messages
+        messages = as_messages(values.get("messages") or [], "stored-") if stored else messages_in(values)
+        self._returned.adopt(messages, self._scopes.root)
+
+    def _custom(self, name: str, value: Any, scope: Scope) -> None:
+        if message := copilotkit.emitted_message(name, value):
+            Reply(self._output, self.calls, scope, flags={}).finish(message)
+        elif copilotkit.emits_state(name):
+            self.state.update(value, partial=True)
+        else:
+            fields = {"name": copilotkit.custom_event_name(name), "value": jsonable(value)}
+            self._output.emit({"type": "CUSTOM", **fields, **scope.origin()})
