@@ -4,7 +4,17 @@ from tests.support.client import VERSIONS, Client, Turn
 from tests.support.legal import assert_legal
 from tests.support.programs import need
 from tests.support.server import eventually, free_port, serving
-from tests.support.wire import Frame, http_client, of_type, open_stream, parse_frames, post, run_input, texts
+from tests.support.wire import (
+    Frame,
+    http_client,
+    is_up,
+    of_type,
+    open_stream,
+    parse_frames,
+    post,
+    run_input,
+    texts,
+)
 
 __all__ = [
     "VERSIONS",
@@ -15,6 +25,7 @@ __all__ = [
     "eventually",
     "free_port",
     "http_client",
+    "is_up",
     "need",
     "of_type",
     "open_stream",

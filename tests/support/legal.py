@@ -100,10 +100,17 @@ class Nesting:
 
 
 def second_opinion(events, request):
-    """The findings of ag-ui-validate, less those that come from its seeing one run with no past."""
+    """The findings of ag-ui-validate, less those that come from what it cannot know."""
     if "state" in request:
         known = {"type": "STATE_SNAPSHOT", "snapshot": request["state"]}
         events = [events[0], known, *events[1:]]
+    # It keys steps by name alone; clients key them by subagent and name.
+    events = [
+        {**event, "stepName": f"{event.get('subagentRunId')}/{event['stepName']}"}
+        if "stepName" in event
+        else event
+        for event in events
+    ]
     excused = {"AGUI207"}  # a resumed run answers calls of an earlier one
     if not any(event["type"] == "STATE_SNAPSHOT" for event in events):
         excused.add("AGUI302")  # deltas to a state that we were not shown

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import time
 from dataclasses import dataclass, field
 
 from langchain_anthropic import ChatAnthropic
@@ -50,7 +51,7 @@ class Provider:
     def __init__(self, *answers):
         self.answers = list(answers)
         self.requests = []
-        self.hung_up = False
+        self.hung_up_at = None
 
     async def __call__(self, scope, receive, send):
         self.requests.append(await Request(scope, receive).json())
@@ -73,7 +74,7 @@ class Provider:
                 yield f"{name}data: {json.dumps(event)}\n\n"
                 await asyncio.sleep(interval if "more " in str(event) else 0)
         except asyncio.CancelledError:  # how Starlette reports that the peer has gone
-            self.hung_up = True
+            self.hung_up_at = time.perf_counter()
             raise
         if write is chat_completions:
             yield "data: [DONE]\n\n"

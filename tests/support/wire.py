@@ -77,6 +77,15 @@ def http_client(**options):
     return httpx.AsyncClient(timeout=30, trust_env=False, verify=NO_CERTIFICATES, **options)
 
 
+async def is_up(url):
+    """Whether a GET succeeds, for waiting on a server in another process."""
+    try:
+        async with http_client() as http:
+            return (await http.get(url)).is_success
+    except httpx.TransportError:
+        return False
+
+
 @asynccontextmanager
 async def open_stream(url, body=None, headers=None):
     """POST `body`, or GET without one, and expect 200. Leaving the block drops the connection."""
