@@ -9,6 +9,7 @@ import anyio
 import pytest
 from ag_ui.core import RunAgentInput
 from fastapi import FastAPI, Request
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import RetryPolicy
 from starlette.middleware.base import BaseHTTPMiddleware
@@ -57,6 +58,11 @@ def behind_middleware(app):
     return GZipMiddleware(BaseHTTPMiddleware(app, pass_on))
 
 
+bare_and_behind_middleware = pytest.mark.parametrize(
+    "wrap", [lambda app: app, behind_middleware], ids=["bare", "middleware"]
+)
+
+
 def own_route(graph):
     api, adapter = FastAPI(), GraphAdapter(graph)
 
@@ -86,7 +92,7 @@ async def test_a_disconnect_stops_silent_work(serve, build, width):
 
 
 @pytest.mark.parametrize("version", ["2.3", "2.4"])
-@pytest.mark.parametrize("wrap", [lambda app: app, behind_middleware], ids=["bare", "middleware"])
+@bare_and_behind_middleware
 @pytest.mark.parametrize("front", [create_app, own_route])
 async def test_a_disconnect_is_heard_through_any_stack(serve, version, wrap, front):
     work = SilentWork()
@@ -104,6 +110,28 @@ async def test_the_stop_button_of_each_client(serve, connect, version):
         await eventually(lambda: work.started)
         await client.abort()
         await running
+
+
+@bare_and_behind_middleware
+async def test_a_disconnect_before_the_response_begins(serve, wrap):
+    reading, go_on, work, ended = asyncio.Event(), asyncio.Event(), SilentWork(), []
+
+    class SlowSaver(InMemorySaver):
+        async def aget_tuple(self, config):
+            reading.set()
+            await go_on.wait()
+            return await super().aget_tuple(config)
+
+    url = await serve(wrap(create_app(one_tool(work, checkpointer=SlowSaver()), on_run_end=ended.append)))
+    async with no_task_left():
+        request = asyncio.create_task(post(url, run_input()))
+        await reading.wait()
+        request.cancel()
+        await asyncio.wait([request])
+        go_on.set()
+        await eventually(lambda: ended)
+    assert ended[0].outcome == "cancelled"
+    assert work.started == work.cleaned_up
 
 
 async def test_other_runs_go_on(serve):

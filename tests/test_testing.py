@@ -3,14 +3,21 @@
 import asyncio
 
 import pytest
+from ag_ui.core import RunAgentInput
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
 from pydantic import BaseModel
 
-from agui_langgraph.testing import ScriptedModel, call
+from agui_langgraph import Caller, GraphAdapter
+from agui_langgraph.testing import ScriptedModel, call, collect
+from tests.support import assert_legal, of_type, run_input
+from tests.support.silent import graph_of
 
 
 @tool
@@ -118,3 +125,69 @@ def test_mistakes_in_a_script_are_named():
         ScriptedModel("Hi")
     with pytest.raises(TypeError, match="cannot hold None"):
         ScriptedModel([None]).invoke("Hello")
+
+
+async def test_collect_groups_text_by_agent():
+    adder = ScriptedModel([call("add", {"a": 1, "b": 2}, text="Adding"), "Three"])
+    run = await collect(
+        graph_of(adder=create_agent(adder, [add]), poet=create_agent(ScriptedModel(["Roses"]))), "Go"
+    )
+    assert_legal(run.events)
+    assert (run.outcome, run.text) == ("success", {"adder": "Adding\n\nThree", "poet": "Roses"})
+    assert [message["content"] for message in run.messages if message["role"] == "tool"] == ["3"]
+
+
+@pytest.mark.parametrize("saver", [InMemorySaver, None])
+async def test_collect_goes_on_from_an_earlier_turn(saver):
+    model = ScriptedModel(["Hi", "Bye"])
+    agent = create_agent(model, name="host", checkpointer=saver and saver())
+    first = await collect(agent, "Hello", thread_id="mine")
+    second = await collect(agent, "Leaving", after=first)
+    assert (second.thread_id, second.text) == ("mine", {"host": "Bye"})
+    assert [message["content"] for message in second.messages] == ["Hello", "Hi", "Leaving", "Bye"]
+    assert [message.text for message in model.seen[1]] == ["Hello", "Hi", "Leaving"]
+    assert len(first.messages) == 2
+
+
+async def test_collect_follows_state_and_interrupts():
+    class Order(MessagesState):
+        items: list[str]
+
+    def prepare(state, config):
+        return {"items": [*state["items"], config["configurable"]["usual"]]}
+
+    def ask(state):
+        return {"items": [*state["items"], interrupt("Anything else?")]}
+
+    builder = StateGraph(Order).add_sequence([prepare, ask]).add_edge(START, "prepare")
+    adapter = GraphAdapter(builder.compile(InMemorySaver()), shared_state=["items"])
+    caller = Caller(id="regular", config={"configurable": {"usual": "milk"}})
+
+    asked = await collect(adapter, "Order", state={"items": ["tea"]}, caller=caller)
+    assert (asked.outcome, asked.state) == ("interrupt", {"items": ["tea", "milk"]})
+    answer = {"interruptId": asked.interrupts[0]["id"], "status": "resolved", "payload": "cake"}
+    done = await collect(adapter, after=asked, resume=[answer], caller=caller)
+    assert (done.outcome, done.interrupts, done.state) == ("success", [], {"items": ["tea", "milk", "cake"]})
+    assert asked.state == {"items": ["tea", "milk"]}
+
+
+async def test_collect_takes_a_whole_request_and_reports_a_failure():
+    request = RunAgentInput.model_validate(run_input(run_id="mine"))
+    run = await collect(create_agent(ScriptedModel([ValueError("down")])), request)
+    assert (run.outcome, run.text, run.events[0]["runId"]) == ("error", {}, "mine")
+
+
+async def test_collect_leaves_retracted_text_out():
+    model = ScriptedModel([["Wrong", ValueError("cut")]]).with_fallbacks([ScriptedModel(["Right"])])
+
+    async def chat(state):
+        return {"messages": await model.ainvoke(state["messages"])}
+
+    run = await collect(graph_of(chat=chat), "Go")
+    assert [event["delta"] for event in of_type(run.events, "TEXT_MESSAGE_CONTENT")] == ["Wrong", "Right"]
+    assert list(run.text.values()) == ["Right"]
+
+
+async def test_collect_refuses_an_option_of_the_adapter():
+    with pytest.raises(TypeError, match=r"shared_state.*GraphAdapter"):
+        await collect(create_agent(ScriptedModel([])), "Go", shared_state=["items"])
