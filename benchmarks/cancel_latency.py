@@ -11,9 +11,10 @@ import time
 from contextlib import AsyncExitStack
 
 from agui_langgraph import create_app
+from tests.graphs import parallel
 from tests.support import eventually, open_stream, run_input, serving
 from tests.support.providers import Endless, provider_model
-from tests.support.silent import SILENT_GRAPHS, SilentWork, graph_of
+from tests.support.silent import SILENT_GRAPHS, SilentWork
 
 TOKEN_INTERVAL = 0.02
 
@@ -39,7 +40,7 @@ async def model_call(serve, flavour, sync, trials):
     async def async_chat(state):
         await model.ainvoke(state["messages"])
 
-    url = await serve(create_app(graph_of(chat=sync_chat if sync else async_chat)))
+    url = await serve(create_app(parallel(chat=sync_chat if sync else async_chat)))
     for _ in range(trials):
         provider.hung_up_at = None
         async with open_stream(url, run_input()) as stream:

@@ -9,6 +9,7 @@ import anyio
 import pytest
 from ag_ui.core import RunAgentInput
 from fastapi import FastAPI, Request
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import RetryPolicy
@@ -17,9 +18,10 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from agui_langgraph import GraphAdapter, create_app
 from agui_langgraph.testing import ScriptedModel
+from tests.graphs import chain, chat, parallel
 from tests.support import VERSIONS, eventually, open_stream, post, run_input
 from tests.support.providers import Endless, provider_model
-from tests.support.silent import SILENT_GRAPHS, SilentWork, graph_of, one_tool, parallel_subgraphs
+from tests.support.silent import SILENT_GRAPHS, SilentWork, one_tool, parallel_subgraphs
 
 every_graph = pytest.mark.parametrize(("build", "width"), SILENT_GRAPHS.items())
 every_api = pytest.mark.parametrize("flavour", ["openai-chat", "openai-responses", "anthropic"])
@@ -215,18 +217,24 @@ async def test_closing_stream(build, width):
         await events.aclose()
 
 
-async def test_a_node_that_swallows_the_cancellation_is_the_last_to_run(serve):
+async def test_a_node_that_swallows_the_cancellation_starts_nothing_more(serve):
     work, later = SilentWork(), []
+
+    @tool
+    async def send_email() -> None:
+        """Has a side effect."""
+        later.append("sent")
 
     async def stubborn(state):
         with suppress(asyncio.CancelledError):
             await work()
+        with suppress(asyncio.CancelledError):
+            await send_email.ainvoke({})
 
     async def afterwards(state):
         later.append("ran")
 
-    builder = StateGraph(MessagesState).add_sequence([stubborn, afterwards]).add_edge(START, "stubborn")
-    await disconnect_during(work, 1, await serve(create_app(builder.compile())))
+    await disconnect_during(work, 1, await serve(create_app(chain(stubborn, afterwards))))
     assert later == []
 
 
@@ -235,10 +243,7 @@ async def test_a_node_that_swallows_the_cancellation_is_the_last_to_run(serve):
 async def test_the_provider_sees_its_connection_close(serve, flavour, interval):
     model, provider = await provider_model(serve, flavour, Endless(interval))
 
-    async def chat(state):
-        return {"messages": await model.ainvoke(state["messages"])}
-
-    url = await serve(create_app(graph_of(chat=chat)))
+    url = await serve(create_app(chat(model)))
     async with no_task_left():
         async with open_stream(url, run_input()) as stream:
             await stream.until("more")
@@ -250,14 +255,14 @@ async def test_a_sync_model_stops_at_its_next_token_and_is_not_retried(serve, fl
     model, provider = await provider_model(serve, flavour, Endless(0.01))
     fallback, left_node = ScriptedModel(["Too late"]), threading.Event()
 
-    def chat(state):
+    def speak(state):
         try:
             return {"messages": model.with_retry().with_fallbacks([fallback]).invoke(state["messages"])}
         finally:
             left_node.set()
 
-    builder = StateGraph(MessagesState).add_node(chat, retry_policy=RetryPolicy(retry_on=Exception))
-    url = await serve(create_app(builder.add_edge(START, "chat").compile()))
+    builder = StateGraph(MessagesState).add_node(speak, retry_policy=RetryPolicy(retry_on=Exception))
+    url = await serve(create_app(builder.add_edge(START, "speak").compile()))
     async with no_task_left():
         async with open_stream(url, run_input()) as stream:
             await stream.until("more")
@@ -276,17 +281,13 @@ async def test_blocking_code_finishes_but_nothing_follows_it(serve):
     def afterwards(state):
         later.append("ran")
 
-    inner = (
-        StateGraph(MessagesState).add_sequence([blocking, afterwards]).add_edge(START, "blocking").compile()
-    )
-
     def outer(state):
         try:
-            inner.invoke(state)
+            chain(blocking, afterwards).invoke(state)
         finally:
             left_node.set()
 
-    url = await serve(create_app(graph_of(outer=outer, witness=one_tool(work))))
+    url = await serve(create_app(parallel(outer=outer, witness=one_tool(work))))
     async with stopping(work, 1):
         async with open_stream(url, run_input()):
             await eventually(lambda: entered.is_set() and work.started)

@@ -8,18 +8,13 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import create_app
+from tests.graphs import add
 from tests.support import texts
 from tests.support.providers import INPUT_TOKENS, MODELS, OUTPUT_TOKENS, Answer, Call, Refusal, provider_model
 
 every_model = pytest.mark.parametrize("flavour", MODELS)
 reasoning_models = pytest.mark.parametrize("flavour", [name for name in MODELS if name != "openai-chat"])
 with_and_without_checkpointer = pytest.mark.parametrize("saver", [InMemorySaver, None])
-
-
-@tool
-def add(a: int, b: int) -> int:
-    """Add two numbers."""
-    return a + b
 
 
 @tool

@@ -8,22 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from agui_langgraph import Caller, GraphAdapter
 from agui_langgraph.testing import ScriptedModel, call, collect
+from tests.graphs import add, chain, chat, parallel
 from tests.support import assert_legal, of_type, run_input
-from tests.support.silent import graph_of
-
-
-@tool
-def add(a: int, b: int) -> int:
-    """Add two numbers."""
-    return a + b
 
 
 def pieces(model):
@@ -130,7 +123,7 @@ def test_mistakes_in_a_script_are_named():
 async def test_collect_groups_text_by_agent():
     adder = ScriptedModel([call("add", {"a": 1, "b": 2}, text="Adding"), "Three"])
     run = await collect(
-        graph_of(adder=create_agent(adder, [add]), poet=create_agent(ScriptedModel(["Roses"]))), "Go"
+        parallel(adder=create_agent(adder, [add]), poet=create_agent(ScriptedModel(["Roses"]))), "Go"
     )
     assert_legal(run.events)
     assert (run.outcome, run.text) == ("success", {"adder": "Adding\n\nThree", "poet": "Roses"})
@@ -159,8 +152,9 @@ async def test_collect_follows_state_and_interrupts():
     def ask(state):
         return {"items": [*state["items"], interrupt("Anything else?")]}
 
-    builder = StateGraph(Order).add_sequence([prepare, ask]).add_edge(START, "prepare")
-    adapter = GraphAdapter(builder.compile(InMemorySaver()), shared_state=["items"])
+    adapter = GraphAdapter(
+        chain(prepare, ask, state=Order, checkpointer=InMemorySaver()), shared_state=["items"]
+    )
     caller = Caller(id="regular", config={"configurable": {"usual": "milk"}})
 
     asked = await collect(adapter, "Order", state={"items": ["tea"]}, caller=caller)
@@ -180,10 +174,7 @@ async def test_collect_takes_a_whole_request_and_reports_a_failure():
 async def test_collect_leaves_retracted_text_out():
     model = ScriptedModel([["Wrong", ValueError("cut")]]).with_fallbacks([ScriptedModel(["Right"])])
 
-    async def chat(state):
-        return {"messages": await model.ainvoke(state["messages"])}
-
-    run = await collect(graph_of(chat=chat), "Go")
+    run = await collect(chat(model), "Go")
     assert [event["delta"] for event in of_type(run.events, "TEXT_MESSAGE_CONTENT")] == ["Wrong", "Right"]
     assert list(run.text.values()) == ["Right"]
 

@@ -6,6 +6,8 @@ from pydantic import TypeAdapter
 
 EVENT = TypeAdapter(Event)
 TERMINAL = {"RUN_FINISHED", "RUN_ERROR"}
+# AG-UI 1.0 allows this, but ag-ui-validate has an older schema.
+RESULT_AS_PARTS = "TOOL_CALL_RESULT: field 'content' must be a string, got array"
 
 # What can be open: the field with its id, and the events that open, continue and close it.
 SPANS = {
@@ -86,7 +88,7 @@ class Nesting:
             if kind == opener:
                 assert key not in self.open, "already open"
                 self.open[key] = owner
-                if name != "step":
+                if name in ("message", "tool call"):  # a step may repeat, and a model reason again
                     self.use_once(key)
             else:
                 assert key in self.open, "not open"
@@ -119,7 +121,7 @@ def second_opinion(events, request):
     return [
         f"{finding.rule}: {finding.message}"
         for finding in validate_agui(events).diagnostics
-        if finding.severity != "info" and finding.rule not in excused
+        if finding.severity != "info" and finding.rule not in excused and finding.message != RESULT_AS_PARTS
     ]
 
 

@@ -12,6 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send
 
 from agui_langgraph.testing import ScriptedModel, call
+from tests.graphs import parallel
 
 
 class SilentWork:
@@ -34,14 +35,6 @@ class SilentWork:
         self.side_effects += 1
 
 
-def graph_of(**nodes):
-    """A graph whose nodes all start at once."""
-    builder = StateGraph(MessagesState)
-    for name, node in nodes.items():
-        builder.add_node(name, node).add_edge(START, name)
-    return builder.compile()
-
-
 def one_tool(work, calls=1, checkpointer=None):
     @tool
     async def wait() -> str:
@@ -62,7 +55,7 @@ def parallel_tools(work):
 
 
 def parallel_subgraphs(work):
-    return graph_of(left=one_tool(work), right=graph_of(inner=one_tool(work, calls=2)))
+    return parallel(left=one_tool(work), right=parallel(inner=one_tool(work, calls=2)))
 
 
 def fan_out(work):
