@@ -74,13 +74,24 @@ def _copy_object(value: Any, enclosing: set[int]) -> Any:
         return str(value) if isinstance(value, PurePath) else to_jsonable_python(value)
     # Models and tools are pydantic objects too, and hold prompts and keys.
     if isinstance(value, BaseModel) and not isinstance(value, Runnable):
-        return _copy(value.model_dump(warnings=False), enclosing)
+        fields = value.model_dump(warnings=False)
+        if isinstance(fields, dict):
+            fields |= {name: item for name, item in value if name in fields and _holds_runnable(item)}
+        return _copy(fields, enclosing)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         public = [field.name for field in dataclasses.fields(value) if field.repr and field.name[0] != "_"]
         return {name: _copy(getattr(value, name), enclosing) for name in public}
     if type(value).__module__ == "numpy":
         return _copy(value.tolist(), enclosing)
     return f"<{type(value).__name__}>"
+
+
+def _holds_runnable(value: Any) -> bool:
+    if isinstance(value, Runnable):
+        return True
+    items = vars(value) if isinstance(value, BaseModel) else value
+    items = items.values() if isinstance(items, dict) else items if isinstance(items, list | tuple) else ()
+    return any(map(_holds_runnable, items))
 
 
 def _key(key: Any) -> str:

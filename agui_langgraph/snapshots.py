@@ -20,9 +20,12 @@ def differs(held: list[Json], wanted: list[Json]) -> bool:
     )
 
 
-def correction(held: list[Json] | None, wanted: list[Json], activity_types: Iterable[str] = ()) -> list[Json]:
-    """Events that turn `held` (None if unknown) into `wanted`, order included."""
-    types = {REMOVED, *activity_types, *(m["activityType"] for m in wanted if m["role"] == "activity")}
+def correction(held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json] = ()) -> list[Json]:
+    """Events that turn `held` (None if unknown) into `wanted`, order included.
+
+    `earlier` has the activities that the client may still hold.
+    """
+    types = {REMOVED, *(m["activityType"] for m in (*earlier, *wanted) if m["role"] == "activity")}
     # Without this, clients keep the last component of a type when a snapshot has none.
     authority = {"@ag-ui/client": {"authoritativeActivityTypes": sorted(types)}}
     has_reasoning = any(message["role"] == "reasoning" for message in wanted)

@@ -4,11 +4,11 @@ from asyncio import CancelledError
 from uuid import uuid4
 
 from ag_ui.core import aggregate_token_usage
-from langchain_core.messages import BaseMessage
-from pydantic import ValidationError
+from langgraph.errors import is_invalid_resume
 
 from agui_langgraph.errors import Reporter, is_retryable
 from agui_langgraph.jsonable import Json, present
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.snapshots import correction, differs
 from agui_langgraph.threads import interrupts, state
 from agui_langgraph.threads.thread import Checkpoint
@@ -34,131 +34,141 @@ def failure(error: BaseException, reporter: Reporter) -> Json:
     return run_error("graph_error", reporter.describe(error), retryable=is_retryable(error))
 
 
-def waiting(turn: Turn, at: Checkpoint, messages: list[Json]) -> Json:
-    """The terminal event for a graph at rest, with whatever it waits for."""
+def at_rest(turn: Turn, at: Checkpoint, messages: list[Json]) -> Json:
+    """The terminal event for a graph that is not running, with whatever it waits for."""
     if questions := interrupts.pending(turn.thread, at, messages):
         return _finished(turn, {"type": "interrupt", "interrupts": [question.wire for question in questions]})
-    return _finished(
-        turn, present(type="success", pendingToolCallIds=turn.thread.journal.pending_calls or None)
-    )
+    pending_calls = turn.thread.journal.pending_calls or None
+    return _finished(turn, present(type="success", pendingToolCallIds=pending_calls))
 
 
-async def conclude(
-    turn: Turn, translator: Translator, output: Output, error: BaseException | None, stop_reason: str | None
-) -> Json:
-    thread = turn.thread
-    # A stop that came too late to matter is no stop.
-    stop_reason = stop_reason if error else None
-    # LangGraph checks an answer against its schema inside the node, before anything comes of it.
-    is_bad_answer = isinstance(error, ValidationError) and bool(turn.answers.resume)
-    translator.close(None if is_bad_answer else CancelledError() if stop_reason else error)
+class Ending:
+    def __init__(
+        self, turn: Turn, translator: Translator, output: Output, log: RunLog, error: BaseException | None
+    ) -> None:
+        self._turn = turn
+        self._thread = turn.thread
+        self._journal = turn.thread.journal
+        self._translator = translator
+        self._output = output
+        self._log = log
+        self._error = error
+        # A stop that came too late to matter is no stop.
+        self._stop_reason = log.stop_reason if error else None
+        # LangGraph checks an answer's own validators inside the node, before anything comes of it.
+        self._is_bad_answer = error is not None and is_invalid_resume(error)
 
-    # Only the checkpoint knows what a run that did not complete left behind.
-    at = await thread.read() if error or translator.interrupts is not None else Checkpoint()
-    if not at.id:
-        at = (
-            thread.checkpoint(translator.values)
-            if translator.values is not None
-            else Checkpoint(messages=turn.given)
-        )
-    translator.state.finish(at.values)
-    messages = _settle_transcript(turn, output, at.messages if thread.served.stores_messages else [])
-    _note_waits(turn, translator, at, messages, failed=bool(error), is_bad_answer=is_bad_answer)
-    if error:
-        _note_unsaved(turn, messages)
-    if thread.served.shared and thread.served.checkpointer:
-        feed = translator.state
-        passed = {key: list(values) for key, values in feed.passed.items()} if error else {}
-        state.remember(thread, feed.first, feed.encoded, passed, _last_sent_back(messages))
-    await thread.save()
+    async def conclude(self) -> Json:
+        cut_by = CancelledError() if self._stop_reason else self._error
+        self._translator.close(None if self._is_bad_answer else cut_by)
+        at = await self._final_checkpoint()
+        self._translator.state.finish(at.values)
+        messages = self._settle_transcript(at)
+        self._note_pending_calls(messages)
+        self._note_interrupts(at)
+        self._note_unsaved(messages)
+        self._note_state(messages)
+        await self._thread.save()
+        totals = aggregate_token_usage(self._translator.usage)
+        usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
+        return present(**self._terminal(at, messages), usage=usage or None)
 
-    if stop_reason in _STOPS:
-        terminal = run_error(stop_reason, _STOPS[stop_reason][0], retryable=_STOPS[stop_reason][1])
-    elif stop_reason:
-        terminal = _finished(turn, {"type": "cancelled"})
-    elif error:
-        terminal = failure(error, thread.reporter)
-    elif translator.interrupts is not None and not thread.served.checkpointer:
-        message = (
-            "The graph paused, but cannot resume. Compile it with a checkpointer, such as InMemorySaver()."
-        )
-        terminal = run_error("checkpointer_required", message, retryable=False)
-    else:
-        terminal = waiting(turn, at, messages)
-    usage = [
-        entry.model_dump(by_alias=True, exclude_none=True)
-        for entry in aggregate_token_usage(translator.usage)
-    ]
-    return present(**terminal, usage=usage or None)
+    async def _final_checkpoint(self) -> Checkpoint:
+        # Only the checkpointer knows what a run that did not complete left behind.
+        if (self._error or self._translator.interrupts is not None) and (
+            saved := await self._thread.read()
+        ).id:
+            return saved
+        if self._translator.values is None and self._thread.served.stores_messages:
+            return Checkpoint(messages=self._turn.given)
+        return self._thread.checkpoint(self._translator.values)
 
-
-def _settle_transcript(turn: Turn, output: Output, stored: list[BaseMessage]) -> list[Json]:
-    journal = turn.thread.journal
-    stored_ids = {str(message.id) for message in stored}
-    journal.hidden = [
-        key for key in output.hidden if key in stored_ids or key.rpartition("/")[0] in stored_ids
-    ]
-    journal.aliases = {key: shown_id for key, shown_id in output.aliases.items() if key in stored_ids}
-    given = {message.id for message in turn.given}
-    if any(m.additional_kwargs.get("lc_source") == "summarization" and m.id not in given for m in stored):
-        # What the summary replaced has left the model's context, not the conversation.
-        journal.stored = []
-    shown = output.view.messages()
-    messages = turn.thread.merge(shown, stored).messages
-    if differs(shown, messages) or any(message.get("activityType") == REMOVED for message in shown):
-        for event in correction(
-            shown, messages, {m["activityType"] for m in shown if m["role"] == "activity"}
+    def _settle_transcript(self, at: Checkpoint) -> list[Json]:
+        journal, output = self._journal, self._output
+        if self._thread.served.stores_messages:
+            stored = {str(message.id) for message in at.messages}
+            for deleted in output.once_stored - stored:
+                shown_id = output.aliases.get(deleted, deleted)
+                journal.stored += [shown_id, f"{shown_id}:reasoning", f"{shown_id}:media"]
+            journal.aliases = {key: shown_id for key, shown_id in output.aliases.items() if key in stored}
+            journal.hidden = [
+                key for key in output.hidden if key in stored or key.rpartition("/")[0] in stored
+            ]
+        given = {message.id for message in self._turn.given}
+        if any(
+            m.additional_kwargs.get("lc_source") == "summarization" and m.id not in given for m in at.messages
         ):
-            output.emit(event)
-    return messages
+            # What the summary replaced has left the model's context, not the conversation.
+            journal.stored = []
+        shown = output.view.messages()
+        messages = self._thread.merge(shown, at.messages).messages
+        if differs(shown, messages) or any(message.get("activityType") == REMOVED for message in shown):
+            for event in correction(shown, messages, shown):
+                output.emit(event)
+        return messages
+
+    def _note_pending_calls(self, messages: list[Json]) -> None:
+        frontend_tools = {tool.name for tool in self._turn.request.tools or ()}
+        calls = open_calls(messages) if frontend_tools and not self._error else []
+        self._journal.pending_calls = [
+            call["id"] for call in calls if call["function"]["name"] in frontend_tools
+        ]
+
+    def _note_interrupts(self, at: Checkpoint) -> None:
+        journal, raised = self._journal, self._translator.interrupts
+        reopened = (raised or set()) - self._turn.answers.dismissed
+        if self._is_bad_answer and at.snapshot:
+            reopened |= {interrupt.id for interrupt in at.snapshot.interrupts}
+        journal.closed_interrupts = [
+            key for key in journal.closed_interrupts if key.partition(":")[0] not in reopened
+        ]
+        is_breakpoint = raised == set() and at.snapshot and at.snapshot.next and not self._error
+        journal.breakpoint = (
+            {"id": f"breakpoint-{uuid4().hex}", "checkpoint": at.id} if is_breakpoint else None
+        )
+
+    def _note_unsaved(self, messages: list[Json]) -> None:
+        if not self._error:
+            return
+        given = {message.id for message in self._turn.given}
+        settled = {message["id"] for message in self._thread.transcript} - given | set(self._journal.stored)
+        self._journal.unsaved = [m["id"] for m in messages if m["id"] not in settled and _is_owed_to_graph(m)]
+
+    def _note_state(self, messages: list[Json]) -> None:
+        if self._thread.served.shared and self._thread.served.checkpointer:
+            feed = self._translator.state
+            passed = feed.passed if self._error or not self._log.clients else {}
+            last = next((m["id"] for m in reversed(messages) if m["role"] in ("user", "assistant")), None)
+            state.remember(self._thread, feed.first, feed.encoded, passed, last)
+
+    def _terminal(self, at: Checkpoint, messages: list[Json]) -> Json:
+        if self._stop_reason in _STOPS:
+            message, retryable = _STOPS[self._stop_reason]
+            return run_error(self._stop_reason, message, retryable=retryable)
+        if self._stop_reason:
+            return _finished(self._turn, {"type": "cancelled"})
+        if self._error:
+            code = {"code": "invalid_answer"} if self._is_bad_answer else {}
+            return failure(self._error, self._thread.reporter) | code
+        if self._translator.interrupts is not None and not self._thread.served.checkpointer:
+            message = (
+                "The graph paused but cannot resume. Compile it with a checkpointer, such as InMemorySaver()."
+            )
+            return run_error("checkpointer_required", message, retryable=False)
+        return at_rest(self._turn, at, messages)
 
 
-def _note_waits(
-    turn: Turn,
-    translator: Translator,
-    at: Checkpoint,
-    messages: list[Json],
-    *,
-    failed: bool,
-    is_bad_answer: bool,
-) -> None:
-    journal = turn.thread.journal
-    frontend_tools = {tool.name for tool in turn.request.tools or ()}
-    calls = [] if failed else open_calls(messages)
-    journal.pending_calls = [call["id"] for call in calls if call["function"]["name"] in frontend_tools]
-    raised = (translator.interrupts or set()) - turn.answers.dismissed
-    journal.closed_interrupts = [
-        closed
-        for closed in journal.closed_interrupts
-        if closed.partition(":")[0] not in raised and not (is_bad_answer and closed in turn.answers.settled)
-    ]
-    is_breakpoint = translator.interrupts == set() and at.snapshot and at.snapshot.next and not failed
-    journal.breakpoint = {"id": f"breakpoint-{uuid4().hex}", "checkpoint": at.id} if is_breakpoint else None
-
-
-def _note_unsaved(turn: Turn, messages: list[Json]) -> None:
-    journal = turn.thread.journal
-    earlier = {message["id"] for message in turn.thread.transcript} - {message.id for message in turn.given}
-    unsaved = {message["id"] for message in messages} - earlier - set(journal.stored)
-
-    def is_owed(message: Json) -> bool:
-        about = message.get("metadata", {})
-        is_partial = message["role"] == "assistant" and about.get("status") == "incomplete"
-        return message["role"] == "user" or (is_partial and "parentToolCallId" not in about)
-
-    journal.unsaved = [message["id"] for message in messages if message["id"] in unsaved and is_owed(message)]
-
-
-def _last_sent_back(messages: list[Json]) -> str | None:
-    return next(
-        (message["id"] for message in reversed(messages) if message["role"] in ("user", "assistant")), None
-    )
+def _is_owed_to_graph(message: Json) -> bool:
+    about = message.get("metadata", {})
+    is_partial = message["role"] == "assistant" and about.get("status") == "incomplete"
+    return message["role"] == "user" or (is_partial and "parentToolCallId" not in about)
 
 
 def _finished(turn: Turn, outcome: Json) -> Json:
+    request = turn.request
     return {
         "type": "RUN_FINISHED",
-        "threadId": turn.request.thread_id,
-        "runId": turn.request.run_id,
+        "threadId": request.thread_id,
+        "runId": request.run_id,
         "outcome": outcome,
     }

@@ -15,8 +15,9 @@ from agui_langgraph.frontend import ServedRun, served_run
 from agui_langgraph.jsonable import Json, present
 from agui_langgraph.options import Caller
 from agui_langgraph.runs import ending, tap
-from agui_langgraph.runs.hooks import Gate, LoopGate, Marker
+from agui_langgraph.runs.gate import Gate, LoopGate
 from agui_langgraph.runs.log import RunLog
+from agui_langgraph.runs.marker import Marker
 from agui_langgraph.runs.metrics import Meter
 from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.snapshots import correction, differs
@@ -38,7 +39,7 @@ class Run:
         self._output = Output(self._view, thread.journal, thread.reporter, self._send)
         self._output.handled.update(str(message.id) for message in turn.given)
         self._gate = Gate()
-        self._marker = Marker(turn.forged_calls)
+        self._marker = Marker(turn.given)
         self._translator = Translator(thread.served, self._output, self._marker.mark_for)
         self._watchdog = Watchdog(log)
         self._control = RunControl()
@@ -57,8 +58,7 @@ class Run:
         self._send({"type": "RUN_STARTED", **started})
         # Sent past the view, which has all this already.
         if differs(turn.sent, turn.shown):
-            old_types = {m["activityType"] for m in turn.thread.transcript if m["role"] == "activity"}
-            for event in correction(turn.sent, turn.shown, old_types):
+            for event in correction(turn.sent, turn.shown, turn.thread.transcript):
                 self._send(event)
         held = turn.request.state
         visible = turn.thread.served.visible
@@ -71,11 +71,11 @@ class Run:
         """Run the graph, save the thread, and return the terminal event."""
         try:
             if not self._turn.runs:
-                return ending.waiting(self._turn, self._turn.base, self._turn.shown)
+                return ending.at_rest(self._turn, self._turn.base, self._turn.shown)
             error = await self._run_graph()
-            return await ending.conclude(
-                self._turn, self._translator, self._output, error, self._log.stop_reason
-            )
+            return await ending.Ending(
+                self._turn, self._translator, self._output, self._log, error
+            ).conclude()
         except Exception as error:
             return ending.failure(error, self._turn.thread.reporter)
         finally:

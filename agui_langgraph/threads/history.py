@@ -7,7 +7,6 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from agui_langgraph.jsonable import Json
 from agui_langgraph.threads.content import lacks_media, text_of
 from agui_langgraph.threads.messages import NO_RESULT, calls_of, from_client, model_call_id
-from agui_langgraph.threads.state import digest
 from agui_langgraph.threads.thread import Thread
 
 INSTRUCTION_ROLES = ("system", "developer")
@@ -85,13 +84,6 @@ def read_news(thread: Thread, sent: list[Json], roles: tuple[str, ...]) -> News:
             users = [anchored if again["role"] != "user" or lacks_media(again["content"]) else again]
     news.messages = news.messages + users if users else []
     return news
-
-
-def is_edit(thread: Thread, message: Json) -> bool:
-    """Whether a known user message reads otherwise than it was sent, and than it was shown."""
-    shown = next((m for m in thread.transcript if m["id"] == message["id"]), message)
-    sent_as = thread.journal.turns.get(message["id"], {}).get("digest")
-    return message["content"] != shown["content"] and digest(message["content"]) != sent_as
 
 
 def lead_in(thread: Thread, base: list[BaseMessage], message_id: str) -> list[BaseMessage]:

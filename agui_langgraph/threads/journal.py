@@ -30,8 +30,8 @@ class Journal:
     hidden: list[str] = field(default_factory=list)
     # Shown in a run that was cut short, and owed to the graph on the next turn.
     unsaved: list[str] = field(default_factory=list)
-    # A user message's id -> the checkpoint before its turn, and a digest of what the client sent.
-    turns: dict[str, Json] = field(default_factory=dict)
+    # A user message's id -> the checkpoint before its turn.
+    turns: dict[str, str | None] = field(default_factory=dict)
     # Digests of the states that recent runs sent, to tell an echo from a write.
     states: list[Json] = field(default_factory=list)
     # Calls that the front end is to answer.

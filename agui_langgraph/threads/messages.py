@@ -12,11 +12,11 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
-from pydantic_core import from_json
 
 from agui_langgraph.jsonable import Json, encode, jsonable, present
 from agui_langgraph.snapshots import parsed_arguments
 from agui_langgraph.threads.content import to_blocks
+from agui_langgraph.threads.signatures import unseal
 
 # Our mark in `response_metadata`. It is saved with the message, so it outlives a crash.
 MARK = "agui_langgraph"
@@ -24,7 +24,6 @@ MARK_VERSION = 1
 NO_RESULT = "The call was stopped before it returned a result."
 
 _REPEAT_SUFFIX = re.compile(r"~\d+$")
-_REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
 
 
 def mark_of(message: BaseMessage) -> Json:
@@ -86,16 +85,6 @@ def reasoning_of(message: BaseMessage) -> str:
     )
 
 
-def sealed_reasoning(message: AIMessage) -> str | None:
-    """The provider's signed reasoning blocks, for a client to hand back when the server keeps no thread."""
-    blocks = [b for b in message.content if isinstance(b, dict) and b.get("type") in _REASONING_BLOCKS]
-    signed = ("signature", "encrypted_content", "data", "extras")
-    if not any(key in block for block in blocks for key in signed):
-        return None
-    origin = {key: message.response_metadata.get(key) for key in ("model_provider", "output_version")}
-    return encode({"version": 1, "blocks": jsonable(blocks), **present(**origin)}).decode()
-
-
 def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
     """An AG-UI message as a LangChain one. Only the fields read here reach the graph."""
     role, content = message["role"], to_blocks(message.get("content") or "")
@@ -113,9 +102,6 @@ def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
         )
     if role != "assistant":
         return SystemMessage(content, id=message["id"])
-    blocks, origin = _unseal(sealed)
-    if blocks:
-        content = [*blocks, *([{"type": "text", "text": content}] if content else [])]
     calls = [
         {
             "id": model_call_id(call["id"]),
@@ -124,14 +110,7 @@ def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
         }
         for call in message.get("toolCalls", ())
     ]
-    mark = present(version=MARK_VERSION, agentId=message.get("name"))
-    return AIMessage(content, id=message["id"], tool_calls=calls, response_metadata={**origin, MARK: mark})
-
-
-def _unseal(sealed: str | None) -> tuple[list[Json], Json]:
-    try:
-        value = from_json(sealed or "")
-        blocks = [block for block in value["blocks"] if block["type"] in _REASONING_BLOCKS]
-    except (ValueError, TypeError, KeyError):  # none, or another server's
-        return [], {}
-    return blocks, {key: str(value[key]) for key in ("model_provider", "output_version") if key in value}
+    mark = present(version=MARK_VERSION, agentId=message.get("name"), fromClient=True)
+    return unseal(
+        sealed, AIMessage(content, id=message["id"], tool_calls=calls, response_metadata={MARK: mark})
+    )

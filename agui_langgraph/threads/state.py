@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -68,7 +69,7 @@ def typed(served: ServedGraph, key: str, value: Any) -> Any:
 
 
 def remember(
-    thread: Thread, first: Json, last: Json, passed: dict[str, list[bytes]], last_id: str | None
+    thread: Thread, first: Json, last: Json, passed: Mapping[str, Iterable[bytes]], last_id: str | None
 ) -> None:
     """Note the state that a run ended with. `passed` has the values a client that lost the run may hold."""
     end = {key: digest_json(encoded) for key, encoded in last.items()}
@@ -87,9 +88,9 @@ def _echoed(thread: Thread, digests: dict[str, str], current: Json, anchor: str 
     position = {message["id"]: index for index, message in enumerate(thread.transcript)}
     if anchor:
         # A client that has a message has every state sent before it, so an older value is deliberate.
-        runs = [run for run in runs[:-1] if position.get(run["lastMessage"], -1) >= position[anchor]] + runs[
-            -1:
-        ]
+        ended_at = [position.get(run["lastMessage"], -1) for run in runs]
+        latest_seen = max((end for end in ended_at if end <= position[anchor]), default=-1)
+        runs = [run for run, end in zip(runs, ended_at, strict=True) if end >= latest_seen or run is runs[-1]]
 
     def matches(index: int) -> set[str]:
         run = runs[index]

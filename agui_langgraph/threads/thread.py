@@ -75,10 +75,12 @@ class Thread:
 
     async def before_turn(self, message_id: str) -> Checkpoint:
         """The checkpoint that the turn of this user message started from."""
-        if turn := self.journal.turns.get(message_id):
-            found = await self.read(turn["checkpoint"]) if turn["checkpoint"] else Checkpoint()
-        else:
+        if message_id not in self.journal.turns:
             found = await self._search_before(message_id)
+        elif checkpoint_id := self.journal.turns[message_id]:
+            found = await self.read(checkpoint_id)
+        else:
+            found = Checkpoint()
         return found if found.id else await self._blank()
 
     async def amend(self, values: Json) -> None:

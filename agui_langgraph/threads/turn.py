@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ag_ui.core import RunAgentInput
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite
 
 from agui_langgraph import copilotkit
@@ -36,8 +36,6 @@ class Turn:
     answers: interrupts.Answers = field(default_factory=interrupts.Answers)
     # Messages that the graph is given, whether new or stored.
     given: list[BaseMessage] = field(default_factory=list)
-    # Tool calls that came from the client, and must never execute.
-    forged_calls: set[str] = field(default_factory=set)
 
 
 async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
@@ -86,8 +84,8 @@ def _only_ends_on_user_message(turn: Turn, news: history.News) -> bool:
         return False
     if not (turn.answers.settled and turn.answers.all_cancelled):
         return True
-    is_cut = any(message["role"] != "activity" for message in _from(turn.shown, news.replaces)[1:])
-    return not is_cut and not history.is_edit(turn.thread, news.messages[-1])
+    last, *cut = _from(turn.shown, news.replaces)
+    return last["content"] == news.messages[-1]["content"] and all(m["role"] == "activity" for m in cut)
 
 
 def _runs_on_state(turn: Turn, writes: Json, repeats_answers: bool, asks_for_thread: bool) -> bool:
@@ -98,7 +96,6 @@ def _runs_on_state(turn: Turn, writes: Json, repeats_answers: bool, asks_for_thr
 
 def _plan_first(turn: Turn, roles: tuple[str, ...]) -> None:
     turn.shown, given = history.seed(turn.sent, roles)
-    turn.forged_calls = {str(call["id"]) for m in given if isinstance(m, AIMessage) for call in m.tool_calls}
     writes = state.client_writes(turn.thread, turn.request.state, {}, None)
     _set_input(
         turn, history.with_all_results(given, []), writes, [m for m in turn.shown if m["role"] == "user"]
@@ -172,11 +169,7 @@ def _set_input(turn: Turn, messages: list[BaseMessage], writes: Json, users: lis
         turn.input["messages"] = messages[kept:]
     turn.runs, turn.given = True, messages
     thread.journal.unsaved = []
-    for message in users:
-        thread.journal.turns[message["id"]] = {
-            "checkpoint": base.id,
-            "digest": state.digest(message["content"]),
-        }
+    thread.journal.turns |= {message["id"]: base.id for message in users}
 
 
 def _state_values(turn: Turn, writes: Json) -> Json:

@@ -18,7 +18,9 @@ class Output:
         self.aliases = journal.aliases
         self.hidden = set(journal.hidden)
         # Ids of the graph's messages that need no more attention.
-        self.handled: set[str] = set()
+        self.handled = {message["id"] for message in view.messages()} | self.aliases.keys()
+        # Shown messages that the graph has held in its state. If they are gone at the end, it deleted them.
+        self.once_stored: set[str] = set()
         self._send = send
 
     def emit(self, event: Json) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.types import Command, Overwrite
 
 from agui_langgraph.threads.messages import as_messages, calls_of, mark_of, model_call_id
@@ -44,6 +44,9 @@ class Returned:
         """`given` is the node's input. What it only passes along, such as examples, is not news."""
         output = self._output
         new = [message for message in messages if message.id not in output.handled]
+        output.once_stored.update(
+            str(m.id) for m in messages if scope.parent is None or isinstance(m, RemoveMessage)
+        )
         if not new:
             return
         passed_along = {message.id for message in messages_in(given)} if scope.subagent else set()

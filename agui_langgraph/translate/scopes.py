@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from langgraph.constants import TAG_NOSTREAM
@@ -100,8 +101,8 @@ class Scopes:
         scope.quiet = TAG_NOSTREAM in scope.tags or bool(parent and parent.quiet)
         if label := (self._agent_id and self._agent_id(event)) or _label(scope):
             scope.agent, scope.labelled = str(label), True
-            if parent and parent.node is parent and kind == "chain":
-                parent.wrapped_agent = scope.agent
+            if node := _wrapping_node(scope):
+                node.wrapped_agent = scope.agent
         self._running[scope.id] = scope
         return scope
 
@@ -115,11 +116,18 @@ class Scopes:
 def _become_subagent(graph: Scope) -> None:
     """A run shows itself to be a graph only when its first node starts."""
     graph.subagent = graph
-    node = graph.parent
-    if node and node.node is node:
-        if not graph.labelled and not node.labelled:
+    if node := _wrapping_node(graph):
+        if not any(scope.labelled for scope in graph.lineage() if scope.node is node):
             graph.agent = node.name
         node.wrapped_agent = graph.agent
+
+
+def _wrapping_node(scope: Scope) -> Scope | None:
+    """The node that runs this chain, unless it does so through a tool."""
+    within = takewhile(lambda outer: outer is not scope.node, scope.lineage())
+    if scope.quiet or scope.node is scope or any(outer.kind != "chain" for outer in within):
+        return None
+    return scope.node
 
 
 def _label(scope: Scope) -> str | None:

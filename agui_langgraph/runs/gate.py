@@ -1,4 +1,4 @@
-"""Callbacks that run inside the graph, where they can pause it, stop it and mark its messages.
+"""Callbacks that run inside the graph, where they can pause it and stop it.
 
 `astream_events` only reports, into a queue without a bound, and cancelling it does not reach a thread.
 """
@@ -7,15 +7,8 @@ import asyncio
 import threading
 import time
 from typing import Any
-from uuid import UUID
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, LLMResult
-
-from agui_langgraph import copilotkit
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.messages import MARK, MARK_VERSION, calls_of
 
 # How long a model that never awaits may keep the event loop from everything else.
 _SLICE = 0.002
@@ -85,49 +78,3 @@ class LoopGate(AsyncCallbackHandler):
             await self._gate.may_go.wait()
 
     on_llm_new_token = on_chain_start = on_custom_event = wait
-
-
-class Marker(BaseCallbackHandler):
-    """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
-
-    run_inline = True
-    raise_error = True
-
-    def __init__(self, forged_calls: set[str]) -> None:
-        self._forged_calls = forged_calls
-        self._marks: dict[str, Json] = {}
-        self._metadata: dict[UUID, Json] = {}
-
-    def mark_for(self, run_id: str) -> Json:
-        return self._marks.pop(run_id, {})
-
-    def on_chat_model_start(
-        self, *args: Any, run_id: UUID, metadata: Json | None = None, **kwargs: Any
-    ) -> None:
-        # Only callbacks can see this; the event does not have it.
-        structured = "ls_structured_output_format" in (kwargs.get("options") or {})
-        mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
-        if structured:
-            mark["structured"] = True
-        self._metadata[run_id] = {**(metadata or {}), MARK: mark}
-
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        metadata = self._metadata.pop(run_id, None)
-        generation = response.generations[0][0] if response.generations and response.generations[0] else None
-        if not (
-            metadata and isinstance(generation, ChatGeneration) and isinstance(generation.message, AIMessage)
-        ):
-            return
-        mark = generation.message.response_metadata[MARK] = metadata[MARK]
-        structured = "structured" in mark
-        if structured or not copilotkit.shows_text(metadata):
-            mark["hideText"] = True
-        for call_id, name, _ in calls_of(generation.message):
-            self._forged_calls.discard(call_id)
-            if structured or not copilotkit.shows_call(metadata, name):
-                mark.setdefault("hiddenCalls", []).append(call_id)
-
-    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
-        # ToolNode runs the last assistant message's calls, even if they have results.
-        if kwargs.get("tool_call_id") in self._forged_calls:
-            raise PermissionError("This tool call came from the client's transcript, not from the model.")

@@ -1,0 +1,73 @@
+"""A callback that marks each reply before the graph stores it."""
+
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+
+from agui_langgraph import copilotkit
+from agui_langgraph.jsonable import Json
+from agui_langgraph.threads.messages import MARK, MARK_VERSION, calls_of, mark_of
+from agui_langgraph.translate.returned import messages_in
+
+
+class Marker(BaseCallbackHandler):
+    """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self, given: list[BaseMessage]) -> None:
+        self._forged_calls: set[str | None] = set()
+        for message in given:
+            if isinstance(message, AIMessage) and mark_of(message).get("fromClient"):
+                self._forged_calls.update(call["id"] for call in message.tool_calls)
+            else:
+                self._vouch_for(message)
+        self._marks: dict[str, Json] = {}
+        self._metadata: dict[UUID, Json] = {}
+
+    def mark_for(self, run_id: str) -> Json:
+        return self._marks.pop(run_id, {})
+
+    def on_chat_model_start(
+        self, *args: Any, run_id: UUID, metadata: Json | None = None, **kwargs: Any
+    ) -> None:
+        # Only callbacks can see this; the event does not have it.
+        structured = "ls_structured_output_format" in (kwargs.get("options") or {})
+        mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
+        if structured:
+            mark["structured"] = True
+        self._metadata[run_id] = {**(metadata or {}), MARK: mark}
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        metadata = self._metadata.pop(run_id, None)
+        generation = response.generations[0][0] if response.generations and response.generations[0] else None
+        if not (
+            metadata and isinstance(generation, ChatGeneration) and isinstance(generation.message, AIMessage)
+        ):
+            return
+        mark = generation.message.response_metadata[MARK] = metadata[MARK]
+        structured = "structured" in mark
+        if structured or not copilotkit.shows_text(metadata):
+            mark["hideText"] = True
+        self._vouch_for(generation.message)
+        for call_id, name, _ in calls_of(generation.message):
+            if structured or not copilotkit.shows_call(metadata, name):
+                mark.setdefault("hiddenCalls", []).append(call_id)
+
+    def on_chain_end(self, outputs: Any, **kwargs: Any) -> None:
+        for message in messages_in(outputs) if self._forged_calls else ():
+            self._vouch_for(message)
+
+    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+        # ToolNode runs the last assistant message's calls, even if they have results.
+        if kwargs.get("tool_call_id") in self._forged_calls:
+            raise PermissionError("This tool call came from the client's transcript, not from the model.")
+
+    def _vouch_for(self, message: BaseMessage) -> None:
+        """The graph's own calls may run, whatever their ids."""
+        if isinstance(message, AIMessage) and not mark_of(message).get("fromClient"):
+            self._forged_calls.difference_update(call["id"] for call in message.tool_calls)

@@ -1,0 +1,79 @@
+"""Each flow runs on the in-memory checkpointer, and on SQLite with a restart before every turn."""
+
+from contextlib import AsyncExitStack
+from urllib.parse import quote
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+from agui_langgraph import create_app
+from tests.support import Client, eventually, http_client, serving
+
+
+class Site:
+    """A served graph, and the browser tab that talks to it."""
+
+    def __init__(self, graph, options, database, teardown):
+        self._template, self._options, self._database = graph, options, database
+        self._teardown, self._server = teardown, AsyncExitStack()
+        teardown.push_async_callback(self._server.aclose)
+        self.url = None
+        self.thread_id = "thread"
+        self.client = self.new_tab()
+
+    async def restart(self):
+        if self.url and not self._database:
+            return
+        await self._server.aclose()
+        saver = InMemorySaver()
+        if self._database:
+            saver = await self._server.enter_async_context(AsyncSqliteSaver.from_conn_string(self._database))
+        self.graph = self._template.copy({"checkpointer": saver})
+        self.url = await self._server.enter_async_context(serving(create_app(self.graph, **self._options)))
+
+    def new_tab(self, **options):
+        client = Client(self.url, thread_id=self.thread_id, **options)
+        self._teardown.push_async_callback(client.close)
+        return client
+
+    async def run(self, text=None, *, tab=None, **parameters):
+        await self.restart()
+        tab = tab or self.client
+        tab.url = self.url
+        turn = await tab.run(text, **parameters)
+        if "abort_after" in parameters:
+            await eventually(self._is_idle)
+        return turn
+
+    async def refused(self, text=None, **parameters):
+        """The JSON body of the refusal. The tab keeps the messages it had."""
+        tab = self.new_tab(messages=self.client.messages, state=self.client.state)
+        turn = await self.run(text, tab=tab, check=False, **parameters)
+        assert 400 <= turn.error["status"] < 500
+        return turn.error["body"]
+
+    async def thread(self):
+        async with http_client() as http:
+            return (await http.get(f"{self.url}threads/{quote(self.thread_id)}")).raise_for_status().json()
+
+    async def values(self):
+        return (await self.graph.aget_state(self.config)).values
+
+    @property
+    def config(self):
+        return {"configurable": {"thread_id": self.thread_id}}
+
+    async def _is_idle(self):
+        return not (await self.thread())["activeRun"]
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def site(request, tmp_path, teardown):
+    async def site(graph, **options):
+        database = str(tmp_path / "threads.db") if request.param == "sqlite" else None
+        opened = Site(graph, options, database, teardown)
+        await opened.restart()
+        return opened
+
+    return site
