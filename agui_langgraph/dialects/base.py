@@ -1,25 +1,64 @@
 """What a dialect is."""
 
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from ag_ui.core import RunAgentInput
 
+from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Settings
+from agui_langgraph.runs.catch_up import Start
 from agui_langgraph.runs.log import Base, Entry, RunInfo
 
+# An event, and the number to reconnect with after it, if there is one.
+Frame = tuple[bytes, int | None]
+# A thread's id -> what `GET /threads/{threadId}` would answer.
+ReadThread = Callable[[str], Awaitable[Json]]
 
-class Writer(Protocol):
+
+@dataclass(frozen=True)
+class Reading:
+    """One reader of one run."""
+
+    info: RunInfo
+    base: Base | None
+    start: Start
+    last_seen: int
+    graph_name: str
+    settings: Settings
+    # Whether this is the answer to the request that began the run.
+    is_requester: bool = False
+
+
+class Writer:
     """Rewrites one run's events for one reader."""
 
-    def write(self, entry: Entry) -> list[bytes]:
-        """JSON objects, any number of them."""
+    def open(self) -> list[Frame]:
+        """What comes ahead of the log's entries."""
+        raise NotImplementedError
+
+    def write(self, entry: Entry) -> list[Frame]:
+        raise NotImplementedError
+
+    def release(self) -> list[Frame]:
+        """What was held back and is now due."""
+        return []
+
+    def next_release(self) -> float | None:
+        """The seconds until something is due, if anything is held back."""
+        return None
 
 
-class Dialect(Protocol):
-    # Whether its writer must see every event since the log's base, even those that the reader has.
-    replays: bool
-
-    def read(self, body: Any) -> RunAgentInput:
-        """Raises `RequestError`, or pydantic's `ValidationError`."""
-
-    def writer(self, info: RunInfo, base: Base | None, settings: Settings) -> Writer: ...
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    # Raises `RequestError`, or pydantic's `ValidationError`.
+    read: Callable[[Any, ReadThread], Awaitable[RunAgentInput]]
+    writer: Callable[[Reading], Writer]
+    # Its writer keeps state, so it reads from the log's base whatever the reader has seen.
+    replays: bool = False
+    # A new message cancels the interrupts that it ignores, instead of being refused.
+    moves_on: bool = False
+    # Its events have sequence numbers: it comes as NDJSON too, and on the events route.
+    numbered: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict)

@@ -34,6 +34,9 @@ def build_app(runner: Runner, playground: Playground | None) -> Starlette:
     def guarded(method: str, path: str, endpoint: Endpoint) -> Route:
         return Route(path, partial(serve, runner, endpoint), methods=[method])
 
+    def start(path: str, dialect: str) -> Route:
+        return guarded("POST", path, partial(endpoints.start_run, dialect=endpoints.DIALECTS[dialect]))
+
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
@@ -41,7 +44,10 @@ def build_app(runner: Runner, playground: Playground | None) -> Starlette:
 
     run = "/threads/{thread_id:path}/runs/{run_id:path}"
     routes = [
-        guarded("POST", "/", partial(endpoints.start_run, dialect=endpoints.DIALECTS["agui"])),
+        start("/", "agui"),
+        start("/ai-sdk", "ai-sdk"),
+        start("/simple", "simple"),
+        guarded("GET", "/ai-sdk/{thread_id:path}/stream", endpoints.resume_chat),
         guarded("GET", f"{run}/events", endpoints.follow_run),
         guarded("POST", f"{run}/cancel", endpoints.cancel_run),
         guarded("GET", "/threads/{thread_id:path}", endpoints.read_thread),

@@ -1,34 +1,50 @@
 """What each route does, given a caller."""
 
 from dataclasses import replace
+from functools import partial
 
+from ag_ui.core import ResumeEntry, RunAgentInput
 from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agui_langgraph.dialects.agui import AgUi
-from agui_langgraph.dialects.base import Dialect
+from agui_langgraph.dialects.agui import AGUI
+from agui_langgraph.dialects.ai_sdk import AI_SDK
+from agui_langgraph.dialects.base import Dialect, Reading
+from agui_langgraph.dialects.simple import SIMPLE
 from agui_langgraph.errors import RequestError
-from agui_langgraph.http.framing import negotiate
+from agui_langgraph.http.framing import SSE, negotiate
 from agui_langgraph.http.request import json_response, read_json
 from agui_langgraph.http.response import EventStream
 from agui_langgraph.http.shutdown import shut_down_on_exit
+from agui_langgraph.jsonable import encode
 from agui_langgraph.options import Caller
 from agui_langgraph.runs.catch_up import expired, where_to_start
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.runs.log import Base, RunLog
 from agui_langgraph.runs.runner import Runner
 
-DIALECTS: dict[str, Dialect] = {"agui": AgUi()}
+DIALECTS = {"agui": AGUI, "ai-sdk": AI_SDK, "simple": SIMPLE}
 
 
 async def start_run(runner: Runner, request: Request, caller: Caller, dialect: Dialect) -> Response:
+    body = await read_json(request, runner.limits.body_bytes)
     try:
-        run_input = dialect.read(await read_json(request, runner.limits.body_bytes))
+        run_input = await dialect.read(body, partial(runner.read_thread, caller))
     except ValidationError as error:
         raise RequestError.invalid(error) from None
     resumable = request.headers.get("agui-resumable", "").strip().lower() == "true"
-    log = await runner.start(run_input, caller, resumable=resumable)
-    return _follow(runner, request, log, dialect, last_seen=0)
+    try:
+        log = await runner.start(run_input, caller, resumable=resumable)
+    except RequestError as error:
+        if not (dialect.moves_on and error.code == "interrupt_pending" and _ignores_interrupts(run_input)):
+            raise
+        thread = await runner.read_thread(caller, run_input.thread_id)
+        run_input.resume = [
+            ResumeEntry(interrupt_id=interrupt["id"], status="cancelled")
+            for interrupt in thread["interrupts"]
+        ]
+        log = await runner.start(run_input, caller, resumable=resumable)
+    return _follow(runner, request, log, dialect, is_requester=True)
 
 
 async def follow_run(runner: Runner, request: Request, caller: Caller) -> Response:
@@ -37,10 +53,23 @@ async def follow_run(runner: Runner, request: Request, caller: Caller) -> Respon
         raise RequestError(
             422, "invalid_request", "Last-Event-ID: must be a sequence number.", field="Last-Event-ID"
         )
+    dialect = DIALECTS.get(request.query_params.get("dialect", "agui"))
+    if dialect is None or not dialect.numbered:
+        names = " or ".join(name for name, known in DIALECTS.items() if known.numbered)
+        raise RequestError(422, "invalid_request", f"dialect: must be {names}.", field="dialect")
     log = await runner.store.find(*_run_address(runner, request, caller))
     if log is None:
         raise expired()
-    return _follow(runner, request, log, DIALECTS["agui"], int(last_seen))
+    return _follow(runner, request, log, dialect, last_seen=int(last_seen))
+
+
+async def resume_chat(runner: Runner, request: Request, caller: Caller) -> Response:
+    thread_id = request.path_params["thread_id"]
+    runner.check_ids(id=thread_id)
+    log = await runner.store.active(caller.thread_key(thread_id))
+    if log is None:
+        return Response(status_code=204, headers={"cache-control": "no-store"})
+    return _follow(runner, request, log, AI_SDK)
 
 
 async def cancel_run(runner: Runner, request: Request, caller: Caller) -> Response:
@@ -57,11 +86,35 @@ def _run_address(runner: Runner, request: Request, caller: Caller) -> tuple[str,
     return caller.thread_key(thread_id), run_id
 
 
-def _follow(runner: Runner, request: Request, log: RunLog, dialect: Dialect, last_seen: int) -> Response:
+def _ignores_interrupts(run_input: RunAgentInput) -> bool:
+    return not run_input.resume and [message.role for message in run_input.messages[-1:]] == ["user"]
+
+
+def _follow(
+    runner: Runner,
+    request: Request,
+    log: RunLog,
+    dialect: Dialect,
+    *,
+    last_seen: int = 0,
+    is_requester: bool = False,
+) -> Response:
     shut_down_on_exit(runner)
-    start = where_to_start(log, last_seen, replay=dialect.replays)
-    info = replace(
-        log.info, protocol_version=request.query_params.get("protocolVersion", log.info.protocol_version)
-    )
-    writer = dialect.writer(info, log.base, runner.served.settings)
-    return EventStream(log, start, last_seen, writer, negotiate(request.headers.get("accept", "")))
+    base = _base(log) if dialect.replays else None
+    start = where_to_start(log, base.seq if base else last_seen)
+    version = request.query_params.get("protocolVersion", log.info.protocol_version)
+    info, served = replace(log.info, protocol_version=version), runner.served
+    writer = dialect.writer(Reading(info, base, start, last_seen, served.name, served.settings, is_requester))
+    framing = negotiate(request.headers.get("accept", "")) if dialect.numbered else SSE
+    response = EventStream(log, start.after, writer, framing)
+    response.headers.update(dialect.headers)
+    return response
+
+
+def _base(log: RunLog) -> Base:
+    if log.base:
+        return log.base
+    # The thread is too large for the log to keep. Until the graph starts, the run itself can tell.
+    if log.view and not log.opened.is_set():
+        return Base(log.last_seq, encode(log.view()))
+    raise expired()

@@ -24,7 +24,9 @@ def _sse(json: bytes, seq: int | None) -> bytes:
 
 
 def _ndjson(json: bytes, seq: int | None) -> bytes:
-    return json + b"\n" if seq is None else b'%b,"seq":%d}\n' % (json[:-1], seq)
+    if seq is None or json.startswith(b'{"seq":'):
+        return json + b"\n"
+    return b'%b,"seq":%d}\n' % (json[:-1], seq)
 
 
 SSE = Framing("text/event-stream", _NO_BUFFERING, _sse, b":\n\n")

@@ -1,0 +1,65 @@
+"""The log as it is, or without what clients before 1.0 reject."""
+
+import time
+
+from pydantic_core import from_json
+
+from agui_langgraph import copilotkit
+from agui_langgraph.dialects.base import Frame, Reading, Writer
+from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.runs.log import Entry
+from agui_langgraph.threads.content import text_of
+
+
+class AgUiWriter(Writer):
+    def __init__(self, reading: Reading) -> None:
+        self._start = reading.start
+        self._is_current = bool(reading.info.protocol_version)
+        self._legacy_interrupts = reading.settings.legacy_interrupts
+
+    def open(self) -> list[Frame]:
+        after, stamp = self._start.after, {"timestamp": time.time_ns() // 1_000_000}
+        entries = [Entry(after, event["type"], encode(event | stamp)) for event in self._start.snapshot]
+        return _numbered([json for entry in entries for json in self._rewrite(entry)], after)
+
+    def write(self, entry: Entry) -> list[Frame]:
+        return _numbered(self._rewrite(entry), entry.seq)
+
+    def _rewrite(self, entry: Entry) -> list[bytes]:
+        if entry.type == "RUN_FINISHED":
+            return [encode(event) for event in self._finished(from_json(entry.json))]
+        if self._is_current:
+            return [entry.json]
+        if entry.type.startswith(("SUBAGENT_", "REASONING_")):
+            return []
+        if entry.type in ("TOOL_CALL_RESULT", "MESSAGES_SNAPSHOT") or b'"subagentRunId"' in entry.json:
+            return [encode(_downgraded(from_json(entry.json)))]
+        return [entry.json]
+
+    def _finished(self, event: Json) -> list[Json]:
+        outcome = event["outcome"]
+        is_interrupt = outcome["type"] == "interrupt"
+        if self._is_current and not (is_interrupt and self._legacy_interrupts):
+            return [event]
+        if not is_interrupt or self._legacy_interrupts:
+            del event["outcome"]
+        notices = copilotkit.interrupt_events(outcome.get("interrupts", []))
+        return [*({**notice, "timestamp": event["timestamp"]} for notice in notices), event]
+
+
+def _downgraded(item: Json) -> Json:
+    """An event, or a message in a snapshot."""
+    owner = item.pop("subagentRunId", None)
+    if owner and "stepName" in item:
+        item["stepName"] += f":{owner}"
+    elif item.get("role") == "tool":
+        item["content"] = text_of(item["content"])
+    elif "messages" in item:
+        item["messages"] = [_downgraded(m) for m in item["messages"] if m["role"] != "reasoning"]
+    return item
+
+
+def _numbered(events: list[bytes], seq: int) -> list[Frame]:
+    """Only the last has the number, so that a client cut off part-way asks for them all again."""
+    frames: list[Frame] = [(json, None) for json in events[:-1]]
+    return [*frames, (events[-1], seq)] if events else []

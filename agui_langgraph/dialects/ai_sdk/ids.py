@@ -1,0 +1,11 @@
+"""A run's id names the UI message that it writes to, so that any worker can resume that message."""
+
+from secrets import token_hex
+
+
+def new_run_id(continued_message_id: str | None) -> str:
+    return f"{continued_message_id}~{token_hex(4)}" if continued_message_id else token_hex(12)
+
+
+def message_id(run_id: str) -> str:
+    return run_id.rpartition("~")[0] or run_id

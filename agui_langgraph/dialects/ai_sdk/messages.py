@@ -1,0 +1,130 @@
+"""A UI message, unfolded into the AG-UI messages that it was made of.
+
+Each part comes back with the `providerMetadata` it was sent with, which has its message's own id.
+"""
+
+from typing import Any, Literal
+
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from agui_langgraph.dialects.ai_sdk.content import from_file, from_output
+from agui_langgraph.jsonable import Json, encode, present
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class _Origin(Model):
+    message_id: str
+    agent_id: str | None = None
+    parent_tool_call_id: str | None = None
+
+
+class _Approval(Model):
+    id: str
+    approved: bool | None = Field(None, strict=True)
+    reason: str | None = None
+
+
+class _Part(Model):
+    """The fields of every type of part that is read."""
+
+    type: str
+    state: str | None = None
+    origin: _Origin | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("providerMetadata", "agui"), AliasPath("callProviderMetadata", "agui")
+        ),
+    )
+    text: str = ""
+    url: str = ""
+    media_type: str = "application/octet-stream"
+    filename: str | None = None
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+    input: Any = None
+    output: Any = None
+    error_text: str | None = None
+    approval: _Approval | None = None
+    data: Any = None
+
+
+class UIMessage(Model):
+    id: str
+    role: Literal["system", "user", "assistant"]
+    parts: list[_Part]
+
+
+def unfold(message: UIMessage) -> list[Json]:
+    if message.role == "assistant":
+        return _Unfolding(message).messages()
+    parts = [
+        from_file(part.url, part.media_type, part.filename)
+        if part.type == "file"
+        else {"type": "text", "text": part.text}
+        for part in message.parts
+        if part.type == "text" or (part.type == "file" and message.role == "user")
+    ]
+    is_text = all(part["type"] == "text" for part in parts)
+    content = "\n".join(part["text"] for part in parts) if is_text else parts
+    return [{"id": message.id, "role": message.role, "content": content}]
+
+
+class _Unfolding:
+    def __init__(self, message: UIMessage) -> None:
+        self._id = message.id
+        # By id: a message, then the results of its calls.
+        self._groups: dict[str, list[Json]] = {}
+        # Parts from another server or from the app's own storage make one message a step.
+        self._step = 0
+        for part in message.parts:
+            self._add(part)
+
+    def messages(self) -> list[Json]:
+        return [message for group in self._groups.values() for message in group]
+
+    def _add(self, part: _Part) -> None:
+        if part.type == "step-start":
+            self._step += 1
+        elif part.type == "text":
+            self._group(part, "assistant")[0]["content"] += part.text
+        elif part.type == "reasoning":
+            self._group(part, "reasoning")[0]["content"] += part.text
+        elif part.tool_call_id and (part.type == "dynamic-tool" or part.type.startswith("tool-")):
+            self._add_call(part)
+        else:
+            self._amend(part.type, part.data)
+
+    def _group(self, part: _Part, role: str) -> list[Json]:
+        origin = part.origin or _Origin.model_construct(message_id=f"{self._id}:{self._step}:{role}")
+        if origin.message_id not in self._groups:
+            metadata = present(agentId=origin.agent_id, parentToolCallId=origin.parent_tool_call_id)
+            message = present(id=origin.message_id, role=role, name=origin.agent_id, metadata=metadata)
+            self._groups[origin.message_id] = [{**message, "content": ""}]
+        return self._groups[origin.message_id]
+
+    def _add_call(self, part: _Part) -> None:
+        group = self._group(part, "assistant")
+        name = part.tool_name or part.type.removeprefix("tool-")
+        function = {"name": name, "arguments": encode(part.input or {}).decode()}
+        group[0].setdefault("toolCalls", []).append({"id": part.tool_call_id, "function": function})
+        result = {"id": f"{part.tool_call_id}:result", "role": "tool", "toolCallId": part.tool_call_id}
+        if part.state == "output-available":
+            group.append({**result, "content": from_output(part.output)})
+        elif part.state in ("output-error", "output-denied"):
+            text = part.error_text or (part.approval and part.approval.reason) or "The call did not run."
+            group.append({**result, "content": text, "error": text})
+
+    def _amend(self, kind: str, data: Any) -> None:
+        """Without a checkpointer, only these parts keep what was taken back from the model."""
+        match kind, data:
+            case "data-rollback", {"messageId": str(message_id)}:
+                self._groups.pop(message_id, None)
+            case "data-replace", {"messageId": str(message_id), "text": _} if message_id in self._groups:
+                self._groups[message_id][0]["content"] = ""  # the new text is the next part
+            case "data-signature", {"messageId": str(message_id), "value": str(sealed)}:
+                if message_id in self._groups:
+                    self._groups[message_id][0]["encryptedValue"] = sealed

@@ -1,0 +1,103 @@
+"""A run as the chunks of one assistant message."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from agui_langgraph.dialects.ai_sdk import data, ids, text, tools
+from agui_langgraph.dialects.ai_sdk.message import Message
+from agui_langgraph.dialects.base import Frame, Reading, Writer
+from agui_langgraph.dialects.retelling import Retelling
+from agui_langgraph.jsonable import Json, present
+from agui_langgraph.runs.log import TERMINAL, Entry
+
+_TELLINGS: dict[str, Callable[[Message, Json], None]] = {
+    "TEXT_MESSAGE_START": text.start,
+    "TEXT_MESSAGE_CONTENT": partial(text.delta, "text"),
+    "TEXT_MESSAGE_END": partial(text.end, "text"),
+    "REASONING_MESSAGE_START": text.start,
+    "REASONING_MESSAGE_CONTENT": partial(text.delta, "reasoning"),
+    "REASONING_MESSAGE_END": partial(text.end, "reasoning"),
+    "REASONING_ENCRYPTED_VALUE": data.signature,
+    "ROLLED_BACK": text.rolled_back,
+    "TOOL_CALL_START": tools.start,
+    "TOOL_CALL_ARGS": tools.arguments,
+    "TOOL_CALL_END": tools.end,
+    "TOOL_CALL_RESULT": tools.result,
+    "ACTIVITY_SNAPSHOT": data.component,
+    "ACTIVITY_DELTA": data.component_patch,
+    "UNMOUNTED": data.unmounted,
+    "STATE_SNAPSHOT": data.state,
+    "STATE_DELTA": data.state,
+    "CUSTOM": data.custom,
+}
+_TOTALS = ("inputTokens", "outputTokens", "totalTokens")
+
+
+class AiSdkWriter(Writer):
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._run = Retelling(reading)
+        self._message = Message(self._run.view)
+
+    def open(self) -> list[Frame]:
+        message, run_id = self._message, self._reading.info.run_id
+        metadata = {"runId": run_id, "interruptIds": []}
+        message.send("start", messageId=ids.message_id(run_id), messageMetadata=metadata)
+        # A client that resumes empties its message. One that continues it has the earlier runs' parts.
+        is_requester = self._reading.is_requester
+        if is_requester:
+            tools.take_up(message, self._run.reply())
+        # Without a new step, the SDK would send the same tool outputs again for ever.
+        if not message.unanswered:
+            message.send("start-step")
+        return self._tell(self._run.opening(redraw=not is_requester))
+
+    def write(self, entry: Entry) -> list[Frame]:
+        return self._tell(self._run.events(entry))
+
+    def release(self) -> list[Frame]:
+        return [(json, None) for json in self._message.throttle.release()]
+
+    def next_release(self) -> float | None:
+        return self._message.throttle.wait()
+
+    def _tell(self, events: Iterable[Json]) -> list[Frame]:
+        message = self._message
+        for event in events:
+            if tell := _TELLINGS.get(event["type"]):
+                tell(message, event)
+            elif event["type"] == "REPLACED":
+                is_in_reply = any(m["id"] == event["messageId"] for m in self._run.reply())
+                text.replaced(message, event, is_in_reply=is_in_reply)
+            elif event["type"] in TERMINAL:
+                self._end(event)
+        chunks, message.chunks = message.chunks, []
+        return [(json, None) for json in chunks]
+
+    def _end(self, event: Json) -> None:
+        message, outcome = self._message, event.get("outcome", {})
+        message.chunks += message.throttle.release(everything=True)
+        interrupts = outcome.get("interrupts", [])
+        tools.ask(message, interrupts)
+        for call in message.unanswered.values():
+            if call.id in outcome.get("pendingToolCallIds", ()):
+                tools.show_input(message, call, for_client=True)
+        message.send("finish-step")
+        metadata = present(usage=_usage(event), interruptIds=[interrupt["id"] for interrupt in interrupts])
+        # The client reads nothing after an error.
+        message.send("message-metadata", messageMetadata=metadata)
+        if event["type"] == "RUN_ERROR":
+            message.send("error", errorText=event["message"])
+        elif outcome["type"] == "cancelled":
+            message.send("abort")
+        else:
+            reason = "tool-calls" if message.unanswered else "other" if interrupts else "stop"
+            message.send("finish", finishReason=reason)
+        message.chunks.append(b"[DONE]")
+
+
+def _usage(event: Json) -> Json | None:
+    models = event.get("usage")
+    if not models:
+        return None
+    return {**{name: sum(model.get(name, 0) for model in models) for name in _TOTALS}, "models": models}

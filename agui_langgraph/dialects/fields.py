@@ -1,0 +1,45 @@
+"""The pieces of a `RunAgentInput` that several dialects build."""
+
+from typing import Any
+
+from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
+
+from agui_langgraph.jsonable import Json, present
+
+
+def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgentInput:
+    """Every dialect takes the optional fields under AG-UI's names."""
+    tools, resume = body.get("tools"), body.get("resume")
+    if isinstance(tools, dict):  # by name, as JavaScript libraries keep them
+        tools = [with_defaults(tool, name=name) for name, tool in tools.items()]
+    return RunAgentInput.model_validate(
+        {
+            "protocolVersion": PROTOCOL_VERSION,
+            "threadId": thread_id,
+            "runId": run_id,
+            "messages": messages,
+            "tools": _each_with_defaults(tools, description=""),
+            "resume": _each_with_defaults(resume, status="resolved"),
+            **{name: body.get(name) for name in ("state", "context", "forwardedProps")},
+        }
+    )
+
+
+def media_part(source_type: str, value: Any, mime_type: Any, filename: Any) -> Json:
+    kind = str(mime_type).lower().partition("/")[0]
+    return present(
+        type=kind if kind in ("image", "audio", "video") else "document",
+        source={"type": source_type, "value": value, "mimeType": mime_type},
+        metadata={"filename": filename} if filename else None,
+    )
+
+
+def with_defaults(item: Any, **defaults: Any) -> Any:
+    """What is not an object is left for validation to refuse."""
+    if not isinstance(item, dict):
+        return item
+    return item | {name: value for name, value in defaults.items() if item.get(name) is None}
+
+
+def _each_with_defaults(items: Any, **defaults: Any) -> Any:
+    return [with_defaults(item, **defaults) for item in items] if isinstance(items, list) else items

@@ -1,0 +1,162 @@
+"""A run for clients that can only add to what they show: its snapshots become ordinary events.
+
+Besides AG-UI's own, there are three: `REPLACED` (a message's text, or a call's arguments or result, turned
+out otherwise), `ROLLED_BACK` and `UNMOUNTED`.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from pydantic_core import from_json
+
+from agui_langgraph.dialects.base import Reading
+from agui_langgraph.jsonable import Json, present
+from agui_langgraph.runs.log import Entry
+from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.threads.content import text_of
+from agui_langgraph.transcript import REMOVED, Transcript
+
+MEDIA = "agui.media"
+
+_UNSEEN = ("STEP_", "SUBAGENT_")
+# Applying a patch is dear, so it is left to the writer that needs the result.
+_PATCHES = ("ACTIVITY_DELTA", "STATE_DELTA")
+
+
+class Retelling:
+    def __init__(self, reading: Reading) -> None:
+        assert reading.base
+        base = reading.base.view()
+        # The thread as of the last event.
+        self.view = Transcript(base["messages"], base["state"])
+        self._begun: list[Json] = base["begun"]
+        self._retracted: set[str] = set()
+        self.is_late = reading.base.seq > 0
+
+    def reply(self) -> list[Json]:
+        """All since the last user message. Interrupts and front-end tools spread it over several runs."""
+        messages = self.view.messages()
+        users = [index for index, message in enumerate(messages) if message["role"] == "user"]
+        return messages[users[-1] + 1 :] if users else messages
+
+    def opening(self, *, redraw: bool) -> Iterator[Json]:
+        """What stands for the events up to the base. With `redraw`, that is the whole reply so far."""
+        events: list[Json] = [{"type": "RUN_STARTED"}]
+        if self.view.state and (redraw or self.is_late):
+            events.append({"type": "STATE_SNAPSHOT", "snapshot": self.view.state})
+        unfinished = {
+            event.get("toolCallId") or event["messageId"]
+            for event in self._begun
+            if not event["type"].startswith(_UNSEEN)
+        }
+        for message in self.reply() if redraw else ():
+            events += _telling(message, unfinished)
+        return _stamped(events, time.time_ns() // 1_000_000)
+
+    def events(self, entry: Entry) -> Iterable[Json]:
+        kind = entry.type
+        if kind == "RUN_STARTED" or kind.startswith(_UNSEEN):
+            return ()
+        event = from_json(entry.json)
+        if kind == "MESSAGES_SNAPSHOT":
+            # A clearing snapshot only prepares AG-UI clients for the next.
+            is_clearing = event.get("metadata", {}).get("clearing")
+            return () if is_clearing else _stamped(self._changes(event), event["timestamp"])
+        if kind == "CUSTOM" and event["name"] == "agui.rollback":
+            value = event["value"]
+            retraction = self._retract(value["messageId"], value.get("reason"), value["soft"])
+            return _stamped(retraction, event["timestamp"])
+        if kind == "ACTIVITY_SNAPSHOT" and event["activityType"] == REMOVED:
+            retraction = self._retract(event["messageId"])
+            self.view.apply(event)
+            return _stamped(retraction, event["timestamp"])
+        if kind not in _PATCHES:
+            self.view.apply(event)
+        return (event,)
+
+    def _retract(self, message_id: str, reason: str | None = None, soft: bool = False) -> list[Json]:
+        message = self.view.message(message_id)
+        # A result goes with its call.
+        if message is None or message["role"] == "tool" or message_id in self._retracted:
+            return []
+        about = {"messageId": message_id, "metadata": message.get("metadata", {})}
+        if message["role"] == "activity" and message["activityType"] != MEDIA:
+            # A soft rollback reaches a component as a change of status.
+            if soft or message["activityType"] == REMOVED:
+                return []
+            return [{"type": "UNMOUNTED", "activityType": message["activityType"], **about}]
+        if not soft:
+            self._retracted.add(message_id)
+        return [{"type": "ROLLED_BACK", "value": present(reason=reason, soft=soft), **about}]
+
+    def _changes(self, snapshot: Json) -> list[Json]:
+        held = {message["id"]: message for message in self.view.messages()}
+        wanted = {message["id"]: message for message in snapshot["messages"]}
+        events = [event for gone in held if gone not in wanted for event in self._retract(gone)]
+        self.view.apply(snapshot)
+        for message_id, message in wanted.items():
+            if message_id in held:
+                events += _differences(held[message_id], message)
+            else:
+                events += _telling(message, set())
+        return events
+
+
+def _differences(old: Json, new: Json) -> Iterator[Json]:
+    if "activity" in (old["role"], new["role"]):
+        return
+    replaced = {"type": "REPLACED", "messageId": new["id"], "metadata": new.get("metadata", {})}
+    if text_of(old.get("content")) != (text := text_of(new.get("content"))):
+        is_result = new["role"] == "tool"
+        value = {"toolCallId": new["toolCallId"], "result": new["content"]} if is_result else {"text": text}
+        yield {**replaced, "value": value}
+    had = {call["id"]: call["function"]["arguments"] for call in old.get("toolCalls", ())}
+    for call in new.get("toolCalls", ()):
+        arguments = call["function"]["arguments"]
+        if call["id"] not in had:
+            yield from _call(new, call, set())
+        elif parsed_arguments(arguments) != parsed_arguments(had[call["id"]]):
+            yield {**replaced, "value": {"toolCallId": call["id"], "args": arguments}}
+
+
+def _telling(message: Json, unfinished: set[str]) -> Iterator[Json]:
+    """The events that would have made a message."""
+    role, content = message["role"], message.get("content")
+    about = {"messageId": message["id"], "metadata": message.get("metadata", {})}
+    if role == "tool":
+        yield {"type": "TOOL_CALL_RESULT", "toolCallId": message["toolCallId"], "content": content, **about}
+    elif role == "activity" and message["activityType"] != REMOVED:
+        fields = {"activityType": message["activityType"], "content": content}
+        yield {"type": "ACTIVITY_SNAPSHOT", **fields, **about}
+    elif role in ("assistant", "reasoning"):
+        kind = "TEXT_MESSAGE" if role == "assistant" else "REASONING_MESSAGE"
+        yield {"type": f"{kind}_START", **about}
+        if content:
+            yield {"type": f"{kind}_CONTENT", "messageId": message["id"], "delta": content}
+        for call in message.get("toolCalls", ()):
+            yield from _call(message, call, unfinished)
+        if message["id"] not in unfinished:
+            yield {"type": f"{kind}_END", **about}
+        if sealed := message.get("encryptedValue"):
+            yield {"type": "REASONING_ENCRYPTED_VALUE", "entityId": message["id"], "encryptedValue": sealed}
+        if about["metadata"].get("status") == "superseded":
+            value = present(reason=about["metadata"].get("reason"), soft=True)
+            yield {"type": "ROLLED_BACK", "value": value, **about}
+
+
+def _call(message: Json, call: Json, unfinished: set[str]) -> Iterator[Json]:
+    yield {
+        "type": "TOOL_CALL_START",
+        "toolCallId": call["id"],
+        "toolCallName": call["function"]["name"],
+        "parentMessageId": message["id"],
+        "metadata": call.get("metadata") or message.get("metadata", {}),
+    }
+    if arguments := call["function"]["arguments"]:
+        yield {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": arguments}
+    if call["id"] not in unfinished:
+        yield {"type": "TOOL_CALL_END", "toolCallId": call["id"]}
+
+
+def _stamped(events: list[Json], timestamp: int) -> Iterator[Json]:
+    return ({**event, "timestamp": timestamp} for event in events)
