@@ -11,6 +11,7 @@ from agui_langgraph.jsonable import present
 from agui_langgraph.threads.content import to_parts, within_frame_limit
 from agui_langgraph.threads.messages import NO_RESULT, model_call_id, result_status, unused_id
 from agui_langgraph.transcript import open_calls
+from agui_langgraph.translate.drawing import Drawings
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.translate.state import StateFeed
@@ -30,24 +31,31 @@ class OpenCall:
 
 
 class Calls:
-    def __init__(self, output: Output, state: StateFeed, default_agent: str) -> None:
+    def __init__(self, output: Output, state: StateFeed, drawings: Drawings, default_agent: str) -> None:
         self._output = output
         self._state = state
+        self._drawings = drawings
+        self._default_agent = default_agent
         shown = output.view.messages()
         self._taken = {call["id"] for message in shown for call in message.get("toolCalls", ())}
         # By the model's id, which parallel agents can share.
         self._open: dict[str, list[OpenCall]] = {}
         for call in open_calls(shown):
-            agent = call.get("metadata", {}).get("agentId", default_agent)
-            self._open.setdefault(model_call_id(call["id"]), []).append(
-                OpenCall(call["id"], call["function"]["name"], agent)
-            )
+            self.reopen(call["id"])
         self._tool_starts: dict[Scope, float] = {}
         # Middleware may still redact a result, so it waits for its node to end or to go on to other work.
         self._held: dict[Scope | None, list[tuple[ToolMessage, Scope]]] = {}
 
     def unanswered(self) -> list[OpenCall]:
         return [call for calls in self._open.values() for call in calls]
+
+    def reopen(self, wire_id: str) -> None:
+        """Await a result for a call that is on screen."""
+        for call in (self._output.view.caller(wire_id) or {}).get("toolCalls", ()):
+            if call["id"] == wire_id:
+                agent = call.get("metadata", {}).get("agentId", self._default_agent)
+                opened = OpenCall(wire_id, call["function"]["name"], agent)
+                self._open.setdefault(model_call_id(wire_id), []).append(opened)
 
     def announce(self, scope: Scope, message_id: str, call_id: str, name: str) -> str:
         wire_id = unused_id(call_id, self._taken)
@@ -58,10 +66,12 @@ class Calls:
             self._state.await_prediction(rules)
         fields = {"toolCallId": wire_id, "toolCallName": name, "parentMessageId": message_id}
         self._output.emit({"type": "TOOL_CALL_START", **fields, **scope.origin()})
+        self._drawings.call_started(wire_id, name, scope)
         return wire_id
 
     def add_arguments(self, wire_id: str, delta: str) -> None:
         self._output.emit({"type": "TOOL_CALL_ARGS", "toolCallId": wire_id, "delta": delta})
+        self._drawings.add_arguments(wire_id, delta)
 
     def note_unparseable(self, message: AIMessage) -> None:
         for invalid in message.invalid_tool_calls:
@@ -114,6 +124,7 @@ class Calls:
     def _send_result(self, call: OpenCall, result: ToolMessage, scope: Scope) -> None:
         self.forget(call)
         status = result_status(result)
+        self._drawings.call_answered(call.id, status)
         content = (
             self._output.reporter.describe(result, call.error) if status == "error" else to_parts(result)
         )

@@ -15,12 +15,16 @@ from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, jsonable
 from agui_langgraph.threads.messages import as_messages
 from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.components import Components
+from agui_langgraph.translate.drawing import Drawings
+from agui_langgraph.translate.interface import Interface
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.replies import Reply
 from agui_langgraph.translate.returned import Returned, messages_in
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
 from agui_langgraph.translate.steps import Steps
+from agui_langgraph.ui.changes import Change
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
@@ -33,7 +37,8 @@ class Translator:
     def __init__(self, served: ServedGraph, output: Output, mark_for: Callable[[str], Json]) -> None:
         """`mark_for` gives the mark that will be stored with a model call's message."""
         self.state = StateFeed(output, served.visible)
-        self.calls = Calls(output, self.state, served.name)
+        drawings = Drawings(output, Components(output, served.settings.components))
+        self.calls = Calls(output, self.state, drawings, served.name)
         # The root graph's latest state, and the ids of the interrupts it raised (none for a breakpoint).
         self.values: Any = None
         self.interrupts: set[str] | None = None
@@ -44,6 +49,7 @@ class Translator:
         self._scopes = Scopes(served.name, served.settings.agent_id)
         self._steps = Steps(output)
         self._returned = Returned(output, self.calls)
+        self._interface = Interface(served, output, self.calls, drawings, self._silence)
         self._replies: dict[str, Reply] = {}
         self._subagents: dict[str, Scope] = {}
 
@@ -69,8 +75,12 @@ class Translator:
         for call in self.calls.unanswered():
             if call.unparseable or error:
                 self.calls.abandon(call, root)
+        self._interface.close()
 
     def _start(self, scope: Scope) -> None:
+        if timed_out := self._interface.attempts.timed_out(scope):
+            self._end(timed_out, TimeoutError())
+        self._interface.scope_started(scope)
         if scope.kind == "chat_model":
             self.calls.release(scope.node)
             mark = self._mark_for(scope.id)
@@ -93,6 +103,7 @@ class Translator:
     def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
         if error or scope.subagent is scope:
             self._end_children(scope, error)
+        self._interface.scope_ended(scope, error)
         if scope.kind == "chat_model":
             self._model_ended(scope, result)
         elif scope.kind == "tool":
@@ -121,6 +132,11 @@ class Translator:
             self.usage.append(usage)
         if reply:
             reply.finish(message)
+
+    def _silence(self, message_id: str) -> None:
+        maker = self._scopes.root.made.get(message_id)
+        if maker and (reply := self._replies.pop(maker.id, None)):
+            reply.close(cut_short=True)
 
     def _node_ended(self, node: Scope, error: BaseException | None, result: Any, given: Any) -> None:
         if not node.quiet:
@@ -158,7 +174,9 @@ class Translator:
         self._returned.adopt(messages, self._scopes.root)
 
     def _custom(self, name: str, value: Any, scope: Scope) -> None:
-        if message := copilotkit.emitted_message(name, value):
+        if isinstance(value, Change):
+            self._interface.apply(value, scope)
+        elif message := copilotkit.emitted_message(name, value):
             Reply(self._output, self.calls, scope, flags={}).finish(message)
         elif copilotkit.emits_state(name):
             self.state.update(value, partial=True)

@@ -1,0 +1,186 @@
+"""The thread's tree of components, and the scopes that are still writing them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from langgraph.errors import GraphBubbleUp
+from pydantic import BaseModel
+
+from agui_langgraph.jsonable import Json, jsonable
+from agui_langgraph.snapshots import removal
+from agui_langgraph.transcript import REMOVED
+from agui_langgraph.translate.activity import Activity
+from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.scopes import Scope
+from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update, task_prefix
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    activity: Activity
+    parent: str | None
+    # None if it is from an earlier run.
+    mount: Mount | None = None
+    # The earlier run's component that this one took the place of.
+    replaced: Json | None = None
+    # The scope whose end finishes it.
+    writer: Scope | None = None
+
+
+class Components:
+    def __init__(self, output: Output, declared: Mapping[str, type[BaseModel]]) -> None:
+        self.declared = declared
+        self._output = output
+        self._entries: dict[str, _Entry] = {}
+        self._children: dict[str | None, dict[str, None]] = defaultdict(dict)
+        self._written_by: dict[Scope, list[_Entry]] = defaultdict(list)
+        self._removed: set[str] = set()
+        # Components of earlier runs, by the start of their id, which for a default id names its task.
+        self._earlier: dict[str, list[_Entry]] = defaultdict(list)
+        for message in output.view.messages():
+            if message["role"] == "activity" and not message["activityType"].startswith("agui."):
+                self._earlier[message["id"][: len(task_prefix({}))]].append(self._adopt(message))
+
+    def get(self, component_id: str) -> Activity | None:
+        entry = self._entries.get(self._shown_id(component_id))
+        return entry.activity if entry else None
+
+    def mount(self, mount: Mount, scope: Scope, *, preview_of: str | None = None) -> None:
+        """A preview of a tool call's arguments is left unfinished, for the tool to confirm."""
+        shown_id, parent = self._shown_id(mount.id), mount.parent and self._shown_id(mount.parent)
+        if parent in self._removed:
+            self.remove(shown_id)
+            return
+        refusal = self._refusal(mount, shown_id, parent)
+        entry = _Entry(self._activity(shown_id, mount.name), None if refusal else parent, mount)
+        if old := self._forget(shown_id):
+            entry.replaced = old.replaced if old.mount else jsonable(old.activity.message)
+        self._add(entry)
+        if not preview_of:
+            self._write(entry, scope)
+        scope.record(shown_id)
+        origin = _origin(
+            scope, parentId=entry.parent, toolCallId=preview_of or scope.call_id, status="streaming"
+        )
+        entry.activity.show(mount.props, origin, refusal)
+
+    def update(self, update: Update, scope: Scope) -> None:
+        entry = self._entries.get(self._shown_id(update.mount.id))
+        if not entry or entry.mount is not update.mount:
+            return
+        activity, step = entry.activity, update.step
+        if isinstance(step, Unmount):
+            self.remove(activity.id)
+        elif activity.status in ("failed", "superseded"):
+            return
+        elif isinstance(step, Fail):
+            activity.mark("failed", step.reason)
+        else:
+            self._edit(entry, step, scope)
+
+    def notify(self, notice: Notice, scope: Scope) -> None:
+        call = {"toolCallId": scope.call_id} if scope.call_id and notice.name == "agui.progress" else {}
+        self._output.emit(
+            {"type": "CUSTOM", "name": notice.name, "value": notice.value | call, **_origin(scope)}
+        )
+
+    def remove(self, shown_id: str) -> None:
+        doomed = [shown_id]
+        for component_id in doomed:
+            doomed += self._children[component_id]
+        for component_id in reversed(doomed):
+            self._removed.add(component_id)
+            if entry := self._forget(component_id):
+                self._output.emit(removal(entry.activity.message))
+
+    def restore(self, shown_id: str) -> bool:
+        """Put back the earlier run's component that this one replaced, if there was one."""
+        old = self._entries[shown_id].replaced
+        parent = old and old["metadata"].get("parentId")
+        if not old or (parent and (parent not in self._entries or self._is_within(parent, shown_id))):
+            return False
+        self._forget(shown_id)
+        self._adopt(old).activity.show(old["content"], {"metadata": old["metadata"]})
+        return True
+
+    def scope_ended(self, scope: Scope, error: BaseException | None) -> None:
+        is_cut_short = error and not isinstance(error, GraphBubbleUp)
+        for entry in self._written_by.pop(scope, ()):
+            if entry.writer is not scope or entry.activity.status != "streaming":
+                continue
+            if is_cut_short:
+                entry.activity.mark("incomplete")
+            elif scope.parent and scope.kind != "tool" and scope.node is not scope:
+                # A helper's caller may go on with it.
+                self._write(entry, scope.parent)
+            else:
+                entry.activity.finish()
+        if self._earlier and scope.node is scope and not error:
+            # The task ran again after an interrupt, and did not show these again.
+            for entry in self._earlier.pop(task_prefix(scope.metadata), ()):
+                if self._entries.get(entry.activity.id) is entry:
+                    self.remove(entry.activity.id)
+
+    def close(self) -> None:
+        for entry in self._entries.values():
+            if entry.activity.status == "streaming":
+                entry.activity.mark("incomplete")
+
+    def _edit(self, entry: _Entry, edit: Edit, scope: Scope) -> None:
+        if entry.activity.status != "streaming":
+            self._write(entry, scope)
+            entry.activity.mark("streaming")
+        entry.activity.edit(edit)
+
+    def _write(self, entry: _Entry, scope: Scope) -> None:
+        entry.writer = scope
+        self._written_by[scope].append(entry)
+
+    def _shown_id(self, component_id: str) -> str:
+        """An activity would take the place of any message with its id."""
+        while component_id not in self._entries and (message := self._output.view.message(component_id)):
+            if message.get("activityType") == REMOVED and component_id in self._removed:
+                break
+            component_id += "~ui"
+        return component_id
+
+    def _refusal(self, mount: Mount, shown_id: str, parent: str | None) -> str | None:
+        if self.declared and mount.name not in self.declared:
+            return f"{mount.name!r} is not in the components option."
+        if parent and parent not in self._entries:
+            return f"Its parent {mount.parent!r} is not mounted."
+        if shown_id in self._entries and self._is_within(parent, shown_id):
+            return f"It cannot be inside {mount.parent!r}, which is inside it."
+        return None
+
+    def _is_within(self, component_id: str | None, ancestor: str) -> bool:
+        while component_id in self._entries and component_id and component_id != ancestor:
+            component_id = self._entries[component_id].parent
+        return component_id == ancestor
+
+    def _activity(self, shown_id: str, name: str) -> Activity:
+        return Activity(self._output, shown_id, name, self.declared.get(name))
+
+    def _adopt(self, message: Json) -> _Entry:
+        activity = self._activity(message["id"], message["activityType"])
+        return self._add(_Entry(activity, message["metadata"].get("parentId")))
+
+    def _add(self, entry: _Entry) -> _Entry:
+        self._entries[entry.activity.id] = entry
+        self._children[entry.parent][entry.activity.id] = None
+        self._removed.discard(entry.activity.id)
+        return entry
+
+    def _forget(self, shown_id: str) -> _Entry | None:
+        if entry := self._entries.pop(shown_id, None):
+            del self._children[entry.parent][shown_id]
+            entry.activity.discard_held_text()
+            entry.writer = None
+        return entry
+
+
+def _origin(scope: Scope, **metadata: str | None) -> Json:
+    origin = scope.origin(**metadata)
+    # Clients are never told of a `nostream` subagent.
+    return {"metadata": origin["metadata"]} if scope.quiet else origin
