@@ -21,9 +21,10 @@ class _Carried:
 class Attempts:
     def __init__(self, *, checkpointed: bool) -> None:
         self._checkpointed = checkpointed
-        # By task: its latest run unless that succeeded, the runs of the steps inside it that did, and more.
+        # By task: its latest run, unless that succeeded.
         self._unfinished: dict[str, Scope] = {}
         self._carried: dict[str, _Carried] = {}
+        # By node: the steps that finished inside it.
         self._finished_in: dict[Scope, set[tuple[object, ...]]] = defaultdict(set)
         # Failed runs other than nodes, by parent.
         self._failed_in: dict[Scope | None, list[Scope]] = defaultdict(list)
@@ -69,7 +70,7 @@ class Attempts:
             return failed.made
         carried = self._carried.setdefault(_task(failed), _Carried())
         carried.steps |= steps
-        abandoned = {}
+        abandoned: dict[str, Scope] = {}
         for key, maker in failed.made.items():
             is_kept = maker.node and maker.node is not failed and maker.node.error is None
             (carried.made if is_kept else abandoned)[key] = maker
@@ -85,11 +86,15 @@ def _takes_over(scope: Scope, failed: Scope) -> bool:
     parent = failed.parent
     assert parent
     return (
-        scope.call_id == failed.call_id != parent.call_id
+        _call(scope) == _call(failed) != _call(parent)
         or any(tag.startswith("retry:attempt:") for tag in scope.tags)
         # The wrapper's attempts are its children or, under `ainvoke`, its siblings.
         or any(run.name == _FALLBACKS for run in (parent, *parent.children.values()) if run is not scope)
     )
+
+
+def _call(scope: Scope) -> str | None:
+    return scope.metadata.get("lc_tool_call_id")
 
 
 def _sequence_steps(scope: Scope) -> list[str]:
