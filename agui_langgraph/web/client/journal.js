@@ -1,0 +1,66 @@
+/** @import { AguiEvent, RunInput } from "./types.js" */
+import { startsSnapshot } from "./frames.js";
+
+/** @typedef {{ seq: number, event: AguiEvent, arrivedAt: number }} Arrival */
+
+const RECORDING_HEADER = { format: "agui-langgraph-recording", version: 1 };
+const MAX_EVENTS = 200_000;
+const CONTENT = /^(TEXT_MESSAGE_CONTENT|REASONING_MESSAGE_CONTENT|TOOL_CALL_START|ACTIVITY_SNAPSHOT)$/;
+
+/** One run's events as they arrived, and what they tell about its timing. */
+class RunNotes {
+  /** @type {Arrival[]} */
+  arrivals = [];
+  beganAt = Date.now();
+  /** @type {number | undefined} */
+  firstContentMs;
+  longestGapMs = 0;
+  rollbacks = 0;
+  reconnects = 0;
+
+  /** @param {RunInput} input */
+  constructor(input) {
+    this.input = input;
+  }
+
+  /** @type {(seq: number, event: AguiEvent) => void} */
+  add(seq, event) {
+    const arrivedAt = Date.now();
+    const previous = this.arrivals.at(-1)?.arrivedAt ?? arrivedAt;
+    this.longestGapMs = Math.max(this.longestGapMs, arrivedAt - previous);
+    if (CONTENT.test(event.type)) this.firstContentMs ??= arrivedAt - this.beganAt;
+    if (event.type === "CUSTOM" && event.name === "agui.rollback") this.rollbacks += 1;
+    this.arrivals.push({ seq, event, arrivedAt });
+  }
+
+  /** The events as one legal run, whose first event says what the user asked. */
+  replayable() {
+    const events = this.arrivals.map(({ event }) => event);
+    const [start, ...rest] = events.slice(Math.max(events.findLastIndex(startsSnapshot), 0));
+    return start ? [{ ...start, input: this.input }, ...rest] : [];
+  }
+}
+
+/** The runs that a client has seen, for debugging and for saving as a recording. */
+export class Journal {
+  /** @type {RunNotes[]} */
+  runs = [];
+
+  /** @param {RunInput} input */
+  begin(input) {
+    let kept = 0;
+    const tooOld = this.runs.findLastIndex((run) => (kept += run.arrivals.length) > MAX_EVENTS);
+    this.runs.splice(0, tooOld + 1);
+    const { threadId, runId, messages = [] } = input;
+    const asked = messages.slice(-1).filter((/** @type {any} */ last) => last.role === "user");
+    const run = new RunNotes({ threadId, runId, messages: asked });
+    this.runs.push(run);
+    return run;
+  }
+
+  /** JSON Lines for `agui-langgraph replay`. */
+  toRecording() {
+    const lines = [RECORDING_HEADER, ...this.runs.flatMap((run) => run.replayable())];
+    return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+  }
+}

@@ -1,0 +1,106 @@
+/** @import { AguiEvent } from "./types.js" */
+
+/**
+ * @typedef {object} Task A step, a nested agent or a message that has begun and not ended.
+ * @property {"step" | "subagent" | "message"} kind
+ * @property {string} id
+ * @property {string} siblings Tasks that share this run side by side.
+ * @property {AguiEvent} start
+ */
+
+/** @type {Record<string, Task["kind"]>} */
+const STARTS = {
+  STEP_STARTED: "step",
+  SUBAGENT_STARTED: "subagent",
+  TEXT_MESSAGE_START: "message",
+  REASONING_MESSAGE_START: "message",
+};
+/** @type {Record<string, Task["kind"]>} */
+const ENDS = {
+  STEP_FINISHED: "step",
+  SUBAGENT_FINISHED: "subagent",
+  SUBAGENT_ERROR: "subagent",
+  TEXT_MESSAGE_END: "message",
+  REASONING_MESSAGE_END: "message",
+};
+
+/** Who is at work, and which messages were written at the same time. */
+export class Work {
+  /** @type {Map<string, Task>} */
+  tasks = new Map();
+  /** @type {Map<string, string>} What each agent last said that it is doing. */
+  phases = new Map();
+  /** @type {Map<string, string>} By message id. A wave is one stretch of parallel work. */
+  waves = new Map();
+  /** @type {string | undefined} The wave under way. */
+  wave;
+  /** @type {Set<string>} The groups of siblings that keep it going. */
+  #crowded = new Set();
+
+  /** @param {AguiEvent} event */
+  apply(event) {
+    const { type, name, value, messageId } = event;
+    if (STARTS[type]) this.#start(taskOf(STARTS[type], event));
+    else if (ENDS[type]) this.#end(taskOf(ENDS[type], event).id);
+    else if (type === "ACTIVITY_SNAPSHOT") this.#join(messageId);
+    else if (name === "agui.status" || (name === "agui.progress" && !value.toolCallId)) {
+      this.phases.set(agentOf(event), value.message);
+    }
+  }
+
+  clear() {
+    for (const collection of [this.tasks, this.phases, this.#crowded]) collection.clear();
+    this.wave = undefined;
+  }
+
+  /** @param {Task} task */
+  #start(task) {
+    const sibling = this.#find((other) => other.siblings === task.siblings);
+    this.tasks.set(task.id, task);
+    if (sibling) {
+      this.#crowded.add(task.siblings);
+      this.wave ??= `${task.id}@${task.start.timestamp}`;
+    }
+    if (task.kind !== "message") return;
+    this.#join(task.start.messageId);
+    if (sibling) this.#join(sibling.start.messageId);
+  }
+
+  /** @param {string} id */
+  #end(id) {
+    const task = this.tasks.get(id);
+    if (!task) return;
+    this.tasks.delete(id);
+    if (!this.#find((other) => other.siblings === task.siblings)) this.#crowded.delete(task.siblings);
+    if (!this.#crowded.size) this.wave = undefined;
+    const agentId = agentOf(task.start);
+    if (!this.#find((other) => agentOf(other.start) === agentId)) this.phases.delete(agentId);
+  }
+
+  /** @param {string} messageId */
+  #join(messageId) {
+    if (this.wave && !this.waves.has(messageId)) this.waves.set(messageId, this.wave);
+  }
+
+  /** @param {(task: Task) => boolean} test */
+  #find(test) {
+    for (const task of this.tasks.values()) if (test(task)) return task;
+    return undefined;
+  }
+}
+
+/** @param {{ metadata?: Record<string, any>, name?: string, type?: string }} source */
+export function agentOf({ metadata, name, type }) {
+  return String(metadata?.agentId ?? (type === "CUSTOM" ? undefined : name) ?? "agent");
+}
+
+/** @type {(kind: Task["kind"], start: AguiEvent) => Task} */
+function taskOf(kind, start) {
+  const { subagentRunId = "", parentSubagentRunId = "", stepName, messageId } = start;
+  const [id, parent] = {
+    step: [`${subagentRunId}/${stepName}`, subagentRunId],
+    subagent: [subagentRunId, parentSubagentRunId],
+    message: [messageId, ""],
+  }[kind];
+  return { kind, id: `${kind}:${id}`, siblings: `${kind}:${parent}`, start };
+}
