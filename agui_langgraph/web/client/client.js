@@ -168,6 +168,7 @@ export class Client {
     const onConnection = (connected) => {
       if (notes && connected) notes.reconnects += 1;
       this.connected = connected;
+      this.thread.touch();
       this.#options.onConnection?.(connected);
       this.#notify();
     };

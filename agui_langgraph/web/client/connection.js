@@ -68,9 +68,10 @@ export class RunConnection {
     // A cancel that overtook the POST would find no run to stop.
     if (!this.#started) await this.#pendingRequest;
     const signal = AbortSignal.timeout(CANCEL_TIMEOUT_MS);
-    return this.#server
-      .request([...this.#path, "cancel"], { method: "POST", keepalive: true, signal })
-      .then(() => this.#started, () => false);
+    return this.#server.request([...this.#path, "cancel"], { method: "POST", keepalive: true, signal }).then(
+      () => this.#started,
+      () => false,
+    );
   }
 
   /** Stops reading. The server keeps the run for its grace period. */
@@ -120,7 +121,10 @@ export class RunConnection {
     // No limit on silence here: a large upload is silent too.
     const body = JSON.stringify(this.#input);
     const posting = this.#server.request([], { method: "POST", headers, body, signal });
-    this.#pendingRequest = posting.then(() => (this.#started = true), () => {});
+    this.#pendingRequest = posting.then(
+      () => (this.#started = true),
+      () => {},
+    );
     await this.#pendingRequest;
     return posting;
   }

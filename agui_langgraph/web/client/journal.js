@@ -17,6 +17,9 @@ class RunNotes {
   longestGapMs = 0;
   rollbacks = 0;
   reconnects = 0;
+  /** For whoever draws the run to fill in: its slowest frame, and components it could not show. */
+  longestBatchMs = 0;
+  fallbacks = 0;
 
   /** @param {RunInput} input */
   constructor(input) {

@@ -46,9 +46,7 @@ function existing(holder, path) {
 
 /** @type {(holder: object, path: string) => [parent: any, key: string]} */
 function locate(holder, path) {
-  const keys = `document${path}`
-    .split("/")
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const keys = `document${path}`.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
   return [keys.slice(0, -1).reduce(get, holder), keys[keys.length - 1]];
 }
 

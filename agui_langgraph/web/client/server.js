@@ -49,7 +49,10 @@ export class Server {
 
     const response = await fetch(url.href, { ...init, headers, credentials });
     if (response.ok) return response;
-    const body = await response.clone().json().catch(() => null);
+    const body = await response
+      .clone()
+      .json()
+      .catch(() => null);
     throw new Refusal(response, body ?? {});
   }
 

@@ -10,7 +10,12 @@ const SPANS = [
   { start: "STEP_STARTED", end: "STEP_FINISHED", id: ["stepName", "subagentRunId"] },
   { start: "SUBAGENT_STARTED", end: "SUBAGENT_FINISHED", id: ["subagentRunId"] },
 ];
-const SPAN_OF = new Map(SPANS.flatMap((span) => [[span.start, span], [span.end, span]]));
+const SPAN_OF = new Map(
+  SPANS.flatMap((span) => [
+    [span.start, span],
+    [span.end, span],
+  ]),
+);
 SPAN_OF.set("SUBAGENT_ERROR", SPANS[SPANS.length - 1]);
 
 /**

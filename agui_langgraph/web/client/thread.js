@@ -87,8 +87,7 @@ export class Thread {
         return this.setStatus("failed", { message, code, retryable: metadata?.retryable });
       }
       case "MESSAGES_SNAPSHOT":
-        this.#changes.all = true;
-        break;
+        return this.touch();
       case "STATE_SNAPSHOT":
         this.state = structuredClone(event.snapshot);
         break;
@@ -106,6 +105,11 @@ export class Thread {
     this.failure = failure;
     this.transcript.open.clear();
     this.work.clear();
+    this.touch();
+  }
+
+  /** Counts everything as changed. */
+  touch() {
     this.#changes.layout = this.#changes.all = true;
   }
 

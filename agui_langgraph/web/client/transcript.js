@@ -104,8 +104,10 @@ export class Transcript {
     this.open.add(id);
     if (this.calls.has(id)) return;
     this.progress.delete(id);
-    const message =
-      this.messages.get(parentMessageId) ?? { ...born(event, "assistant"), id: parentMessageId };
+    const message = this.messages.get(parentMessageId) ?? {
+      ...born(event, "assistant"),
+      id: parentMessageId,
+    };
     (message.toolCalls ??= []).push({ id, type: "function", function: { name, arguments: "" } });
     this.add(message);
   }

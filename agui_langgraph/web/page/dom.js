@@ -1,0 +1,80 @@
+/** Small helpers for building the page. None of them parses HTML. */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]> | string} [properties] Or just a class name.
+ * @param {...(Node | string)} children
+ */
+export function el(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, typeof properties === "string" ? { className: properties } : properties);
+  element.append(...children);
+  return element;
+}
+
+/** @type {(label: string, onclick: () => void, className?: string) => HTMLButtonElement} */
+export const button = (label, onclick, className = "") =>
+  el("button", { type: "button", className, onclick }, label);
+
+/** @type {(id: string) => any} */
+export const byId = (id) => document.getElementById(id);
+
+/**
+ * Writes only what differs, which keeps a selection alive while text is appended.
+ * @param {Node} node
+ * @param {string} text
+ */
+export function setText(node, text) {
+  const current = node instanceof Text ? node : node.firstChild;
+  if (!(current instanceof Text) || !text) node.textContent = text;
+  else if (!text.startsWith(current.data)) current.data = text;
+  else if (text.length > current.length) current.appendData(text.slice(current.length));
+}
+
+/**
+ * Gives `parent` these children. Those already in order stay put, and so keep focus and scroll.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function setChildren(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let cursor = parent.firstElementChild;
+  for (const child of children) {
+    if (child === cursor) cursor = child.nextElementSibling;
+    else parent.insertBefore(child, cursor);
+  }
+}
+
+/** @type {(name: string, data: BlobPart) => void} */
+export function download(name, data) {
+  const href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/**
+ * Keeps a view for each key for as long as every pass asks for it.
+ * @template {{ dispose?: () => void, [member: string]: any }} View
+ */
+export class ViewCache {
+  /** @type {Map<string, View>} */
+  #previous = new Map();
+  /** @type {Map<string, View>} */
+  #current = new Map();
+
+  /** @type {(key: string, create: () => View) => View} */
+  get(key, create) {
+    const view = this.#current.get(key) ?? this.#previous.get(key) ?? create();
+    this.#current.set(key, view);
+    return view;
+  }
+
+  /** Ends a pass. */
+  sweep() {
+    for (const [key, view] of this.#previous) if (!this.#current.has(key)) view.dispose?.();
+    this.#previous = this.#current;
+    this.#current = new Map();
+  }
+}

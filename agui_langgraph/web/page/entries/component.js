@@ -1,0 +1,93 @@
+/** @import { Entry } from "../../client/turns.js" */
+/** @import { Update } from "../components/registry.js" */
+/** @import { Page } from "../page.js" */
+import { el, setText } from "../dom.js";
+import { messageOf } from "../format.js";
+import { MarkdownView } from "../markdown/view.js";
+import { explained } from "./prose.js";
+
+/** @type {Record<string, string>} */
+const NOTES = { failed: "Failed", incomplete: "Left unfinished", superseded: "Superseded" };
+
+/** Loads and runs one component, and contains whatever goes wrong in it. */
+export class ComponentView {
+  #body = el("div", "skeleton");
+  #note = el("p", "trace");
+  children = el("div", "stack");
+  element = el("div", "component", this.#body, this.children, this.#note);
+  #page;
+  #entry;
+  #life = new AbortController();
+  /** @type {Update | undefined} */
+  #update;
+  /** @type {HTMLElement | undefined} */
+  #placeholder;
+
+  /**
+   * @param {Entry} entry
+   * @param {Page} page
+   */
+  constructor(entry, page) {
+    this.#page = page;
+    this.#entry = entry;
+    this.#body.style.height = `${page.components.heightOf(this.#name)}px`;
+    Object.assign(this.element.dataset, { component: this.#name, id: entry.id });
+    this.#load().catch((error) => this.#fallBack(error));
+  }
+
+  /** @param {Entry} entry */
+  update(entry) {
+    this.#entry = entry;
+    const { thread } = this.#page.client;
+    const { content, metadata = {} } = entry.message;
+    const busy = thread.status === "running";
+    const status = metadata.status === "streaming" && !busy ? "incomplete" : (metadata.status ?? "done");
+    const reason = metadata.reason ?? thread.transcript.rollbacks.get(entry.id);
+    this.element.dataset.status = status;
+    setText(this.#note, NOTES[status] ? explained(NOTES[status], reason) : "");
+    if (!this.#update) return;
+    try {
+      this.#update(content, { status, busy });
+      // Props that it could not draw half-written may be fine now.
+      this.#placeholder?.remove();
+      this.#body.hidden = false;
+    } catch (error) {
+      this.#fallBack(error);
+    }
+  }
+
+  dispose() {
+    this.#life.abort();
+  }
+
+  get #name() {
+    return this.#entry.message.activityType ?? "";
+  }
+
+  async #load() {
+    const page = this.#page;
+    const create = await page.components.load(this.#name);
+    if (this.#life.signal.aborted) return;
+    this.#body.className = "";
+    this.#body.style.height = "";
+    this.#update = create({
+      element: this.#body,
+      children: this.children,
+      act: (action, value) => void page.attempt(page.client.act(action, value)),
+      markdown: () => new MarkdownView(page.markdown),
+      imageHosts: page.markdown.imageHosts,
+      signal: this.#life.signal,
+    });
+    this.update(this.#entry);
+  }
+
+  /** @param {unknown} error */
+  #fallBack(error) {
+    if (!this.#placeholder) this.#page.noteFallback();
+    this.#placeholder ??= el("p", "placeholder");
+    setText(this.#placeholder, `“${this.#name}” cannot be shown. ${messageOf(error)}`);
+    this.#body.hidden = true;
+    this.#body.after(this.#placeholder);
+    if (this.#body.contains(this.children)) this.#note.before(this.children);
+  }
+}

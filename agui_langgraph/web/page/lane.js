@@ -1,0 +1,37 @@
+/** @import { Lane } from "../client/turns.js" */
+/** @import { Thread } from "../client/thread.js" */
+import { el, setText } from "./dom.js";
+
+const HUES = [275, 185, 55, 345, 145, 240, 25, 310];
+/** @type {Map<string, number>} In order of appearance, so that neighbours differ. */
+const hueByAgent = new Map();
+
+/** One agent's heading, and the place for what it makes. */
+export class LaneView {
+  #status = el("span", "status");
+  entries = el("div", "stack");
+
+  /** @param {string} agentId */
+  constructor(agentId) {
+    const avatar = el("span", { className: "avatar", ariaHidden: "true" }, [...agentId][0] ?? "");
+    const header = el("header", {}, avatar, el("h2", {}, agentId), this.#status);
+    this.element = el("div", { className: "lane", role: "group", ariaLabel: agentId }, header, this.entries);
+    this.element.dataset.agent = agentId;
+    if (!hueByAgent.has(agentId)) hueByAgent.set(agentId, HUES[hueByAgent.size % HUES.length]);
+    this.element.style.setProperty("--hue", String(hueByAgent.get(agentId)));
+  }
+
+  /** @type {(lane: Lane, thread: Thread) => void} */
+  update(lane, thread) {
+    this.element.classList.toggle("working", lane.working);
+    setText(this.#status, lane.working ? (thread.work.phases.get(lane.agentId) ?? doing(lane, thread)) : "");
+  }
+}
+
+/** @type {(lane: Lane, thread: Thread) => string} */
+function doing({ entries }, { transcript }) {
+  const last = entries.findLast(({ kind, message }) => kind !== "text" || message.content);
+  if (last?.call && !transcript.results.has(last.id)) return `Calling ${last.call.function.name}`;
+  if (last?.kind === "reasoning" && transcript.open.has(last.id)) return "Thinking";
+  return entries.some(({ id }) => transcript.open.has(id)) ? "Writing" : "Working";
+}
