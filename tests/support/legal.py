@@ -66,6 +66,7 @@ class Nesting:
         self.open = {}  # (kind, id) to the subagent that owns it
         self.subagents = {}  # id to its parent's
         self.used = set()
+        self.results = {}  # message id to the call that it answers
 
     def follow(self, event):
         kind, owner = event["type"], event.get("subagentRunId")
@@ -81,6 +82,11 @@ class Nesting:
         elif kind == "TOOL_CALL_RESULT":
             assert ("tool call", event["toolCallId"]) not in self.open, "result before the call's end"
             self.use_once(("result", event["toolCallId"]))
+            self.results[event["messageId"]] = event["toolCallId"]
+        elif kind == "CUSTOM" and event["name"] == "agui.rollback":
+            # A superseded message is reopened to mark it; a call whose result was retracted gets another.
+            target, soft = event["value"]["messageId"], event["value"]["soft"]
+            self.used.discard(("message", target) if soft else ("result", self.results.get(target)))
         for name, (id_field, opener, *followers) in SPANS.items():
             if kind != opener and kind not in followers:
                 continue
@@ -116,6 +122,8 @@ def second_opinion(events, request):
     excused = {"AGUI207"}  # a resumed run answers calls of an earlier one
     if not any(event["type"] == "STATE_SNAPSHOT" for event in events):
         excused.add("AGUI302")  # deltas to a state that we were not shown
+    if any(event.get("name") == "agui.rollback" and event["value"]["soft"] for event in events):
+        excused.add("AGUI104")  # Nesting has checked which message was reopened
     if was_cut_short(events):
         excused.add("AGUI204")  # unfinished arguments are not JSON
     return [
