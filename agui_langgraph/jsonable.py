@@ -19,6 +19,7 @@ from pydantic_core import PydanticSerializationError, to_json, to_jsonable_pytho
 Json = dict[str, Any]
 
 _MAX_DEPTH = 100
+_PLAIN = frozenset((int, bool, type(None)))
 _SCALARS = (date, time, timedelta, Decimal, UUID, PurePath, AnyUrl, SecretStr, SecretBytes)
 # Legal in JSON, but many line readers split on them.
 _LINE_BREAKS = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
@@ -42,16 +43,25 @@ def jsonable(value: Any) -> Any:
 
 
 def _copy(value: Any, enclosing: set[int]) -> Any:
+    kind = type(value)
+    if kind is dict or kind is list:
+        return _copy_guarded(value, enclosing)
+    if kind in _PLAIN or (kind is str and value.isascii()):
+        return value
     if isinstance(value, Enum):
-        value = value.value
+        return _copy(value.value, enclosing)
     if isinstance(value, str):
         return (
             value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         )
-    if value is None or isinstance(value, int):
-        return value
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
+    return _copy_guarded(value, enclosing)
+
+
+def _copy_guarded(value: Any, enclosing: set[int]) -> Any:
     if id(value) in enclosing or len(enclosing) >= _MAX_DEPTH:
         return "<cycle>" if id(value) in enclosing else "<too deep>"
     enclosing.add(id(value))
@@ -64,7 +74,7 @@ def _copy(value: Any, enclosing: set[int]) -> Any:
 
 
 def _copy_object(value: Any, enclosing: set[int]) -> Any:
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, (dict, Mapping)):
         return {_key(key): _copy(item, enclosing) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset | deque):
         return [_copy(item, enclosing) for item in value]
@@ -95,7 +105,9 @@ def _holds_runnable(value: Any) -> bool:
 
 
 def _key(key: Any) -> str:
-    plain = jsonable(key) if not (type(key) is str and key.isascii()) else key
+    if type(key) is str and key.isascii():
+        return key
+    plain = jsonable(key)
     return plain if isinstance(plain, str) else to_json(plain).decode()
 
 

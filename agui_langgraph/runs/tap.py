@@ -4,6 +4,9 @@ Left alone, that handler costs a task for each token, or a whole event loop for 
 awaits, so it can simply be called. If LangChain changes it beyond recognition, all still works, more slowly.
 """
 
+import asyncio
+import threading
+from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -18,9 +21,29 @@ class Tap(AsyncCallbackManager):
     def add_handler(self, handler: BaseCallbackHandler, inherit: bool = True) -> None:
         if _is_event_streamer(handler):
             handler.run_inline = True
+            if stream := getattr(handler, "send_stream", None):
+                stream._reader_loop = _Courier()
             for name in ("on_llm_new_token", "on_custom_event"):
                 setattr(handler, name, _without_loop(getattr(handler, name)))
         super().add_handler(handler, inherit)
+
+
+class _Courier:
+    """Stands in for the event loop in the handler's queue, to spare each event a system call."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
+        self._from_threads: deque[object] = deque()
+        self.is_closed = self._loop.is_closed
+
+    def call_soon_threadsafe(self, put: Callable[[object], None], event: object) -> None:
+        # An event must not pass one that is still on its way from a thread.
+        if threading.get_ident() == self._thread and not self._from_threads:
+            put(event)
+        else:
+            self._from_threads.append(event)
+            self._loop.call_soon_threadsafe(lambda: put(self._from_threads.popleft()))
 
 
 def post(name: str, value: Any) -> None:

@@ -32,7 +32,7 @@ def unseal(sealed: str | None, message: AIMessage) -> AIMessage:
         blocks = [block for block in value["blocks"] if _is_reasoning(block)]
     except (ValueError, TypeError, KeyError):  # none, or another server's
         return message
-    if blocks:
+    if blocks or "aside" in value:
         message.content = [*blocks, *([{"type": "text", "text": message.content}] if message.content else [])]
     if _is_reasoning(value.get("aside")):
         message.additional_kwargs["reasoning"] = value["aside"]

@@ -179,7 +179,7 @@ class Translator:
         elif message := copilotkit.emitted_message(name, value):
             Reply(self._output, self.calls, scope, flags={}).finish(message)
         elif copilotkit.emits_state(name):
-            self.state.update(value, partial=True)
+            self.state.update(value, as_snapshot=True)
         else:
             fields = {"name": copilotkit.custom_event_name(name), "value": jsonable(value)}
             self._output.emit({"type": "CUSTOM", **fields, **scope.origin()})

@@ -1,0 +1,82 @@
+"""One contender serving one workload: `python -m benchmarks.contenders NAME WORKLOAD PORT LOOP HTTP`."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse, StreamingResponse
+from starlette.routing import Route
+
+from benchmarks.workloads import TOKEN_TIMES, WORKLOADS
+
+
+def ours(graph, workload):
+    from agui_langgraph import create_app
+
+    return create_app(graph, shared_state=["items"] if workload.items else [])
+
+
+def peer(graph, workload, **options):
+    from ag_ui_langgraph import LangGraphAgent, add_langgraph_fastapi_endpoint
+    from fastapi import FastAPI
+
+    app = FastAPI()
+    add_langgraph_fastapi_endpoint(app, LangGraphAgent(name="peer", graph=graph, **options))
+    return app
+
+
+def lean(graph, workload):
+    return peer(graph, workload, emit_raw_events=False)
+
+
+def bare(graph, workload):
+    async def run(request):
+        body = await request.json()
+        config = {"configurable": {"thread_id": body["threadId"]}}
+
+        async def frames():
+            async for event in graph.astream_events(
+                {"messages": body["messages"][-1:]}, config, version="v2"
+            ):
+                if event["event"] == "on_chat_model_stream" and (text := event["data"]["chunk"].content):
+                    yield f"data: {json.dumps({'type': 'TEXT_MESSAGE_CONTENT', 'delta': text})}\n\n"
+
+        return StreamingResponse(frames(), media_type="text/event-stream")
+
+    return Starlette(routes=[Route("/", run, methods=["POST"])])
+
+
+CONTENDERS = {"ours": ours, "default": peer, "lean": lean, "bare": bare}
+
+
+def main(name, workload_name, port, loop, http):
+    workload = WORKLOADS[workload_name]
+    graph = workload.graph()
+    app = CONTENDERS[name](graph, workload)
+
+    async def seed(request):
+        body = await request.json()
+        values = {"messages": body["messages"][:-1], **body["state"]}
+        config = {"configurable": {"thread_id": body["threadId"]}}
+        await graph.aupdate_state(config, values, as_node=f"step{workload.steps - 1}")
+        return JSONResponse({})
+
+    async def usage(request):
+        # Not getrusage, whose peak starts at that of the parent process.
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+        return JSONResponse({"cpu": time.process_time(), "peak": peak})
+
+    async def token_times(request):
+        return JSONResponse({prompt: TOKEN_TIMES.pop(prompt) for prompt in list(TOKEN_TIMES)})
+
+    app.router.routes.append(Route("/ready", usage))
+    app.router.routes.extend(Route(f"/{f.__name__}", f, methods=["POST"]) for f in (seed, usage, token_times))
+    uvicorn.run(app, host="127.0.0.1", port=int(port), loop=loop, http=http, log_level="error")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
