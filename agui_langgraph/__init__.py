@@ -1,9 +1,25 @@
 """Any LangGraph graph behind a streaming UI, in one call."""
 
+from typing import TYPE_CHECKING
+
 from agui_langgraph.adapter import GraphAdapter, create_app
 from agui_langgraph.errors import RequestError
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.options import Caller, Limits
 from agui_langgraph.runs.metrics import RunMetrics
 
+if TYPE_CHECKING:
+    from agui_langgraph.runs.redis.store import RedisStore as RedisStore
+
+# RedisStore is left out, or `import *` would need the extra.
 __all__ = ["Caller", "GraphAdapter", "Limits", "Playground", "RequestError", "RunMetrics", "create_app"]
+
+
+def __getattr__(name: str) -> "type[RedisStore]":
+    if name != "RedisStore":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from agui_langgraph.runs.redis.store import RedisStore
+    except ModuleNotFoundError as error:
+        raise ImportError('RedisStore needs the redis extra: pip install "agui-langgraph[redis]"') from error
+    return RedisStore

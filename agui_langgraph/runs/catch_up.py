@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json
+from agui_langgraph.jsonable import Json, present
 from agui_langgraph.runs.log import Base, RunInfo, RunLog
 from agui_langgraph.snapshots import correction
 
@@ -20,19 +20,21 @@ def expired() -> RequestError:
     return RequestError(410, "run_expired", "The run's events are no longer kept. Read the thread instead.")
 
 
-def where_to_start(log: RunLog, last_seen: int, *, replay: bool = False) -> Start:
-    """With `replay`, start where the log's base is, for a reader who needs to have seen everything."""
+def past_the_end() -> RequestError:
+    message = "Last-Event-ID: is past the run's last event."
+    return RequestError(422, "invalid_request", message, field="Last-Event-ID")
+
+
+def where_to_start(log: RunLog, last_seen: int) -> Start:
+    if log.is_past_end(last_seen):
+        raise past_the_end()
     base = log.base
-    if last_seen > log.last_seq:
-        raise RequestError(
-            422, "invalid_request", "Last-Event-ID is past the run's last event.", field="Last-Event-ID"
-        )
-    after = min(last_seen, base.seq if base else 0) if replay else last_seen
-    if log.has_tail(after) and not (replay and base and after < base.seq):
-        return Start(after, [])
-    if base and log.has_tail(base.seq):
+    # A reader with nothing may have read the thread, and so have all that is in the base.
+    if base and base.seq and (last_seen == 0 or last_seen < log.floor):
         return Start(base.seq, _snapshot(log.info, base))
-    raise expired()
+    if last_seen < log.floor:
+        raise expired()
+    return Start(last_seen, [])
 
 
 def _snapshot(info: RunInfo, base: Base) -> list[Json]:
@@ -41,6 +43,7 @@ def _snapshot(info: RunInfo, base: Base) -> list[Json]:
         "type": "RUN_STARTED",
         "threadId": info.thread_id,
         "runId": info.run_id,
+        **present(protocolVersion=info.protocol_version and "1.0"),
         "metadata": {"snapshot": True},
     }
     structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]

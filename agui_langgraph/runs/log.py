@@ -1,31 +1,27 @@
-"""A run's events, numbered and encoded once, and the readers who follow them."""
+"""A run's events, numbered and encoded once. Old ones give way to a snapshot when there are too many."""
 
 from __future__ import annotations
 
 import asyncio
 import time
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 from pydantic_core import from_json
 
 from agui_langgraph.jsonable import Json, encode
 from agui_langgraph.options import Limits
+from agui_langgraph.runs.deltas import JOINABLE, HeldDeltas
+from agui_langgraph.runs.reader import BATCH_BYTES, Cursor, Reader
 
 TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
 
-# For each event that can be joined to the one before it: the field with its id, and the one that grows.
-_DELTAS = {
-    "TEXT_MESSAGE_CONTENT": ("messageId", "delta"),
-    "REASONING_MESSAGE_CONTENT": ("messageId", "delta"),
-    "TOOL_CALL_ARGS": ("toolCallId", "delta"),
-    "ACTIVITY_DELTA": ("messageId", "patch"),
-}
-_BATCH_BYTES = 64 * 1024
 # What Python spends on an entry besides its JSON.
 _ENTRY_OVERHEAD = 160
+_OFFSET = attrgetter("offset")
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class RunInfo:
 
 
 class Entry(NamedTuple):
+    # 0 for an error that is one reader's own, and no part of the run.
     seq: int
     type: str
     json: bytes
@@ -58,8 +55,8 @@ class Base(NamedTuple):
         return view
 
 
-class ReaderDroppedError(Exception):
-    """The reader stopped reading for longer than `Limits.reader_stall`."""
+def stamped(event: Json) -> bytes:
+    return encode({**event, "timestamp": time.time_ns() // 1_000_000})
 
 
 def _nothing(*_: object) -> None:
@@ -72,47 +69,52 @@ class RunLog:
     def __init__(self, info: RunInfo, limits: Limits) -> None:
         self.info = info
         self.limits = limits
-        self.entries: list[Entry] = []
         self.last_seq = 0
+        # Events up to this one are trimmed. They leave `_entries` once every cursor has passed them.
+        self.floor = 0
         self.base: Base | None = None
         self.finished = False
         # Why the run was asked to stop, if it was.
         self.stop_reason: str | None = None
-        self.readers: set[Reader] = set()
-        # Clients that read through other workers; a store sets this, then calls `on_audience`.
-        self.remote_clients = 0
+        self.cursors: set[Cursor] = set()
         self.attachments = 0
         self.is_full = False
         self.backlog_peak = 0
         self.json_bytes = 0
         # Set once a client has the first event, or has left.
         self.opened = asyncio.Event()
-        # Set by the store and by the run.
-        self.allowance: Callable[[], int] = lambda: limits.log_bytes
+        # Set by the run.
         self.view: Callable[[], Json] | None = None
         self.on_stop: Callable[[], None] = _nothing
         self.on_audience: Callable[[], None] = _nothing
         self.on_pressure: Callable[[bool], None] = _nothing
-        self._offset = self._trimmed_offset = self._based_offset = 0
-        # Deltas that no reader has asked for yet: by id, the first event and all the pieces.
-        self._held: dict[str, tuple[Json, list[Any]]] = {}
-        self._held_type = ""
-        self._held_bytes = 0
+        self._entries: list[Entry] = []
+        self._offset = self._discarded_offset = 0
+        self._allowance = limits.log_bytes
+        # The offset at which the log outgrows its allowance.
+        self._trim_at = self._allowance
+        self._held = HeldDeltas()
         self._window: asyncio.TimerHandle | None = None
         self._flowing: set[str] = set()
 
     @property
     def size(self) -> int:
-        return self._offset - self._trimmed_offset + (len(self.base.json) if self.base else 0)
+        return self._offset - self.offset_at(self.floor) + (len(self.base.json) if self.base else 0)
 
     @property
     def clients(self) -> int:
-        return self.remote_clients + sum(reader.is_client for reader in self.readers)
+        return sum(cursor.clients for cursor in self.cursors)
+
+    @property
+    def discarded(self) -> int:
+        """The last event that is out of memory."""
+        return self.last_seq - len(self._entries)
 
     def stop(self, reason: str) -> None:
         if self.stop_reason is None and not self.finished:
             self.stop_reason = reason
             self.on_stop()
+            self._wake()
 
     def detach(self) -> None:
         """Let go of the run, which the log outlives."""
@@ -120,190 +122,135 @@ class RunLog:
         self.on_stop = self.on_audience = self.on_pressure = _nothing
         self._flowing.clear()
 
-    def append(self, event: Json) -> None:
-        kind = event["type"]
-        is_delta = kind in _DELTAS and "metadata" not in event
-        # Deltas of one type may pass each other, as they belong to different messages. Nothing else may.
-        if self._held and not (is_delta and kind == self._held_type):
-            self._number_held()
-        if is_delta:
-            self._hold(event)
-        else:
-            self.add(kind, encode({**event, "timestamp": _now()}))
-            self._trim()
-        self._measure_backlog()
+    # Writing
 
-    def add(self, kind: str, json: bytes) -> None:
-        """Number an encoded event."""
+    def append(self, event: Json) -> None:
+        kind, held = event["type"], self._held
+        is_delta = kind in JOINABLE and "metadata" not in event
+        if held.size and not (is_delta and kind == held.type):
+            self._number_held()
+        if not is_delta:
+            self._add(kind, stamped(event))
+        elif self.limits.join_window:
+            self._hold_for_window(held.add(event))
+        else:
+            held.add(event)
+            self._wake()
+        if held.size >= BATCH_BYTES:
+            self._number_held()
+        self._measure_backlog()
+        if self._offset + held.size > self._trim_at:
+            self._trim()
+
+    def _add(self, kind: str, json: bytes) -> None:
         self.last_seq += 1
         self.json_bytes += len(json)
         self._offset += len(json) + _ENTRY_OVERHEAD
-        self.entries.append(Entry(self.last_seq, kind, json, self._offset))
+        self._entries.append(Entry(self.last_seq, kind, json, self._offset))
         self.finished = kind in TERMINAL
         self._wake()
 
-    def rebase(self) -> None:
-        """Save the view as it stands, for readers who come too late for the events before it."""
-        json = encode(self.view()) if self.view else b""
-        self.base = Base(self.last_seq, json) if 0 < len(json) <= self.allowance() else None
-        self._based_offset = self._offset
-
-    def has_tail(self, after: int) -> bool:
-        return self.last_seq - len(self.entries) <= after <= self.last_seq
-
-    def read(self, after: int = 0, *, is_client: bool = True, patient: bool = False) -> Reader:
-        """A patient reader is dropped for stalling only while it holds the run up."""
-        reader = Reader(self, after, is_client, patient)
-        self.readers.add(reader)
-        self.attachments += is_client
-        self.on_audience()
-        return reader
-
-    def _hold(self, event: Json) -> None:
-        id_field, grows = _DELTAS[event["type"]]
-        key, piece = event[id_field], event[grows]
-        if key in self._held:
-            self._held[key][1].append(piece)
-        else:
-            self._held[key] = ({**event, "timestamp": _now()}, [piece])
-            self._held_type = event["type"]
-        self._held_bytes += len(piece if isinstance(piece, str) else encode(piece))
-        if self._held_bytes >= _BATCH_BYTES:
-            self._number_held()
-            self._trim()
-        elif not self.limits.join_window:
-            self._wake()
-        elif key not in self._flowing:  # a first token never waits
+    def _hold_for_window(self, key: str) -> None:
+        if key not in self._flowing:  # a first token never waits
             self._flowing.add(key)
-            self._end_window()
+            self._number_held()
         elif self._window is None:
-            self._window = asyncio.get_running_loop().call_later(self.limits.join_window, self._end_window)
+            self._window = asyncio.get_running_loop().call_later(self.limits.join_window, self._number_held)
 
-    def _end_window(self) -> None:
+    def _number_held(self) -> None:
         if self._window:
             self._window.cancel()
             self._window = None
-        self._wake()
+        for event in self._held.take():
+            self._add(event["type"], stamped(event))
 
-    def _number_held(self) -> None:
-        grows = _DELTAS[self._held_type][1]
-        for event, pieces in self._held.values():
-            if len(pieces) > 1:
-                event[grows] = "".join(pieces) if grows == "delta" else list(chain(*pieces))
-            self.add(self._held_type, encode(event))
-        self._held.clear()
-        self._held_bytes = 0
+    def _wake(self) -> None:
+        for cursor in self.cursors:
+            cursor.wake()
 
-    def _batch_after(self, seq: int) -> list[Entry]:
-        if seq == self.last_seq and self._held and self._window is None:
+    # Reading
+
+    def read(self, after: int = 0, *, patient: bool = False) -> Reader:
+        """A patient reader is dropped for stalling only while it holds the run up."""
+        reader = Reader(self, after, patient)
+        self.attachments += 1
+        self.audience_changed()
+        return reader
+
+    def is_past_end(self, seq: int) -> bool:
+        return seq > self.last_seq
+
+    def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
+        if self._held.size and not self._window and self._offset - self.offset_at(seq) < about_bytes:
             self._number_held()
-            self._trim()
-        start = end = len(self.entries) - (self.last_seq - seq)
-        while (
-            end < len(self.entries) and self.entries[end].offset - self.entries[start].offset < _BATCH_BYTES
-        ):
-            end += 1
-        return self.entries[start:end]
+        start = seq - self.discarded
+        if start >= len(self._entries):
+            return []
+        limit = self._entries[start].offset + about_bytes
+        return self._entries[start : bisect_left(self._entries, limit, start, key=_OFFSET)]
 
-    def _trim(self) -> None:
-        allowance = self.allowance()
-        if self.size <= allowance or self._offset - self._based_offset < allowance // 4 or self.finished:
-            return
-        self.rebase()
-        room = (allowance - (len(self.base.json) if self.base else 0)) // 2
-        unread = min((reader.seq for reader in self.readers), default=self.last_seq)
-        dropped = [
-            entry for entry in self.entries if self._offset - entry.offset >= room and entry.seq <= unread
-        ]
-        if dropped:
-            self._trimmed_offset = dropped[-1].offset
-            del self.entries[: len(dropped)]
+    def last_words(self, seq: int) -> list[Entry]:
+        """What a reader who has all there is, up to `seq`, must still be told."""
+        return []
 
-    def _offset_at(self, seq: int) -> int:
-        index = len(self.entries) - (self.last_seq - seq) - 1
-        return self.entries[index].offset if index >= 0 else self._trimmed_offset
+    def offset_at(self, seq: int) -> int:
+        if seq >= self.last_seq:
+            return self._offset
+        index = seq - self.discarded - 1
+        return self._entries[index].offset if index >= 0 else self._discarded_offset
+
+    def backlog(self, cursor: Cursor) -> int:
+        return self._offset - cursor.offset + self._held.size
+
+    def audience_changed(self) -> None:
+        self.on_audience()
+
+    def cursor_moved(self) -> None:
+        if self.is_full:
+            self._measure_backlog()
+        if self.floor > self.discarded:
+            self._discard(min([self.floor, *(cursor.seq for cursor in self.cursors)]))
 
     def _measure_backlog(self) -> None:
         backlog = 0
-        for reader in self.readers:
-            backlog = max(backlog, self._offset - reader.sent_offset + self._held_bytes)
-        self.backlog_peak = max(self.backlog_peak, backlog)
+        for cursor in self.cursors:
+            backlog = max(backlog, self.backlog(cursor))
+        if backlog > self.backlog_peak:
+            self.backlog_peak = backlog
         if self.is_full != (backlog > self.limits.backlog_bytes):
             self.is_full = not self.is_full
             self.on_pressure(self.is_full)
 
-    def _wake(self) -> None:
-        for reader in self.readers:
-            reader.wake()
+    # Trimming
 
+    def allow(self, size: int) -> None:
+        """Set how large the log may be."""
+        self._trim_at += size - self._allowance
+        self._allowance = size
+        if self._offset > self._trim_at:
+            self._trim()
 
-class Reader:
-    """Yields batches of entries until the run ends. An empty batch means that a heartbeat is due."""
+    def rebase(self) -> None:
+        """Save the view as it stands, for readers who come too late for the events before it."""
+        assert self.view
+        json = encode(self.view())
+        # The last quarter is left for new events, so that rebasing is rare.
+        room = self._allowance * 3 // 4
+        self.base = Base(self.last_seq, json) if len(json) <= room else None
+        room -= len(json) if self.base else 0
+        if self._offset - self.offset_at(self.floor) > room:
+            self.floor = self._entries[bisect_left(self._entries, self._offset - room, key=_OFFSET)].seq
+        self._trim_at = self._offset + self._allowance - self.size
+        self.cursor_moved()
 
-    def __init__(self, log: RunLog, after: int, is_client: bool, patient: bool) -> None:
-        self.log = log
-        self.seq = after
-        self.is_client = is_client
-        self.sent_offset = log._offset_at(after)
-        self._loop = asyncio.get_running_loop()
-        self.dropped: asyncio.Future[None] = self._loop.create_future()
-        self._patient = patient
-        self._waiter: asyncio.Future[bool] | None = None
-        self._last_read = self._loop.time()
-        # One slow timer, since a time-out on each wait would cost more than the token.
-        self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
+    def _trim(self) -> None:
+        # The first client must find the first event.
+        if self.view and self.opened.is_set():
+            if self._held.size:  # the view has these already
+                self._number_held()
+            self.rebase()
 
-    def __aiter__(self) -> Reader:
-        return self
-
-    async def __anext__(self) -> list[Entry]:
-        log = self.log
-        if self not in log.readers:
-            raise ReaderDroppedError(
-                f"The reader stalled for over {log.limits.reader_stall} s (Limits.reader_stall)."
-            )
-        # Asking for more says that the last batch is out.
-        self.sent_offset = log._offset_at(self.seq)
-        if log.is_full:
-            log._measure_backlog()
-        while not (batch := log._batch_after(self.seq)):
-            if log.finished:
-                raise StopAsyncIteration
-            self._waiter = self._loop.create_future()
-            if not await self._waiter:
-                break
-        self._last_read = self._loop.time()
-        if batch:
-            self.seq = batch[-1].seq
-            if self.is_client:
-                log.opened.set()
-        return batch
-
-    def wake(self, has_news: bool = True) -> None:
-        if self._waiter:
-            if not self._waiter.done():
-                self._waiter.set_result(has_news)
-            self._waiter = None
-
-    def close(self) -> None:
-        if self in self.log.readers:
-            self._timer.cancel()
-            self.log.readers.remove(self)
-            self.log._measure_backlog()
-            self.log.on_audience()
-            self.log.opened.set()
-
-    def _check(self) -> None:
-        limits, quiet = self.log.limits, self._loop.time() - self._last_read
-        if self._waiter is None and quiet >= limits.reader_stall and (self.log.is_full or not self._patient):
-            self.close()
-            self.dropped.set_result(None)
-            return
-        if quiet >= limits.heartbeat:
-            self.wake(has_news=False)
-        wait = limits.heartbeat - quiet if quiet < limits.heartbeat else limits.heartbeat
-        self._timer = self._loop.call_later(min(wait, limits.reader_stall), self._check)
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+    def _discard(self, seq: int) -> None:
+        if seq > self.discarded:
+            self._discarded_offset = self.offset_at(seq)
+            del self._entries[: seq - self.discarded]

@@ -70,7 +70,7 @@ class Meter:
         elif kind == "TOOL_CALL_RESULT":
             about = event["metadata"]
             duration = about["durationMs"] / 1000 if "durationMs" in about else None
-            name = self._tool_names[event["toolCallId"]]
+            name = self._tool_names.get(event["toolCallId"], "unknown")
             metrics.tools.append(ToolMetrics(name, about["agentId"], about["status"], duration))
         elif kind == "CUSTOM" and event["name"] == "agui.rollback":
             metrics.rollbacks += 1

@@ -2,19 +2,19 @@
 
 import asyncio
 import hashlib
-import inspect
 import time
 
 import anyio
 from ag_ui.core import RunAgentInput
 
-from agui_langgraph.errors import RequestError, logger
+from agui_langgraph.errors import RequestError
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.options import Caller
 from agui_langgraph.runs.ending import run_error
 from agui_langgraph.runs.log import RunInfo, RunLog
 from agui_langgraph.runs.metrics import Meter
+from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.run import Run
 from agui_langgraph.runs.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.threads import interrupts
@@ -31,6 +31,9 @@ class Runner:
         self.served = served
         self.limits = served.settings.limits
         self.store: Store = served.settings.store or MemoryStore()
+        self.store.limits = self.limits
+        on_run_end = served.settings.on_run_end
+        self._reports = Reports(on_run_end, self.limits) if on_run_end else None
         # A run has no task while its turn is being planned.
         self._runs: dict[RunLog, asyncio.Task[None] | None] = {}
         self._shutting_down = False
@@ -88,18 +91,21 @@ class Runner:
             with anyio.CancelScope(shield=True):
                 await asyncio.wait([task], timeout=2 * self.limits.stop_time)
 
-    def stop_all(self) -> None:
-        for log in list(self._runs):
-            log.stop("shutdown")
-
     def shut_down(self) -> None:
         self._shutting_down = True
-        self.stop_all()
+        self._stop_all()
+        self.store.shut_down()
 
     async def aclose(self) -> None:
-        self.stop_all()
+        self._stop_all()
         await asyncio.gather(*(self.stopped(log) for log in self._runs))
         await self.store.aclose()
+        if self._reports:
+            await self._reports.drain()
+
+    def _stop_all(self) -> None:
+        for log in list(self._runs):
+            log.stop("shutdown")
 
     async def _claim(self, log: RunLog) -> RunLog:
         began = time.monotonic()
@@ -123,30 +129,25 @@ class Runner:
 
     async def _withdraw(self, log: RunLog, error: BaseException) -> None:
         self._runs.pop(log, None)
-        with anyio.CancelScope(shield=True):
-            await self.store.release(log, keep=False)
-        # A repeat of the request may be reading already.
-        refusal = (
-            error
-            if isinstance(error, RequestError)
-            else RequestError(503, "not_started", "The run did not start.")
-        )
-        log.append(run_error(refusal.code, str(refusal), retryable=refusal.retryable))
+        log.detach()
+        if not isinstance(error, RequestError):
+            error = RequestError(503, "not_started", "The run did not start.")
+        try:
+            with anyio.CancelScope(shield=True):
+                await self.store.release(log, keep=False)
+        finally:
+            # A repeat of the request may be reading already.
+            log.append(run_error(error.code, str(error), retryable=error.retryable))
 
     async def _complete(self, run: Run, log: RunLog, meter: Meter) -> None:
+        terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
         try:
             terminal = await run.finish()
+        finally:
             # Freed first, so that a client that answers the terminal event at once never meets a busy thread.
             await self.store.release(log, keep=True)
+            del self._runs[log]
             meter.observe(terminal)
             log.append(terminal)
-            if on_run_end := self.served.settings.on_run_end:
-                result = on_run_end(meter.finish(terminal))
-                if inspect.isawaitable(result):
-                    await result
-        except Exception:
-            logger.exception("Ending run %r failed.", log.info.run_id)
-        finally:
-            del self._runs[log]
-            if not log.finished:
-                log.append(run_error("run_lost", "The run ended without a result.", retryable=True))
+            if self._reports:
+                self._reports.send(meter.finish(terminal))

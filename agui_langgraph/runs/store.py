@@ -1,10 +1,12 @@
 """Where runs are found: by thread while active, and by id for a while after."""
 
 import asyncio
+from collections.abc import Callable
 from contextvars import Context
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.options import Limits
+from agui_langgraph.runs.log import RunInfo, RunLog
 
 
 class ThreadBusyError(Exception):
@@ -14,6 +16,11 @@ class ThreadBusyError(Exception):
 
 
 class Store(Protocol):
+    """A store that cannot be reached raises `RequestError`, except from `release`."""
+
+    # Set by the runner.
+    limits: Limits
+
     async def claim(self, log: RunLog) -> RunLog:
         """Make this the thread's active run, or return the run that the same request began.
 
@@ -30,66 +37,103 @@ class Store(Protocol):
     async def cancel(self, thread_key: str, run_id: str) -> bool:
         """Ask a run to stop, and say whether it was still going."""
 
+    def shut_down(self) -> None:
+        """End the streams that follow other workers' runs."""
+
     async def aclose(self) -> None: ...
+
+
+class _Kept(NamedTuple):
+    log: RunLog
+    size: int
+    expiry: asyncio.TimerHandle
 
 
 class MemoryStore:
     """For one worker. Active and finished logs each get half of `Limits.total_log_bytes`."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_forget: Callable[[RunLog, bool], None] | None = None) -> None:
+        """`on_forget` is told of each finished log that goes, and whether that is to make room."""
+        self.limits = Limits()
+        self._on_forget = on_forget
         self._active: dict[str, RunLog] = {}
-        # Oldest first, each with its size and its expiry.
-        self._finished: dict[tuple[str, str], tuple[RunLog, int, asyncio.TimerHandle]] = {}
+        self._allowance = 0
+        # By thread and fingerprint, oldest first.
+        self._finished: dict[tuple[str, str], _Kept] = {}
         self._finished_bytes = 0
+        # By thread and run id, the last to finish.
+        self._latest: dict[tuple[str, str], RunLog] = {}
 
     async def claim(self, log: RunLog) -> RunLog:
-        info, limits = log.info, log.limits
-        earlier = await self.find(info.thread_key, info.run_id)
-        if earlier and earlier.info.fingerprint == info.fingerprint:
+        if earlier := self.repeated(log.info):
             return earlier
-        if busy := self._active.get(info.thread_key):
-            raise ThreadBusyError(stopping=busy.stop_reason is not None)
-        self._active[info.thread_key] = log
-        log.allowance = lambda: min(limits.log_bytes, limits.total_log_bytes // (2 * len(self._active) or 2))
+        self._active[log.info.thread_key] = log
+        self._share_memory()
+        log.allow(self._allowance)
         return log
 
+    def repeated(self, info: RunInfo) -> RunLog | None:
+        """The run that the same request began. Raises `ThreadBusyError` if there is none, but another."""
+        if kept := self._finished.get((info.thread_key, info.fingerprint)):
+            return kept.log
+        active = self._active.get(info.thread_key)
+        if active and active.info.fingerprint != info.fingerprint:
+            raise ThreadBusyError(stopping=active.stop_reason is not None)
+        return active
+
     async def release(self, log: RunLog, *, keep: bool) -> None:
-        del self._active[log.info.thread_key]
+        info = log.info
+        del self._active[info.thread_key]
+        self._share_memory()
         if not keep:
             return
-        key = (log.info.thread_key, log.info.run_id)
-        self._forget(key)
+        key = (info.thread_key, info.fingerprint)
         # An empty context, or the timer would keep the request's objects alive.
         expiry = asyncio.get_running_loop().call_later(
-            log.limits.retention, self._forget, key, context=Context()
+            self.limits.retention, self._forget, key, context=Context()
         )
-        self._finished[key] = (log, log.size, expiry)
+        self._finished[key] = _Kept(log, log.size, expiry)
+        self._latest[info.thread_key, info.run_id] = log
         self._finished_bytes += log.size
-        while self._finished_bytes > log.limits.total_log_bytes // 2:
-            self._forget(next(iter(self._finished)))
+        while self._finished_bytes > self.limits.total_log_bytes // 2:
+            self._forget(next(iter(self._finished)), is_early=True)
 
     async def find(self, thread_key: str, run_id: str) -> RunLog | None:
-        active = self._active.get(thread_key)
-        if active and active.info.run_id == run_id:
-            return active
-        kept = self._finished.get((thread_key, run_id))
-        return kept[0] if kept else None
+        return self.running(thread_key, run_id) or self._latest.get((thread_key, run_id))
 
     async def active(self, thread_key: str) -> RunLog | None:
         return self._active.get(thread_key)
 
-    async def cancel(self, thread_key: str, run_id: str) -> bool:
+    def running(self, thread_key: str, run_id: str) -> RunLog | None:
         log = self._active.get(thread_key)
-        if log is None or log.info.run_id != run_id:
-            return False
-        log.stop("cancelled")
-        return True
+        return log if log and log.info.run_id == run_id else None
+
+    async def cancel(self, thread_key: str, run_id: str) -> bool:
+        if log := self.running(thread_key, run_id):
+            log.stop("cancelled")
+        return log is not None
+
+    def shut_down(self) -> None:
+        """There are no other workers."""
 
     async def aclose(self) -> None:
         for key in list(self._finished):
             self._forget(key)
 
-    def _forget(self, key: tuple[str, str]) -> None:
-        if kept := self._finished.pop(key, None):
-            self._finished_bytes -= kept[1]
-            kept[2].cancel()
+    def _share_memory(self) -> None:
+        # In powers of two, so that the shares seldom change.
+        shares = 1 << max(len(self._active) - 1, 0).bit_length()
+        allowance = min(self.limits.log_bytes, self.limits.total_log_bytes // 2 // shares)
+        if allowance != self._allowance:
+            self._allowance = allowance
+            for log in self._active.values():
+                log.allow(allowance)
+
+    def _forget(self, key: tuple[str, str], is_early: bool = False) -> None:
+        log, size, expiry = self._finished.pop(key)
+        self._finished_bytes -= size
+        expiry.cancel()
+        if self._latest.get(address := (log.info.thread_key, log.info.run_id)) is log:
+            del self._latest[address]
+        if self._on_forget:
+            self._on_forget(log, is_early)

@@ -1,0 +1,116 @@
+"""Those who follow a run's log."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agui_langgraph.runs.log import Entry, RunLog
+
+BATCH_BYTES = 64 * 1024
+
+
+class ReaderDroppedError(Exception):
+    """The reader fell too far behind to be served."""
+
+
+class Cursor:
+    """A place in a log. The log keeps all that follows it, and pauses the run while that is too much."""
+
+    def __init__(self, log: RunLog, after: int, clients: int = 0) -> None:
+        self.log = log
+        # How many clients it stands for. A run with none is cancelled.
+        self.clients = clients
+        self.seq = after
+        self.offset = log.offset_at(after)
+        log.cursors.add(self)
+
+    def advance(self, seq: int) -> None:
+        self.seq, self.offset = seq, self.log.offset_at(seq)
+        self.log.cursor_moved()
+
+    def wake(self) -> None:
+        """The log has news."""
+
+    def close(self) -> None:
+        if self in self.log.cursors:
+            self.log.cursors.remove(self)
+            self.log.cursor_moved()
+            if self.clients:
+                self.log.audience_changed()
+
+
+class Reader(Cursor):
+    """Yields batches of entries until the run ends. An empty batch means that a heartbeat is due."""
+
+    def __init__(self, log: RunLog, after: int, patient: bool) -> None:
+        super().__init__(log, after, clients=1)
+        self._loop = asyncio.get_running_loop()
+        self.dropped: asyncio.Future[None] = self._loop.create_future()
+        self._patient = patient
+        self._taken = after
+        self._is_done = False
+        self._waiter: asyncio.Future[bool] | None = None
+        self._last_progress = self._loop.time()
+        # One slow timer, since a time-out on each wait would cost more than the token.
+        self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
+
+    def __aiter__(self) -> Reader:
+        return self
+
+    async def __anext__(self) -> list[Entry]:
+        log = self.log
+        # Asking for more says that the last batch is out.
+        if self.seq != self._taken:
+            self.advance(self._taken)
+        while not self.dropped.done():
+            if batch := log.entries_after(self._taken, BATCH_BYTES):
+                self._taken = batch[-1].seq
+                log.opened.set()
+            elif log.finished:
+                batch = [] if self._is_done else log.last_words(self._taken)
+                self._is_done = True
+                if not batch:
+                    raise StopAsyncIteration
+            else:
+                self._waiter = self._loop.create_future()
+                if await self._waiter:
+                    continue
+            self._last_progress = self._loop.time()
+            return batch
+        raise ReaderDroppedError("The reader fell behind: see Limits.reader_stall.")
+
+    def in_slices(self, chunk: bytes) -> Iterator[bytes]:
+        """For sending a large event, so that a slow client is seen to make progress."""
+        for start in range(0, len(chunk), BATCH_BYTES):
+            yield chunk[start : start + BATCH_BYTES]
+            self._last_progress = self._loop.time()
+
+    def wake(self, has_news: bool = True) -> None:
+        if self._waiter:
+            if not self._waiter.done():
+                self._waiter.set_result(has_news)
+            self._waiter = None
+
+    def close(self) -> None:
+        self._timer.cancel()
+        super().close()
+        self.log.opened.set()
+
+    def drop(self) -> None:
+        self.close()
+        self.dropped.set_result(None)
+        self.wake()
+
+    def _check(self) -> None:
+        limits, quiet = self.log.limits, self._loop.time() - self._last_progress
+        is_stalled = self._waiter is None and quiet >= limits.reader_stall
+        if is_stalled and (not self._patient or self.log.backlog(self) > limits.backlog_bytes):
+            self.drop()
+            return
+        if quiet >= limits.heartbeat:
+            self.wake(has_news=False)
+        wait = limits.heartbeat - quiet if quiet < limits.heartbeat else limits.heartbeat
+        self._timer = self._loop.call_later(min(wait, limits.reader_stall), self._check)

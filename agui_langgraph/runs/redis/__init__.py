@@ -1,0 +1,1 @@
+"""Runs shared between workers, through Redis Streams."""

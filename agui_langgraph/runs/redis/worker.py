@@ -1,0 +1,129 @@
+"""What one worker does in the background for the runs that it owns and those that it follows."""
+
+import asyncio
+from contextlib import suppress
+from contextvars import Context
+from typing import Any
+from weakref import WeakValueDictionary
+
+from redis.exceptions import RedisError
+
+from agui_langgraph.options import Limits
+from agui_langgraph.runs.log import RunLog
+from agui_langgraph.runs.redis.link import RETRY_INTERVAL, Call, Link
+from agui_langgraph.runs.redis.mirror import Mirror
+from agui_langgraph.runs.redis.records import Header, Message, Record, milliseconds
+from agui_langgraph.runs.redis.replica import Replica
+
+
+class Doorbell:
+    """Ends the worker's blocking read, so that the next takes in a new stream."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def call(self) -> Call:
+        return self._link.post(self._link.worker_id, Message())
+
+    def answered(self, reply: Any) -> None:
+        pass
+
+
+class Worker:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.loop = asyncio.get_running_loop()
+        # By log id, those with more to write.
+        self._mirrors: dict[str, Mirror] = {}
+        # By log id. A replica lives for as long as a request holds it.
+        self._replicas: WeakValueDictionary[str, Replica] = WeakValueDictionary()
+        # By stream, those with readers and more to read.
+        self._followed: dict[bytes, Replica] = {}
+        self._doorbell = Doorbell(link)
+        self._is_shutting_down = False
+        # An empty context, or they would keep the first request's objects alive.
+        self._tasks = [
+            asyncio.create_task(forever, context=Context())
+            for forever in (link.write_forever(), self._listen_forever(), self._tick_forever())
+        ]
+
+    def mirror(self, log: RunLog) -> Mirror:
+        """It writes nothing until it is started."""
+        return Mirror(log, self.link, lambda done: self._mirrors.pop(done.header.log_id, None))
+
+    def start(self, mirror: Mirror) -> None:
+        self._mirrors[mirror.header.log_id] = mirror
+
+    async def log_of(self, header: Header, limits: Limits) -> RunLog:
+        if mirror := self._mirrors.get(header.log_id):
+            return mirror.log
+        replica = self._replicas.get(header.log_id)
+        if replica is None or replica.loss:
+            replica = self._replicas[header.log_id] = Replica(header, limits, self.link, self._follow)
+        await replica.load()
+        return replica
+
+    def shut_down(self) -> None:
+        self._is_shutting_down = True
+        for replica in list(self._followed.values()):
+            self._follow(replica)
+
+    async def aclose(self) -> None:
+        self.shut_down()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.link.timeout):
+                for mirror in list(self._mirrors.values()):
+                    await mirror.done.wait()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+        await self.link.aclose()
+
+    def _follow(self, replica: Replica) -> None:
+        if self._is_shutting_down:
+            replica.lose("shutdown", "The server is shutting down.")
+        key = replica.key.encode()
+        if replica.finished or not replica.cursors:
+            if self._followed.get(key) is replica:
+                del self._followed[key]
+        elif key not in self._followed:
+            self._followed[key] = replica
+            self.link.schedule(self._doorbell)
+
+    async def _tick_forever(self) -> None:
+        while True:
+            await asyncio.sleep(self.link.tick)
+            self._tick()
+
+    def _tick(self) -> None:
+        for mirror in list(self._mirrors.values()):
+            mirror.tick()
+        for replica in list(self._followed.values()):
+            replica.tick()
+
+    async def _listen_forever(self) -> None:
+        link = self.link
+        inbox, inbox_place = link.keys.inbox(link.worker_id).encode(), b"0-0"
+        while True:
+            places: Any = {inbox: inbox_place} | {key: each.place for key, each in self._followed.items()}
+            try:
+                streams: Any = await link.listener.xread(places, count=1000, block=milliseconds(link.tick))
+            except RedisError as error:
+                link.failed(error)
+                await asyncio.sleep(RETRY_INTERVAL)
+                # Redis may come back empty, and the threads must not look free for long.
+                self._tick()
+                continue
+            for key, records in streams:
+                if key == inbox:
+                    inbox_place = records[-1][0]
+                    self._deliver(records)
+                # A replica made since the read began has a place of its own.
+                elif key in self._followed and self._followed[key].has_reached(places[key]):
+                    self._followed[key].take(records)
+
+    def _deliver(self, records: list[Record]) -> None:
+        for _, fields in records:
+            message = Message.model_validate_json(fields[b"message"])
+            if mirror := self._mirrors.get(message.log_id):
+                mirror.receive(message)
