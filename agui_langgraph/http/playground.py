@@ -41,8 +41,7 @@ class Playground:
         for host in self.image_hosts:
             if not _HOST.fullmatch(host):
                 raise ValueError(
-                    f"The image host {host!r} is not a host name such as example.com "
-                    "or *.example.com."
+                    f"The image host {host!r} is not a host name such as example.com or *.example.com."
                 )
         if self.components and not (module := _entry_module(Path(self.components))).is_file():
             raise ValueError(f"The components module {module} does not exist.")
@@ -72,13 +71,14 @@ class Playground:
 
     async def _custom_file(self, request: Request) -> Response:
         path = request.path_params["path"]
-        if self.components:
-            source = Path(self.components)
-            if source.is_dir():
-                return await self._send(StaticFiles(directory=source), path, request)
-            if path == "index.js":
-                return await self._send(StaticFiles(directory=source.parent), source.name, request)
-        raise HTTPException(404)
+        if not self.components:
+            raise HTTPException(404)
+        module = _entry_module(Path(self.components))
+        # A lone module is served alone: its neighbours may be anything.
+        if module == Path(self.components) and path != "index.js":
+            raise HTTPException(404)
+        name = module.name if path == "index.js" else path
+        return await self._send(StaticFiles(directory=module.parent), name, request)
 
     async def _send(self, files: StaticFiles, path: str, request: Request) -> Response:
         response = await files.get_response(path, request.scope)

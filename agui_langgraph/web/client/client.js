@@ -55,10 +55,10 @@ export class Client {
 
   /** Reads the thread from the server, and follows its run if one is under way. */
   async load() {
-    const { messages, state, interrupts, activeRun } = await this.#readThread();
+    const { messages, state, interrupts, pendingToolCallIds = [], activeRun } = await this.#readThread();
     this.#requireIdle();
     this.thread.transcript.replace(messages);
-    Object.assign(this.thread, { state, interrupts });
+    Object.assign(this.thread, { state, interrupts, pendingToolCallIds });
     this.thread.setStatus(interrupts.length ? "waiting" : "idle");
     this.#notify();
     if (activeRun) await this.#follow(this.#input({ runId: activeRun.runId }), true);
@@ -78,7 +78,8 @@ export class Client {
     const { messages } = this.thread;
     const index = messages.findIndex(({ id, role }) => id === messageId && role === "user");
     if (index < 0) throw new Error(`The thread has no user message "${messageId}".`);
-    await this.#start([...messages.slice(0, index), { ...messages[index], content }]);
+    // Pending interrupts stay behind on the old branch, and need no answer.
+    await this.#start([...messages.slice(0, index), { ...messages[index], content }], { resume: undefined });
   }
 
   /** Answers the last user message again. */
@@ -163,7 +164,7 @@ export class Client {
    * @param {boolean} [started] Whether the server has the run already.
    */
   #follow(input, started = false) {
-    const notes = this.#options.journal?.begin(input);
+    const notes = this.#options.journal?.begin({ ...input, messages: this.thread.messages });
     /** @param {boolean} connected */
     const onConnection = (connected) => {
       if (notes && connected) notes.reconnects += 1;

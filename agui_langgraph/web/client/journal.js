@@ -4,7 +4,8 @@ import { startsSnapshot } from "./frames.js";
 /** @typedef {{ seq: number, event: AguiEvent, arrivedAt: number }} Arrival */
 
 const RECORDING_HEADER = { format: "agui-langgraph-recording", version: 1 };
-const MAX_EVENTS = 200_000;
+/** Events and messages. Past this, the oldest runs go. */
+const MAX_KEPT = 200_000;
 const CONTENT = /^(TEXT_MESSAGE_CONTENT|REASONING_MESSAGE_CONTENT|TOOL_CALL_START|ACTIVITY_SNAPSHOT)$/;
 
 /** One run's events as they arrived, and what they tell about its timing. */
@@ -36,7 +37,7 @@ class RunNotes {
     this.arrivals.push({ seq, event, arrivedAt });
   }
 
-  /** The events as one legal run, whose first event says what the user asked. */
+  /** The events as one legal run, whose first event says what it began with. */
   replayable() {
     const events = this.arrivals.map(({ event }) => event);
     const [start, ...rest] = events.slice(Math.max(events.findLastIndex(startsSnapshot), 0));
@@ -49,14 +50,15 @@ export class Journal {
   /** @type {RunNotes[]} */
   runs = [];
 
-  /** @param {RunInput} input */
-  begin(input) {
-    let kept = 0;
-    const tooOld = this.runs.findLastIndex((run) => (kept += run.arrivals.length) > MAX_EVENTS);
+  /** @param {RunInput} input With all the messages that the run begins with, components too. */
+  begin({ threadId, runId, messages, state }) {
+    let size = 0;
+    const tooOld = this.runs.findLastIndex((run) => {
+      size += run.arrivals.length + run.input.messages.length;
+      return size > MAX_KEPT;
+    });
     this.runs.splice(0, tooOld + 1);
-    const { threadId, runId, messages = [] } = input;
-    const asked = messages.slice(-1).filter((/** @type {any} */ last) => last.role === "user");
-    const run = new RunNotes({ threadId, runId, messages: asked });
+    const run = new RunNotes(structuredClone({ threadId, runId, messages, state }));
     this.runs.push(run);
     return run;
   }

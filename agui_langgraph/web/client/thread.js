@@ -68,10 +68,13 @@ export class Thread {
 
   /** @param {AguiEvent} event */
   apply(event) {
+    const known = this.transcript.messages.get(event.messageId);
     const id = this.transcript.apply(event);
     if (id) this.#changes.ids.add(id);
     if (DELTAS.has(event.type)) return;
-    this.work.apply(event);
+    // A change to an earlier message is not work done now, and must not move it.
+    const revises = known && (event.type === "ACTIVITY_SNAPSHOT" || known.metadata?.status === "superseded");
+    if (!revises || event.type.endsWith("_END")) this.work.apply(event);
     this.#changes.layout = true;
     switch (event.type) {
       case "RUN_STARTED":

@@ -53,7 +53,7 @@ export class Transcript {
         break;
       case "ACTIVITY_SNAPSHOT":
         if (!message || event.replace !== false) this.#mount(event, message);
-        break;
+        return message?.toolCallId ?? id;
       case "ACTIVITY_DELTA":
         if (message?.role === "activity") patchComponent(message, event);
         break;
@@ -121,8 +121,10 @@ export class Transcript {
     /** @type {Message} */
     const message = { ...born(event, "activity"), activityType, content: structuredClone(content) };
     // What is removed keeps its place, for the trace that a rollback leaves there.
-    if (activityType === REMOVED) annotate(message, previous?.metadata);
+    if (activityType === REMOVED) message.subagentRunId ??= previous?.subagentRunId;
     else if (event.metadata?.status !== "superseded") this.rollbacks.delete(message.id);
+    message.metadata = { ...previous?.metadata, ...event.metadata };
+    if (previous?.toolCallId) this.results.delete(previous.toolCallId);
     for (const call of previous?.toolCalls ?? []) this.calls.delete(call.id);
     this.add(message);
   }
@@ -135,6 +137,7 @@ export class Transcript {
     }
     const message = name === "agui.rollback" ? this.messages.get(value.messageId) : undefined;
     if (!message) return undefined;
+    // Reasoning goes with its reply, and one trace does for both.
     if (message.role !== "reasoning") this.rollbacks.set(message.id, value.reason ?? "");
     if (value.soft) annotate(message, { status: "superseded" });
     return message.id;

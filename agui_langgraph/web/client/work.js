@@ -79,7 +79,10 @@ export class Work {
 
   /** @param {string} messageId */
   #join(messageId) {
-    if (this.wave && !this.waves.has(messageId)) this.waves.set(messageId, this.wave);
+    if (!this.wave) return;
+    // After a snapshot, a message that is opened again brings back the wave that it was in.
+    this.wave = this.waves.get(messageId) ?? this.wave;
+    this.waves.set(messageId, this.wave);
   }
 
   /** @param {(task: Task) => boolean} test */

@@ -5,10 +5,10 @@ import { asText } from "../format.js";
 export default function button({ element, act }) {
   const control = el("button", { type: "button" });
   element.append(control);
-  return ({ label, action, value }, { busy }) => {
+  return ({ label, action, value }, { canAct }) => {
     setText(control, asText(label));
     // Not `disabled`, which would drop the focus.
-    control.ariaDisabled = String(busy || !action);
-    control.onclick = () => busy || !action || act(action, value);
+    control.ariaDisabled = String(!(canAct && action));
+    control.onclick = () => canAct && action && act(action, value);
   };
 }

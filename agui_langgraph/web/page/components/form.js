@@ -9,8 +9,8 @@ export default function form({ element, act }) {
   const submit = el("button", "primary");
   const panel = el("form", "panel", title, fields.element, el("div", "actions", submit));
   element.append(panel);
-  return (props, { busy }) => {
-    const ready = !busy && !!props.action;
+  return (props, { canAct }) => {
+    const ready = canAct && !!props.action;
     setText(title, asText(props.title));
     setText(submit, asText(props.submit) || "Submit");
     fields.update(asList(props.fields).filter((field) => typeof field?.name === "string"));

@@ -10,7 +10,7 @@
  * @property {AbortSignal} signal Aborted when the component goes.
  */
 
-/** @typedef {(props: Record<string, any>, now: { status: string, busy: boolean }) => void} Update */
+/** @typedef {(props: Record<string, any>, now: { status: string, canAct: boolean }) => void} Update */
 /** @typedef {(host: Host) => Update} Component */
 
 /**

@@ -47,7 +47,7 @@ export class ComponentView {
     setText(this.#note, NOTES[status] ? explained(NOTES[status], reason) : "");
     if (!this.#update) return;
     try {
-      this.#update(content, { status, busy });
+      this.#update(content, { status, canAct: !busy && status === "done" });
       // Props that it could not draw half-written may be fine now.
       this.#placeholder?.remove();
       this.#body.hidden = false;

@@ -1,0 +1,5 @@
+"""The `agui-langgraph` command."""
+
+from agui_langgraph.cli.commands import main
+
+__all__ = ["main"]

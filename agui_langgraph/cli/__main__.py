@@ -1,0 +1,5 @@
+import sys
+
+from agui_langgraph.cli import main
+
+sys.exit(main())

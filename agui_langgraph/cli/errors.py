@@ -1,0 +1,2 @@
+class UsageError(Exception):
+    """Something the user can put right. It is shown as a sentence, with no traceback."""
