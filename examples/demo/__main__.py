@@ -2,17 +2,19 @@
 
 import argparse
 import json
+from pathlib import Path
 
 import uvicorn
 from langchain.chat_models import init_chat_model
 
-from agui_langgraph import create_app
+from agui_langgraph import Playground, create_app
 
+from .components import COMPONENTS
 from .graph import build_graph
-from .script import scripted_model
+from .script import SUGGESTIONS, scripted_model
 
 HOST = "127.0.0.1"
-QUESTION = {"id": "m1", "role": "user", "content": "How is this machine doing?"}
+QUESTION = {"id": "m1", "role": "user", "content": SUGGESTIONS[0]}
 
 
 def main() -> None:
@@ -20,13 +22,15 @@ def main() -> None:
     parser.add_argument("--model", metavar="PROVIDER:NAME", help="a real model (default: a scripted one)")
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--delay", type=float, default=0.04, help="seconds between the script's words")
+    parser.add_argument("--folder", type=Path, help="where reports go (default: a new temporary folder)")
     options = parser.parse_args()
 
     try:
         real_model = init_chat_model(options.model) if options.model else None
     except Exception as error:  # each provider has its own error for a missing key
         parser.error(f"cannot load {options.model}: {error}")
-    graph = build_graph(lambda agent: real_model or scripted_model(agent, options.delay))
+    graph = build_graph(lambda agent: real_model or scripted_model(agent, options.delay), options.folder)
+    app = create_app(graph, components=COMPONENTS, playground=Playground(suggestions=SUGGESTIONS))
 
     url = f"http://{HOST}:{options.port}/"
     body = json.dumps({"threadId": "t1", "runId": "r1", "protocolVersion": "1.0", "messages": [QUESTION]})
@@ -36,7 +40,7 @@ def main() -> None:
         f"Or try:     curl -N {url} -H 'Content-Type: application/json' -d '{body}'",
         flush=True,
     )
-    uvicorn.run(create_app(graph, playground=True), host=HOST, port=options.port, log_level="warning")
+    uvicorn.run(app, host=HOST, port=options.port, log_level="warning")
 
 
 if __name__ == "__main__":

@@ -2,13 +2,28 @@
 
 import itertools
 import json
+import os
+import platform
 import statistics
+import time
+from importlib.metadata import version
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from agui_langgraph import ui
 from agui_langgraph.testing import Reply, ScriptedModel, call
 
-NOTICE = "I am a scripted model and take the same steps whatever you ask, but the figures are real."
+NOTICE = "I am a scripted model and know only a few routines, but the figures are real."
+SUGGESTIONS = [
+    "How is this machine doing?",
+    "Draw a table of the installed libraries",
+    "Save a report",
+    "Lose the connection and retry",
+]
+LIBRARIES = ("agui-langgraph", "ag-ui-protocol", "langgraph", "langchain", "pydantic", "starlette", "uvicorn")
+
+# The questions whose first answer has been cut short, until the second is given.
+cut_short: set[str | None] = set()
 
 
 def scripted_model(agent: str, delay: float) -> ScriptedModel:
@@ -17,7 +32,53 @@ def scripted_model(agent: str, delay: float) -> ScriptedModel:
 
 
 def supervisor(messages: list[BaseMessage]) -> Reply:
-    if reports := latest_results(messages):
+    question = next(message for message in reversed(messages) if isinstance(message, HumanMessage))
+    asked, results = question.text.lower(), latest_results(messages)
+    if question.additional_kwargs.get("lc_source") == "agui_action":
+        return save_report(results)
+    if "report" in asked:
+        return "Fill in the form, and I will write it." if results else call("ask_for_report_details")
+    if "table" in asked:
+        return draw_table(results)
+    if "retry" in asked:
+        return fail_once(question)
+    return check_machine(results)
+
+
+def save_report(results: list[str]) -> Reply:
+    if results:
+        return results[0]
+    answer = ui.action()
+    form = answer.value if answer and isinstance(answer.value, dict) else {}
+    lines = [
+        f"# {platform.system()} machine, {time.strftime('%Y-%m-%d %H:%M')}",
+        f"Load average {os.getloadavg()[0]:.2f} on {os.cpu_count()} cores.",
+        str(form.get("note") or ""),
+    ]
+    arguments = {"name": str(form.get("name") or "report.md"), "content": "\n\n".join(lines).strip() + "\n"}
+    return call("write_report", arguments, text="I need your approval to write the file.")
+
+
+def draw_table(results: list[str]) -> Reply:
+    if results:
+        return "Each row appeared as I wrote the call's arguments."
+    rows = [[name, version(name)] for name in LIBRARIES]
+    return call("ui_draw_table", {"title": "Libraries", "columns": ["Name", "Version"], "rows": rows})
+
+
+def fail_once(question: HumanMessage) -> Reply:
+    if question.id in cut_short:
+        cut_short.remove(question.id)
+        return "This is the second attempt. The first lost its connection, and was taken back."
+    cut_short.add(question.id)
+    return [
+        AIMessage("This first attempt is going well, and I expect to finish it without any"),
+        ConnectionError(),
+    ]
+
+
+def check_machine(reports: list[str]) -> Reply:
+    if reports:
         return "\n".join(["Here is how this machine is doing:\n", *(f"- {report}" for report in reports)])
     return AIMessage(
         [

@@ -1,0 +1,48 @@
+"""What the tests of components share."""
+
+from pydantic import BaseModel, Field
+
+from tests.support import http_client
+
+
+class Table(BaseModel):
+    """Rows of a host and its load."""
+
+    title: str
+    rows: list[tuple[str, float]] = Field(min_length=1)
+
+
+def components(messages):
+    return [message for message in messages if message["role"] == "activity"]
+
+
+def summary(messages):
+    """Each component as (name, props, status)."""
+    return [(m["activityType"], m["content"], m["metadata"]["status"]) for m in components(messages)]
+
+
+def custom(turn, name):
+    return [event["value"] for event in turn.of_type("CUSTOM") if event["name"] == name]
+
+
+def answers(turn, payload):
+    return [
+        {"interruptId": each["id"], "status": "resolved", "payload": payload}
+        for each in turn.outcome["interrupts"]
+    ]
+
+
+async def history(client):
+    async with http_client() as http:
+        response = await http.get(f"{client.url}threads/{client.thread_id}")
+    return response.json()["messages"]
+
+
+async def assert_history_matches(client):
+    def essence(messages):
+        return [
+            (m["id"], m["role"], m.get("content") or "", m["metadata"] if m["role"] == "activity" else None)
+            for m in messages
+        ]
+
+    assert essence(await history(client)) == essence(client.messages)
