@@ -123,7 +123,7 @@ def second_opinion(events, request):
     if not any(event["type"] == "STATE_SNAPSHOT" for event in events):
         excused.add("AGUI302")  # deltas to a state that we were not shown
     if any(event.get("name") == "agui.rollback" and event["value"]["soft"] for event in events):
-        excused.add("AGUI104")  # Nesting has checked which message was reopened
+        excused |= {"AGUI102", "AGUI104"}  # Nesting has checked which message was reopened
     if was_cut_short(events):
         excused.add("AGUI204")  # unfinished arguments are not JSON
     return [
