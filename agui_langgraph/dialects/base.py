@@ -27,8 +27,8 @@ class Reading:
     last_seen: int
     graph_name: str
     settings: Settings
-    # Whether this is the answer to the request that began the run.
-    is_requester: bool = False
+    # The request that began the run, if this is the answer to it.
+    request: RunAgentInput | None = None
 
 
 class Writer:

@@ -64,35 +64,36 @@ class Retelling:
             return () if is_clearing else _stamped(self._changes(event), event["timestamp"])
         if kind == "CUSTOM" and event["name"] == "agui.rollback":
             value = event["value"]
-            retraction = self._retract(value["messageId"], value.get("reason"), value["soft"])
+            retraction = self._roll_back(value["messageId"], value.get("reason"), value["soft"])
             return _stamped(retraction, event["timestamp"])
         if kind == "ACTIVITY_SNAPSHOT" and event["activityType"] == REMOVED:
-            retraction = self._retract(event["messageId"])
+            retraction = self._remove(event["messageId"])
             self.view.apply(event)
             return _stamped(retraction, event["timestamp"])
         if kind not in _PATCHES:
             self.view.apply(event)
         return (event,)
 
-    def _retract(self, message_id: str, reason: str | None = None, soft: bool = False) -> list[Json]:
+    def _roll_back(self, message_id: str, reason: str | None = None, soft: bool = False) -> list[Json]:
         message = self.view.message(message_id)
-        # A result goes with its call.
-        if message is None or message["role"] == "tool" or message_id in self._retracted:
+        # A result either goes with its call or is about to be replaced.
+        if message is None or message["role"] == "tool":
             return []
-        about = {"messageId": message_id, "metadata": message.get("metadata", {})}
-        if message["role"] == "activity" and message["activityType"] != MEDIA:
-            # A soft rollback reaches a component as a change of status.
-            if soft or message["activityType"] == REMOVED:
-                return []
-            return [{"type": "UNMOUNTED", "activityType": message["activityType"], **about}]
         if not soft:
             self._retracted.add(message_id)
-        return [{"type": "ROLLED_BACK", "value": present(reason=reason, soft=soft), **about}]
+        return [{"type": "ROLLED_BACK", "value": present(reason=reason, soft=soft), **_about(message)}]
+
+    def _remove(self, message_id: str) -> list[Json]:
+        message = self.view.message(message_id) or {}
+        kind = message.get("activityType")
+        if kind not in (None, MEDIA, REMOVED):
+            return [{"type": "UNMOUNTED", "activityType": kind, **_about(message)}]
+        return [] if kind == REMOVED or message_id in self._retracted else self._roll_back(message_id)
 
     def _changes(self, snapshot: Json) -> list[Json]:
         held = {message["id"]: message for message in self.view.messages()}
         wanted = {message["id"]: message for message in snapshot["messages"]}
-        events = [event for gone in held if gone not in wanted for event in self._retract(gone)]
+        events = [event for gone in held if gone not in wanted for event in self._remove(gone)]
         self.view.apply(snapshot)
         for message_id, message in wanted.items():
             if message_id in held:
@@ -102,10 +103,21 @@ class Retelling:
         return events
 
 
+def question(interrupt: Json) -> Json:
+    """An interrupt as one flat object."""
+    metadata = interrupt.get("metadata", {})
+    return present(
+        interruptId=interrupt["id"],
+        **{name: value for name, value in interrupt.items() if name not in ("id", "metadata")},
+        value=metadata.get("langgraph", {}).get("raw"),
+        decisions=metadata.get("decisions"),
+    )
+
+
 def _differences(old: Json, new: Json) -> Iterator[Json]:
     if "activity" in (old["role"], new["role"]):
         return
-    replaced = {"type": "REPLACED", "messageId": new["id"], "metadata": new.get("metadata", {})}
+    replaced = {"type": "REPLACED", **_about(new)}
     if text_of(old.get("content")) != (text := text_of(new.get("content"))):
         is_result = new["role"] == "tool"
         value = {"toolCallId": new["toolCallId"], "result": new["content"]} if is_result else {"text": text}
@@ -122,7 +134,7 @@ def _differences(old: Json, new: Json) -> Iterator[Json]:
 def _telling(message: Json, unfinished: set[str]) -> Iterator[Json]:
     """The events that would have made a message."""
     role, content = message["role"], message.get("content")
-    about = {"messageId": message["id"], "metadata": message.get("metadata", {})}
+    about = _about(message)
     if role == "tool":
         yield {"type": "TOOL_CALL_RESULT", "toolCallId": message["toolCallId"], "content": content, **about}
     elif role == "activity" and message["activityType"] != REMOVED:
@@ -156,6 +168,10 @@ def _call(message: Json, call: Json, unfinished: set[str]) -> Iterator[Json]:
         yield {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": arguments}
     if call["id"] not in unfinished:
         yield {"type": "TOOL_CALL_END", "toolCallId": call["id"]}
+
+
+def _about(message: Json) -> Json:
+    return {"messageId": message["id"], "metadata": message.get("metadata", {})}
 
 
 def _stamped(events: list[Json], timestamp: int) -> Iterator[Json]:

@@ -44,7 +44,7 @@ async def start_run(runner: Runner, request: Request, caller: Caller, dialect: D
             for interrupt in thread["interrupts"]
         ]
         log = await runner.start(run_input, caller, resumable=resumable)
-    return _follow(runner, request, log, dialect, is_requester=True)
+    return _follow(runner, request, log, dialect, run_input=run_input)
 
 
 async def follow_run(runner: Runner, request: Request, caller: Caller) -> Response:
@@ -97,14 +97,14 @@ def _follow(
     dialect: Dialect,
     *,
     last_seen: int = 0,
-    is_requester: bool = False,
+    run_input: RunAgentInput | None = None,
 ) -> Response:
     shut_down_on_exit(runner)
     base = _base(log) if dialect.replays else None
     start = where_to_start(log, base.seq if base else last_seen)
     version = request.query_params.get("protocolVersion", log.info.protocol_version)
     info, served = replace(log.info, protocol_version=version), runner.served
-    writer = dialect.writer(Reading(info, base, start, last_seen, served.name, served.settings, is_requester))
+    writer = dialect.writer(Reading(info, base, start, last_seen, served.name, served.settings, run_input))
     framing = negotiate(request.headers.get("accept", "")) if dialect.numbered else SSE
     response = EventStream(log, start.after, writer, framing)
     response.headers.update(dialect.headers)

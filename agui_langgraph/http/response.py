@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 from agui_langgraph.dialects.base import Frame, Writer
 from agui_langgraph.http.framing import Framing
 from agui_langgraph.runs.log import RunLog
+from agui_langgraph.runs.reader import ReaderDroppedError
 
 
 class EventStream(StreamingResponse):
@@ -33,7 +34,8 @@ class EventStream(StreamingResponse):
             listening.cancel()
         await asyncio.wait([sending, listening])
         # Under ASGI 2.4, a send to a closed connection raises OSError.
-        if not sending.cancelled() and (error := sending.exception()) and not isinstance(error, OSError):
+        error = None if sending.cancelled() else sending.exception()
+        if error and not isinstance(error, OSError | ReaderDroppedError):
             raise error
         if self.background:
             await self.background()
@@ -43,14 +45,17 @@ class EventStream(StreamingResponse):
         alarm: asyncio.TimerHandle | None = None
         try:
             if opening := writer.open():
-                yield self._framed(opening)
+                for piece in reader.in_slices(self._framed(opening)):
+                    yield piece
                 # The opening may stand for all there is so far, and the graph waits for a first reader.
                 reader.log.opened.set()
             async for batch in reader:
                 if alarm:
                     alarm.cancel()
                 frames = [frame for entry in batch for frame in writer.write(entry)]
-                yield self._framed(frames + writer.release()) or self._framing.heartbeat
+                chunk = self._framed(frames + writer.release()) or self._framing.heartbeat
+                for piece in reader.in_slices(chunk):
+                    yield piece
                 if (delay := writer.next_release()) is not None:
                     alarm = asyncio.get_running_loop().call_later(delay, reader.wake, False)
         finally:

@@ -62,4 +62,4 @@ def _downgraded(item: Json) -> Json:
 def _numbered(events: list[bytes], seq: int) -> list[Frame]:
     """Only the last has the number, so that a client cut off part-way asks for them all again."""
     frames: list[Frame] = [(json, None) for json in events[:-1]]
-    return [*frames, (events[-1], seq)] if events else []
+    return [*frames, (events[-1], seq or None)] if events else []

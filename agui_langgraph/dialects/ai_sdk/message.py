@@ -26,9 +26,9 @@ class Message:
         self.view = view
         self.chunks: list[bytes] = []
         self.throttle = Throttle()
-        # The attribution of each open text or reasoning, and those of them that have a part yet.
+        # The attribution of each open text or reasoning, and the type of its part once it has one.
         self.speaking: dict[str, Json] = {}
-        self.started: set[str] = set()
+        self.started: dict[str, str] = {}
         # The calls that the client has a part for, and those of them that have no result.
         self.calls: dict[str, Call] = {}
         self.unanswered: dict[str, Call] = {}

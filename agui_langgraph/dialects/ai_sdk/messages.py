@@ -121,7 +121,7 @@ class _Unfolding:
     def _amend(self, kind: str, data: Any) -> None:
         """Without a checkpointer, only these parts keep what was taken back from the model."""
         match kind, data:
-            case "data-rollback", {"messageId": str(message_id)}:
+            case "data-rollback", {"messageId": str(message_id), "soft": False}:
                 self._groups.pop(message_id, None)
             case "data-replace", {"messageId": str(message_id), "text": _} if message_id in self._groups:
                 self._groups[message_id][0]["content"] = ""  # the new text is the next part

@@ -15,25 +15,32 @@ def start(message: Message, event: Json) -> None:
 def delta(kind: str, message: Message, event: Json) -> None:
     message_id = event["messageId"]
     if message_id not in message.started:
-        message.started.add(message_id)
+        message.started[message_id] = kind
         origin = attribution(message_id, message.speaking[message_id])
         message.send(f"{kind}-start", id=message_id, providerMetadata=origin)
     message.send(f"{kind}-delta", id=message_id, delta=event["delta"])
 
 
-def end(kind: str, message: Message, event: Json) -> None:
+def end(message: Message, event: Json) -> None:
     message_id = event["messageId"]
     metadata = message.speaking.pop(message_id) | event.get("metadata", {})
     if message_id in message.started:
-        message.started.remove(message_id)
+        kind = message.started.pop(message_id)
         origin = attribution(message_id, metadata) if "status" in metadata else None
         message.send(f"{kind}-end", **present(id=message_id, providerMetadata=origin))
+
+
+def cut_short(message: Message) -> None:
+    """A run whose worker was lost has closed nothing."""
+    for message_id in list(message.speaking):
+        end(message, {"messageId": message_id, "metadata": {"status": "incomplete"}})
 
 
 def rolled_back(message: Message, event: Json) -> None:
     """No chunk of version 6 takes a part back, so the app is told which to hide."""
     _notify("data-rollback", message, event)
-    tools.withdraw(message, event["messageId"])
+    if not event["value"]["soft"]:
+        tools.withdraw(message, event["messageId"])
 
 
 def replaced(message: Message, event: Json, *, is_in_reply: bool) -> None:
@@ -45,7 +52,7 @@ def replaced(message: Message, event: Json, *, is_in_reply: bool) -> None:
         kind = "reasoning" if message_id.endswith(":reasoning") else "text"
         message.speaking[message_id] = event["metadata"]
         delta(kind, message, {"messageId": message_id, "delta": value["text"]})
-        end(kind, message, event)
+        end(message, event)
 
 
 def _notify(kind: str, message: Message, event: Json) -> None:

@@ -1,7 +1,10 @@
 """Tool parts: their input, their output, and the ways in which one waits for the user."""
 
+from ag_ui.core import RunAgentInput
+
 from agui_langgraph.dialects.ai_sdk.content import to_output
 from agui_langgraph.dialects.ai_sdk.message import Call, Message, attribution
+from agui_langgraph.dialects.retelling import question
 from agui_langgraph.jsonable import Json
 from agui_langgraph.snapshots import parsed_arguments
 from agui_langgraph.threads.content import text_of
@@ -25,13 +28,16 @@ def end(message: Message, event: Json) -> None:
         show_input(message, call)
 
 
-def take_up(message: Message, reply: list[Json]) -> None:
-    """Show the calls that an earlier run left waiting as running, or the client would answer them again."""
+def take_up(message: Message, reply: list[Json], request: RunAgentInput) -> None:
+    """Go on with the calls that an earlier run left. The client may lack a part, or show it as waiting."""
+    held = {call.id for m in request.messages if m.role == "assistant" for call in m.tool_calls or ()}
+    held -= {m.tool_call_id for m in request.messages if m.role == "tool"}
     for made in open_calls(reply):
         caller, function = message.view.caller(made["id"]) or {}, made["function"]
         call = Call(made["id"], function["name"], caller["id"], [function["arguments"]], is_earlier=True)
         message.calls[call.id] = message.unanswered[call.id] = call
-        show_input(message, call)
+        if call.id not in held:
+            show_input(message, call)
 
 
 def show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
@@ -74,21 +80,23 @@ def withdraw(message: Message, message_id: str) -> None:
             _fail(message, call.id, "The call was withdrawn.")
 
 
-def ask(message: Message, interrupts: list[Json]) -> None:
+def hand_over(message: Message, interrupts: list[Json], for_client: list[str]) -> None:
+    """Say what the run has stopped for."""
     approvals = set()
     for interrupt in interrupts:
-        call_id = interrupt.get("toolCallId")
-        if call_id in message.unanswered and "decisions" in interrupt.get("metadata", {}):
+        call_id, metadata = interrupt.get("toolCallId"), interrupt.get("metadata", {})
+        if call_id in message.unanswered and "decisions" in metadata:
             approvals.add(call_id)
             message.send("tool-approval-request", approvalId=interrupt["id"], toolCallId=call_id)
         else:
-            fields = {name: value for name, value in interrupt.items() if name != "metadata"}
-            value = interrupt.get("metadata", {}).get("langgraph", {}).get("raw")
-            message.send("data-interrupt", id=interrupt["id"], data={**fields, "value": value})
-    # The SDK's own `sendAutomaticallyWhen` sends no answer while any call of the step seems to be running.
-    for call_id in message.unanswered if approvals else ():
-        if call_id not in approvals:
-            _fail(message, call_id, "Waiting for another call's approval.")
+            message.send("data-interrupt", id=interrupt["id"], data=question(interrupt))
+    for call in message.unanswered.values():
+        if call.id in for_client:
+            show_input(message, call, for_client=True)
+        # The SDK's rule for sending approvals waits for every call of the step to end,
+        # and sends an approval again for as long as its call has not.
+        elif call.id not in approvals and (approvals or call.is_earlier):
+            _fail(message, call.id, "Waiting for your answer." if interrupts else "The call did not run.")
 
 
 def _fail(message: Message, call_id: str, text: str) -> None:

@@ -13,10 +13,10 @@ from agui_langgraph.runs.log import TERMINAL, Entry
 _TELLINGS: dict[str, Callable[[Message, Json], None]] = {
     "TEXT_MESSAGE_START": text.start,
     "TEXT_MESSAGE_CONTENT": partial(text.delta, "text"),
-    "TEXT_MESSAGE_END": partial(text.end, "text"),
+    "TEXT_MESSAGE_END": text.end,
     "REASONING_MESSAGE_START": text.start,
     "REASONING_MESSAGE_CONTENT": partial(text.delta, "reasoning"),
-    "REASONING_MESSAGE_END": partial(text.end, "reasoning"),
+    "REASONING_MESSAGE_END": text.end,
     "REASONING_ENCRYPTED_VALUE": data.signature,
     "ROLLED_BACK": text.rolled_back,
     "TOOL_CALL_START": tools.start,
@@ -44,13 +44,12 @@ class AiSdkWriter(Writer):
         metadata = {"runId": run_id, "interruptIds": []}
         message.send("start", messageId=ids.message_id(run_id), messageMetadata=metadata)
         # A client that resumes empties its message. One that continues it has the earlier runs' parts.
-        is_requester = self._reading.is_requester
-        if is_requester:
-            tools.take_up(message, self._run.reply())
+        if request := self._reading.request:
+            tools.take_up(message, self._run.reply(), request)
         # Without a new step, the SDK would send the same tool outputs again for ever.
         if not message.unanswered:
             message.send("start-step")
-        return self._tell(self._run.opening(redraw=not is_requester))
+        return self._tell(self._run.opening(redraw=request is None))
 
     def write(self, entry: Entry) -> list[Frame]:
         return self._tell(self._run.events(entry))
@@ -76,12 +75,11 @@ class AiSdkWriter(Writer):
 
     def _end(self, event: Json) -> None:
         message, outcome = self._message, event.get("outcome", {})
+        text.cut_short(message)
         message.chunks += message.throttle.release(everything=True)
         interrupts = outcome.get("interrupts", [])
-        tools.ask(message, interrupts)
-        for call in message.unanswered.values():
-            if call.id in outcome.get("pendingToolCallIds", ()):
-                tools.show_input(message, call, for_client=True)
+        if outcome:
+            tools.hand_over(message, interrupts, outcome.get("pendingToolCallIds", []))
         message.send("finish-step")
         metadata = present(usage=_usage(event), interruptIds=[interrupt["id"] for interrupt in interrupts])
         # The client reads nothing after an error.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from agui_langgraph.dialects.base import Frame, Reading, Writer
-from agui_langgraph.dialects.retelling import Retelling
+from agui_langgraph.dialects.retelling import Retelling, question
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.runs.log import Entry
 
@@ -18,6 +18,7 @@ class SimpleWriter(Writer):
         self._reading = reading
         self._run = Retelling(reading)
         self._seq = reading.last_seen if self._run.is_late else 0
+        self._last_seen = reading.last_seen
         self._timestamp = 0
         self._frames: list[Frame] = []
         # Where each message and each tool call comes from, since deltas do not say.
@@ -28,6 +29,8 @@ class SimpleWriter(Writer):
         return self._tell(self._run.opening(redraw=self._run.is_late))
 
     def write(self, entry: Entry) -> list[Frame]:
+        if not entry.seq:  # this reader's own error, which leaves it where it was
+            self._seq = self._last_seen = max(self._seq, self._last_seen) - 1
         return self._tell(self._run.events(entry))
 
     def _tell(self, events: Iterable[Json]) -> list[Frame]:
@@ -40,7 +43,7 @@ class SimpleWriter(Writer):
 
     def _send(self, kind: str, fields: Json) -> None:
         self._seq += 1
-        if self._seq > self._reading.last_seen:
+        if self._seq > self._last_seen:
             run_id = self._reading.info.run_id
             event = {"seq": self._seq, "type": kind, "timestamp": self._timestamp, "runId": run_id, **fields}
             self._frames.append((encode(event), self._seq))
@@ -127,15 +130,8 @@ class SimpleWriter(Writer):
     def _finish(self, event: Json) -> None:
         outcome = event["outcome"]
         for interrupt in outcome.get("interrupts", ()):
-            metadata = interrupt.get("metadata", {})
-            fields = present(
-                **self._call_origin(interrupt.get("toolCallId"), interrupt),
-                interruptId=interrupt["id"],
-                **{name: value for name, value in interrupt.items() if name not in ("id", "metadata")},
-                value=metadata.get("langgraph", {}).get("raw"),
-                decisions=metadata.get("decisions"),
-            )
-            self._send("interrupt", fields)
+            origin = self._call_origin(interrupt.get("toolCallId"), interrupt)
+            self._send("interrupt", origin | question(interrupt))
         pending, usage = outcome.get("pendingToolCallIds"), event.get("usage")
         self._send("finish", present(outcome=outcome["type"], pendingToolCallIds=pending, usage=usage))
 

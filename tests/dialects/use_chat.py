@@ -1,0 +1,77 @@
+"""The chat class of the `ai` package, driven from Python."""
+
+import asyncio
+from functools import partial
+from uuid import uuid4
+
+from pydantic.alias_generators import to_snake
+
+from tests.support import eventually
+from tests.support.client import node_process
+
+RESUMABLE = {"AGUI-Resumable": "true"}
+
+
+class Chat:
+    """After each call: `messages`, `status`, `error`, and all `requests`, `tool_calls`, `data`, `finishes`."""
+
+    def __init__(self, package, url, chat_id):
+        self.url, self.id = url, chat_id
+        self._ask = partial(node_process("ai_sdk_client.mjs", package).ask, chat=str(uuid4()))
+
+    async def open(self, *, headers=None, body=None, messages=(), tool_outputs=None):
+        options = {"headers": headers or {}, "body": body or {}, "toolOutputs": tool_outputs or {}}
+        await self._ask("open", chatId=self.id, api=f"{self.url}ai-sdk", messages=list(messages), **options)
+        await self.look()
+
+    async def call(self, method, *args, check=True):
+        await self._ask("call", method=method, args=args)
+        await self.look()
+        if check:
+            assert (self.status, self.error) == ("ready", None)
+            assert await self._ask("validate") is None
+
+    async def send(self, text, *, check=True, **message):
+        await self.call("sendMessage", {"text": text, **message}, check=check)
+
+    async def go_on(self, **body):
+        await self.call("sendMessage", None, {"body": body})
+
+    async def approve(self, part, approved=True, **fields):
+        await self.call(
+            "addToolApprovalResponse", {"id": part["approval"]["id"], "approved": approved, **fields}
+        )
+
+    async def until(self, action, condition):
+        """Begin `action`, and return its task once the condition, or a text, shows."""
+        task = asyncio.ensure_future(action)
+
+        async def shows():
+            await self.look()
+            return condition() if callable(condition) else condition in str(self.said)
+
+        await eventually(shows)
+        return task
+
+    async def look(self):
+        vars(self).update({to_snake(name): value for name, value in (await self._ask("look")).items()})
+
+    async def close(self):
+        await self._ask("close")
+
+    def parts(self, prefix=""):
+        """Those of the last message."""
+        return [part for m in self.messages[-1:] for part in m["parts"] if part["type"].startswith(prefix)]
+
+    @property
+    def said(self):
+        """The last message's text as (agent, text)."""
+        texts = [part for part in self.parts("text") if "providerMetadata" in part]
+        return [(part["providerMetadata"]["agui"]["agentId"], part["text"]) for part in texts]
+
+    @property
+    def transcript(self):
+        return [
+            (message["role"], "|".join(part["text"] for part in message["parts"] if part["type"] == "text"))
+            for message in self.messages
+        ]

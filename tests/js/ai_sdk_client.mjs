@@ -1,0 +1,96 @@
+// Runs the AI SDK's chat class, which is what useChat wraps. Usage: node ai_sdk_client.mjs PACKAGE
+// Each line on stdin is a command, answered by one line on stdout with the same id.
+import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
+
+const ai = await import(process.argv[2]);
+const chats = new Map();
+// A chat that answers itself for ever should fail its test, not hang it.
+const MOST_REQUESTS = 20;
+
+// As in React, the chat never shares an object with what is on screen.
+class State {
+  status = "ready";
+  error = undefined;
+  snapshot = (thing) => structuredClone(thing);
+
+  constructor(messages) {
+    this.messages = messages;
+  }
+  pushMessage(message) {
+    this.messages = [...this.messages, structuredClone(message)];
+  }
+  popMessage() {
+    this.messages = this.messages.slice(0, -1);
+  }
+  replaceMessage(index, message) {
+    this.messages = this.messages.with(index, structuredClone(message));
+  }
+}
+
+class Chat extends ai.AbstractChat {
+  requests = [];
+  toolCalls = [];
+  data = [];
+  finishes = [];
+}
+
+function open({ chat: key, chatId, api, headers, body, messages, toolOutputs }) {
+  const chat = new Chat({
+    id: chatId,
+    state: new State(messages),
+    transport: new ai.DefaultChatTransport({
+      api,
+      headers,
+      body,
+      fetch(url, init) {
+        if (chat.requests.push(JSON.parse(init.body ?? "null")) > MOST_REQUESTS) throw new Error("A loop");
+        return fetch(url, init);
+      },
+    }),
+    sendAutomaticallyWhen: (options) =>
+      ai.lastAssistantMessageIsCompleteWithToolCalls(options) ||
+      ai.lastAssistantMessageIsCompleteWithApprovalResponses(options),
+    onToolCall({ toolCall: { toolName, toolCallId, input } }) {
+      chat.toolCalls.push([toolName, input]);
+      if (toolName in toolOutputs) chat.addToolOutput({ tool: toolName, toolCallId, ...toolOutputs[toolName] });
+    },
+    onData: (part) => chat.data.push(structuredClone(part)),
+    onFinish: ({ finishReason }) => chat.finishes.push(finishReason ?? null),
+  });
+  chats.set(key, chat);
+}
+
+function look({ chat: key }) {
+  const { messages, status, error, requests, toolCalls, data, finishes } = chats.get(key);
+  return { messages, status, error: error?.message ?? null, requests, toolCalls, data, finishes };
+}
+
+// Calls a method of the chat, and waits for any requests that it goes on to make by itself.
+async function call({ chat: key, method, args }) {
+  const chat = chats.get(key);
+  await chat[method](...args);
+  do await setTimeout(2);
+  while (["submitted", "streaming"].includes(chat.status));
+}
+
+// Whether the SDK would take these messages back from an app's storage.
+async function validate({ chat }) {
+  const result = await ai.safeValidateUIMessages({ messages: JSON.parse(JSON.stringify(chats.get(chat).messages)) });
+  return result.error?.message.slice(-2000);
+}
+
+async function close({ chat }) {
+  await chats.get(chat).stop();
+  chats.delete(chat);
+}
+
+const commands = { open, look, call, validate, close };
+
+createInterface({ input: process.stdin })
+  .on("line", async (line) => {
+    const { id, command, ...options } = JSON.parse(line);
+    const result = (await commands[command](options)) ?? null;
+    process.stdout.write(`${JSON.stringify({ id, result })}\n`);
+  })
+  .on("close", () => process.exit());
