@@ -61,6 +61,7 @@ async def test_the_wheel_holds_the_package_and_its_command_serves_a_graph(source
     with subprocess.Popen(command, cwd=tmp_path) as server:
         try:
             await eventually(lambda: server.poll() is not None or is_up(f"{url}playground/"), timeout=120)
+            assert server.poll() is None, "the command exited"
             events = await post(url, run_input("Hello"))
         finally:
             server.terminate()
