@@ -1,6 +1,7 @@
 """The task that owns a run: it starts the graph, stops it when asked, and always ends the log."""
 
 import asyncio
+import threading
 import time
 from contextlib import aclosing
 from typing import Any
@@ -100,7 +101,7 @@ class Run:
     async def _consume(self) -> None:
         turn, gate, watchdog, feed = self._turn, self._gate, self._watchdog, self._translator.feed
         frontend = copilotkit.properties(turn.request)
-        served_run.set(ServedRun(frontend["actions"], frontend["context"], turn.action, tap.post))
+        served_run.set(ServedRun(frontend["actions"], frontend["context"], turn.action, self._post))
         config = self._config(frontend)
         events: Any = turn.thread.served.graph.astream_events(
             turn.input,
@@ -114,6 +115,12 @@ class Run:
             async for event in events:
                 gate.waiting_since, watchdog.last_event = 0, time.monotonic()
                 feed(event)
+
+    def _post(self, name: str, value: Any) -> None:
+        # Async code is stopped at its awaits, and may still post while it cleans up.
+        if threading.get_ident() != self._gate.loop_thread:
+            self._gate.pass_through()
+        tap.post(name, value)
 
     def _config(self, frontend: Json) -> RunnableConfig:
         config = self._turn.thread.config(self._turn.base.id if self._turn.forks else None)

@@ -55,7 +55,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
         return turn
 
     news = history.read_news(thread, sent, roles)
-    if entries and _only_ends_on_user_message(turn, news):
+    if (entries or turn.action) and _only_ends_on_user_message(turn, news):
         news = history.News(anchor=news.anchor)
     asks_for_thread = not (sent or entries or turn.action) and (
         thread.served.accepts("messages") or not request.state
@@ -79,7 +79,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
 
 
 def _only_ends_on_user_message(turn: Turn, news: history.News) -> bool:
-    """An interrupt can come before any reply, so a transcript sent with answers need not mean regenerate."""
+    """A reply may be only an interrupt or a component, so with an answer this need not mean regenerate."""
     if not news.replaces or news.replaces != news.anchor:
         return False
     if not (turn.answers.settled and turn.answers.all_cancelled):

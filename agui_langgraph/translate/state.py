@@ -11,6 +11,7 @@ from agui_langgraph.jsonable import Json, encode, jsonable
 from agui_langgraph.translate.output import Output
 
 _PASSED_VALUES_KEPT = 16
+_BLOCK = 32
 
 
 class StateFeed:
@@ -58,48 +59,51 @@ class StateFeed:
 
 
 def _patch(state: Json, key: str, value: Any) -> Iterator[Json]:
-    if key in state:
-        return _diff(state[key], value, f"/{escape(key)}")
-    return iter([{"op": "add", "path": f"/{escape(key)}", "value": jsonable(value)}])
+    if key not in state:
+        yield {"op": "add", "path": f"/{escape(key)}", "value": jsonable(value)}
+    elif not _same(state[key], value):  # spares copying a large value that has not changed
+        yield from _diff(state[key], jsonable(value), f"/{escape(key)}")
 
 
-def _diff(old: Any, new: Any, path: str, *, is_json: bool = False) -> Iterator[Json]:
-    """`new` is the graph's own value, and only its changed parts are copied.
-
-    Unlike `jsonpatch.make_patch`, this looks for no moves, which keeps it linear.
-    """
+def _diff(old: Any, new: Any, path: str) -> Iterator[Json]:
+    """Unlike `jsonpatch.make_patch`, this looks for no moves, which keeps it linear."""
     if _same(old, new):
         return
-    if type(old) is type(new) is dict and (is_json or all(type(key) is str and key.isascii() for key in new)):
+    if isinstance(old, dict) and isinstance(new, dict):
         yield from ({"op": "remove", "path": f"{path}/{escape(key)}"} for key in old if key not in new)
         for key, value in new.items():
             if key in old:
-                yield from _diff(old[key], value, f"{path}/{escape(key)}", is_json=is_json)
+                yield from _diff(old[key], value, f"{path}/{escape(key)}")
             else:
-                yield {"op": "add", "path": f"{path}/{escape(key)}", "value": jsonable(value)}
-    elif type(old) is type(new) is list:
-        yield from _diff_lists(old, new, path, is_json)
-    elif is_json:
-        yield {"op": "replace", "path": path, "value": new}
+                yield {"op": "add", "path": f"{path}/{escape(key)}", "value": value}
+    elif isinstance(old, list) and isinstance(new, list):
+        yield from _diff_lists(old, new, path)
     else:
-        yield from _diff(old, jsonable(new), path, is_json=True)
+        yield {"op": "replace", "path": path, "value": new}
 
 
-def _diff_lists(old: list[Any], new: list[Any], path: str, is_json: bool) -> Iterator[Json]:
+def _diff_lists(old: list[Any], new: list[Any], path: str) -> Iterator[Json]:
     # Leaving out a common end makes an insertion or a removal one operation.
     old_end, new_end = len(old), len(new)
     while old_end != new_end and old_end and new_end and _same(old[old_end - 1], new[new_end - 1]):
         old_end, new_end = old_end - 1, new_end - 1
     paired = min(old_end, new_end)
-    edits = [op for n in range(paired) for op in _diff(old[n], new[n], f"{path}/{n}", is_json=is_json)]
+    changed = _maybe_changed(old, new, paired)
+    edits = [op for n in changed for op in _diff(old[n], new[n], f"{path}/{n}")]
     edits += [{"op": "remove", "path": f"{path}/{n}"} for n in reversed(range(paired, old_end))]
     if len(edits) > max(8, len(new) // 2):
-        yield {"op": "replace", "path": path, "value": jsonable(new)}
+        yield {"op": "replace", "path": path, "value": new}
         return
     yield from edits
-    yield from (
-        {"op": "add", "path": f"{path}/{n}", "value": jsonable(new[n])} for n in range(paired, new_end)
-    )
+    yield from ({"op": "add", "path": f"{path}/{n}", "value": new[n]} for n in range(paired, new_end))
+
+
+def _maybe_changed(old: list[Any], new: list[Any], end: int) -> Iterator[int]:
+    """The positions that may differ. Comparing a block at a time is several times faster."""
+    for block in range(0, end, _BLOCK):
+        block_end = min(block + _BLOCK, end)
+        if not _same(old[block:block_end], new[block:block_end]):
+            yield from range(block, block_end)
 
 
 def _same(old: Any, new: Any) -> bool:
