@@ -15,6 +15,7 @@ _BEYOND_REPAIR = {
     "float_parsing",
     "int_from_float",
     "int_parsing",
+    "none_required",
     "string_too_long",
     "too_long",
 }

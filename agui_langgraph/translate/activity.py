@@ -19,6 +19,8 @@ _GROWTH = 1 / 8
 _SMALL = 512
 # Held text goes out anyway after a wait, which keeps resending to this many characters a second.
 _RESEND_RATE = 10_000
+# An event of 10 MiB ends the stream for AG-UI clients.
+_MAX_BYTES = 8_000_000
 
 
 @dataclass(slots=True)
@@ -103,15 +105,14 @@ class Activity:
         self._patch({"op": "replace", "path": path, "value": tail.sent + "".join(tail.pieces)})
 
     def _patch(self, operation: Json) -> None:
-        if self._model:
-            self._unchecked_size += len(encode(operation))
-            if _is_due(self._unchecked_size, self._checked_size):
-                props = from_json(encode(self.message["content"]))
-                props = jsonpatch.apply_patch(props, [operation], in_place=True)
-                if reason := self._problem(props, growing=True):
-                    self.discard_held_text()
-                    self.mark("failed", reason)
-                    return
+        self._unchecked_size += len(encode(operation))
+        if _is_due(self._unchecked_size, self._checked_size):
+            props = from_json(encode(self.message["content"]))
+            props = jsonpatch.apply_patch(props, [operation], in_place=True)
+            if reason := self._problem(props, growing=True):
+                self.discard_held_text()
+                self.mark("failed", reason)
+                return
         self._delta([operation])
 
     def _delta(self, patch: list[Json], **fields: Json) -> None:
@@ -126,11 +127,11 @@ class Activity:
         )
 
     def _problem(self, props: Json, *, growing: bool) -> str | None:
-        if not self._model:
-            return None
         self._checked_size, self._unchecked_size = len(encode(props)), 0
+        if self._checked_size > _MAX_BYTES:
+            return f"Its props are larger than {_MAX_BYTES // 1_000_000} MB."
         try:
-            return problem(self._model, props, growing=growing)
+            return problem(self._model, props, growing=growing) if self._model else None
         except Exception as error:  # a bug in the model's own validator
             return self._output.reporter.describe(error)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from langgraph.errors import GraphBubbleUp
 from pydantic import BaseModel
 
-from agui_langgraph.jsonable import Json, jsonable
+from agui_langgraph.jsonable import Json
 from agui_langgraph.snapshots import removal
 from agui_langgraph.transcript import REMOVED
 from agui_langgraph.translate.activity import Activity
@@ -20,10 +20,11 @@ from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update
 class _Entry:
     activity: Activity
     parent: str | None
-    # None if it is from an earlier run.
+    # Both None if it is from an earlier run.
     mount: Mount | None = None
-    # The earlier run's component that this one took the place of.
-    replaced: Json | None = None
+    maker: Scope | None = None
+    # What another scope had mounted under this id, and its message then.
+    replaced: "tuple[_Entry, Json] | None" = None
     # The scope whose end finishes it.
     writer: Scope | None = None
 
@@ -34,7 +35,7 @@ class Components:
         self._output = output
         self._entries: dict[str, _Entry] = {}
         self._children: dict[str | None, dict[str, None]] = defaultdict(dict)
-        self._written_by: dict[Scope, list[_Entry]] = defaultdict(list)
+        self._written_by: dict[Scope, dict[str, _Entry]] = defaultdict(dict)
         self._removed: set[str] = set()
         # Components of earlier runs, by the start of their id, which for a default id names its task.
         self._earlier: dict[str, list[_Entry]] = defaultdict(list)
@@ -53,9 +54,13 @@ class Components:
             self.remove(shown_id)
             return
         refusal = self._refusal(mount, shown_id, parent)
-        entry = _Entry(self._activity(shown_id, mount.name), None if refusal else parent, mount)
-        if old := self._forget(shown_id):
-            entry.replaced = old.replaced if old.mount else jsonable(old.activity.message)
+        entry = _Entry(self._activity(shown_id, mount.name), None if refusal else parent, mount, scope)
+        if (old := self._entries.get(shown_id)) and old.maker is not scope:
+            old.activity.flush()
+            entry.replaced = old, dict(old.activity.message)
+        elif old:
+            entry.replaced = old.replaced
+        self._forget(shown_id)
         self._add(entry)
         if not preview_of:
             self._write(entry, scope)
@@ -95,19 +100,24 @@ class Components:
                 self._output.emit(removal(entry.activity.message))
 
     def restore(self, shown_id: str) -> bool:
-        """Put back the earlier run's component that this one replaced, if there was one."""
-        old = self._entries[shown_id].replaced
-        parent = old and old["metadata"].get("parentId")
-        if not old or (parent and (parent not in self._entries or self._is_within(parent, shown_id))):
+        """Put back the component that a failed attempt replaced with this one, if there was one."""
+        replaced = self._entries[shown_id].replaced
+        while replaced and (maker := replaced[0].maker) and any(s.error for s in maker.lineage()):
+            replaced = replaced[0].replaced
+        if not replaced:
+            return False
+        old, message = replaced
+        if old.parent and (old.parent not in self._entries or self._is_within(old.parent, shown_id)):
             return False
         self._forget(shown_id)
-        self._adopt(old).activity.show(old["content"], {"metadata": old["metadata"]})
+        self._add(old)
+        old.activity.show(message["content"], {"metadata": message["metadata"]})
         return True
 
     def scope_ended(self, scope: Scope, error: BaseException | None) -> None:
         is_cut_short = error and not isinstance(error, GraphBubbleUp)
-        for entry in self._written_by.pop(scope, ()):
-            if entry.writer is not scope or entry.activity.status != "streaming":
+        for entry in self._written_by.pop(scope, {}).values():
+            if entry.writer is not scope or not self._is_shown(entry) or entry.activity.status != "streaming":
                 continue
             if is_cut_short:
                 entry.activity.mark("incomplete")
@@ -119,7 +129,7 @@ class Components:
         if self._earlier and scope.node is scope and not error:
             # The task ran again after an interrupt, and did not show these again.
             for entry in self._earlier.pop(task_prefix(scope.metadata), ()):
-                if self._entries.get(entry.activity.id) is entry:
+                if self._is_shown(entry):
                     self.remove(entry.activity.id)
 
     def close(self) -> None:
@@ -135,7 +145,10 @@ class Components:
 
     def _write(self, entry: _Entry, scope: Scope) -> None:
         entry.writer = scope
-        self._written_by[scope].append(entry)
+        self._written_by[scope][entry.activity.id] = entry
+
+    def _is_shown(self, entry: _Entry) -> bool:
+        return self._entries.get(entry.activity.id) is entry
 
     def _shown_id(self, component_id: str) -> str:
         """An activity would take the place of any message with its id."""
@@ -164,19 +177,19 @@ class Components:
 
     def _adopt(self, message: Json) -> _Entry:
         activity = self._activity(message["id"], message["activityType"])
-        return self._add(_Entry(activity, message["metadata"].get("parentId")))
+        entry = _Entry(activity, message["metadata"].get("parentId"))
+        self._add(entry)
+        return entry
 
-    def _add(self, entry: _Entry) -> _Entry:
+    def _add(self, entry: _Entry) -> None:
         self._entries[entry.activity.id] = entry
         self._children[entry.parent][entry.activity.id] = None
         self._removed.discard(entry.activity.id)
-        return entry
 
     def _forget(self, shown_id: str) -> _Entry | None:
         if entry := self._entries.pop(shown_id, None):
             del self._children[entry.parent][shown_id]
             entry.activity.discard_held_text()
-            entry.writer = None
         return entry
 
 

@@ -121,11 +121,15 @@ class PartialObject:
     def _show_unfinished(self) -> None:
         for holder, inner in zip(self._stack, self._stack[1:], strict=False):
             if not inner.is_shown:
-                if holder.key is None or (holder.kind == "[" and self._read - inner.start <= _ROW_LENGTH):
+                is_short_item = holder.kind == "[" and self._read - inner.start <= _ROW_LENGTH
+                if holder.key is None or is_short_item:
                     return
-                inner.path = self._attach(holder, "" if inner.kind == '"' else inner.value)
-                inner.is_shown = True
-            if inner.kind == '"':
+                if inner.kind != '"':
+                    inner.path, inner.is_shown = self._attach(holder, inner.value), True
+                elif inner.value:
+                    inner.path, inner.is_shown = self._attach(holder, "".join(inner.value)), True
+                    inner.value.clear()
+            elif inner.kind == '"':
                 self._extend(inner)
 
     def _extend(self, string: _Open) -> None:

@@ -1,10 +1,6 @@
 """Interface as data, from any node or tool, sync or async. Outside a served run, nothing is sent."""
 
-import math
-import weakref
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import count
+from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -19,9 +15,6 @@ from agui_langgraph.ui.handle import Component, as_props, as_text
 from agui_langgraph.ui.tools import tool
 
 __all__ = ["Action", "Component", "action", "mount", "progress", "rollback", "status", "tool"]
-
-# For each run under way, how many default ids of each kind it has given out.
-_counters: dict[int, defaultdict[str, Iterator[int]]] = {}
 
 
 def mount(
@@ -48,8 +41,9 @@ def mount(
 
 def progress(message: str, *, done: float | None = None, total: float | None = None) -> None:
     """Say how far the calling tool has come."""
+    # This turns what is not finite into None.
     amounts = jsonable(present(done=done, total=total))
-    if not all(isinstance(amount, int | float) and math.isfinite(amount) for amount in amounts.values()):
+    if not all(isinstance(amount, int | float) for amount in amounts.values()):
         raise TypeError(f"done and total must be finite numbers, not {done!r} and {total!r}.")
     post(Notice("agui.progress", {"message": as_text("message", message), **amounts}))
 
@@ -80,10 +74,7 @@ def _default_id(name: str) -> str:
     """The same each time a task runs, so that a node that resumes replaces what it showed before."""
     if not (run := served_run.get()):
         return str(uuid4())
-    if id(run) not in _counters:
-        _counters.setdefault(id(run), defaultdict(count))
-        weakref.finalize(run, _counters.pop, id(run), None)
     metadata = ensure_config()["metadata"]
     # One task can run several tool calls at once, in any order.
     series = "-".join(filter(None, (task_prefix(metadata), metadata.get("lc_tool_call_id"), name)))
-    return f"{series}-{next(_counters[id(run)][series])}"
+    return f"{series}-{next(run.counters[series])}"

@@ -94,7 +94,9 @@ class Component:
 
 
 def as_props(value: Any) -> Json:
-    props = jsonable(value.model_dump(mode="json", by_alias=True) if isinstance(value, BaseModel) else value)
+    if isinstance(value, BaseModel):
+        value = value.model_dump(mode="json", by_alias=True, round_trip=True)
+    props = jsonable(value)
     if not isinstance(props, dict):
         raise TypeError(f"Props are a dict or a pydantic model, not {type(value).__name__}.")
     return props

@@ -37,4 +37,5 @@ class _ReportingSession:
             if progress_callback:
                 await progress_callback(progress, total, message)
 
-        return await self._session.call_tool(*args, progress_callback=report, **kwargs)
+        kwargs["progress_callback"] = report
+        return await self._session.call_tool(*args, **kwargs)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import uvicorn
 from langchain.chat_models import init_chat_model
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from agui_langgraph import Playground, create_app
 
@@ -31,6 +32,8 @@ def main() -> None:
         parser.error(f"cannot load {options.model}: {error}")
     graph = build_graph(lambda agent: real_model or scripted_model(agent, options.delay), options.folder)
     app = create_app(graph, components=COMPONENTS, playground=Playground(suggestions=SUGGESTIONS))
+    # Or any site could reach this port by pointing a name of its own at it.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
 
     url = f"http://{HOST}:{options.port}/"
     body = json.dumps({"threadId": "t1", "runId": "r1", "protocolVersion": "1.0", "messages": [QUESTION]})

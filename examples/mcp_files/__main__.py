@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-import uvicorn
 from langchain.chat_models import init_chat_model
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from agui_langgraph import Playground, create_app
+from agui_langgraph.cli.server import serve
 from agui_langgraph.testing import Reply, ScriptedModel, call
 
 from .agent import file_agent
@@ -35,8 +35,7 @@ async def main() -> None:
     model = init_chat_model(options.model) if options.model else ScriptedModel(script, record=False)
     async with file_agent(model, options.folder, options.pause) as agent:
         app = create_app(agent, playground=Playground(suggestions=["Write a table of squares to a file"]))
-        print(f"Playground: http://127.0.0.1:{options.port}/playground/", flush=True)
-        await uvicorn.Server(uvicorn.Config(app, port=options.port, log_level="warning")).serve()
+        await serve(app, "127.0.0.1", options.port)
 
 
 if __name__ == "__main__":

@@ -305,6 +305,22 @@ async def test_an_abandoned_attempt_gives_back_the_component_it_replaced(client_
     await assert_history_matches(client)
 
 
+async def test_a_placeholder_comes_back_with_its_handle(client_of):
+    def fetch(_):
+        RunnableLambda(lambda _: ui.mount("chart", {"step": 1}, id="board")).invoke(None)
+        ui.mount("chart", {"step": 2}, id="board")
+        raise ConnectionError
+
+    def work(state):
+        placeholder = ui.mount("card", {"text": "Loading"}, id="board")
+        RunnableLambda(fetch).with_fallbacks([RunnableLambda(lambda _: None)]).invoke(None)
+        placeholder.patch("/text", "No data")
+
+    assert summary((await (await client_of(work)).run("Hi")).messages) == [
+        ("card", {"text": "No data"}, "done")
+    ]
+
+
 @pytest.mark.parametrize("soft", [False, True])
 async def test_rolling_back_a_component(client_of, soft):
     def work(state):
