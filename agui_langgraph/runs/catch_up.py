@@ -28,13 +28,14 @@ def past_the_end() -> RequestError:
 def where_to_start(log: RunLog, last_seen: int) -> Start:
     if log.is_past_end(last_seen):
         raise past_the_end()
-    base = log.base
-    # A reader with nothing may have read the thread, and so have all that is in the base.
-    if base and base.seq and (last_seen == 0 or last_seen < log.floor):
+    # A reader with no events may have read the thread, and so have all that is in the base.
+    has_base_already = last_seen == 0 and log.base and log.base.seq
+    if last_seen >= log.floor and not has_base_already:
+        return Start(last_seen, [])
+    # A view that is too large to keep can still be had from a run that goes on in this worker.
+    if base := log.base or log.current():
         return Start(base.seq, _snapshot(log.info, base))
-    if last_seen < log.floor:
-        raise expired()
-    return Start(last_seen, [])
+    raise expired()
 
 
 def _snapshot(info: RunInfo, base: Base) -> list[Json]:

@@ -94,6 +94,8 @@ class RunLog:
         # The offset at which the log outgrows its allowance.
         self._trim_at = self._allowance
         self._held = HeldDeltas()
+        # Joined, a stalled reader's deltas would weigh too little to pause the model for a long while.
+        self._most_held = BATCH_BYTES if limits.join_window else 2 * limits.backlog_bytes
         self._window: asyncio.TimerHandle | None = None
         self._flowing: set[str] = set()
 
@@ -136,7 +138,7 @@ class RunLog:
         else:
             held.add(event)
             self._wake()
-        if held.size >= BATCH_BYTES:
+        if held.size >= self._most_held:
             self._number_held()
         self._measure_backlog()
         if self._offset + held.size > self._trim_at:
@@ -230,14 +232,22 @@ class RunLog:
         if self._offset > self._trim_at:
             self._trim()
 
+    def current(self) -> Base | None:
+        """The run as it stands, unless it is over or in another worker."""
+        if self.view is None:
+            return None
+        if self._held.size:  # the view has these already
+            self._number_held()
+        return Base(self.last_seq, encode(self.view()))
+
     def rebase(self) -> None:
         """Save the view as it stands, for readers who come too late for the events before it."""
-        assert self.view
-        json = encode(self.view())
+        base = self.current()
+        assert base
         # The last quarter is left for new events, so that rebasing is rare.
         room = self._allowance * 3 // 4
-        self.base = Base(self.last_seq, json) if len(json) <= room else None
-        room -= len(json) if self.base else 0
+        self.base = base if len(base.json) <= room else None
+        room -= len(base.json) if self.base else 0
         if self._offset - self.offset_at(self.floor) > room:
             self.floor = self._entries[bisect_left(self._entries, self._offset - room, key=_OFFSET)].seq
         self._trim_at = self._offset + self._allowance - self.size
@@ -246,8 +256,6 @@ class RunLog:
     def _trim(self) -> None:
         # The first client must find the first event.
         if self.view and self.opened.is_set():
-            if self._held.size:  # the view has these already
-                self._number_held()
             self.rebase()
 
     def _discard(self, seq: int) -> None:

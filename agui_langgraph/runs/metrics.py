@@ -29,6 +29,8 @@ class RunMetrics:
     run_id: str
     caller_id: str | None
     protocol_version: str | None
+    # Since the Unix epoch.
+    started_at: float = field(default_factory=time.time)
     # success, interrupt, cancelled or error.
     outcome: str = ""
     error_code: str | None = None

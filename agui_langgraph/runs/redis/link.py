@@ -1,12 +1,13 @@
 """One worker's connections to Redis, of which there are never more than six."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 from uuid import uuid4
 
 from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
@@ -20,7 +21,7 @@ from agui_langgraph.runs.redis.records import Keys, Message, milliseconds
 _ROUND_INTERVAL = 0.01
 # After an outage, a round with every backlog in it would time out.
 _ROUND_BYTES = 4 * 1024 * 1024
-RETRY_INTERVAL = 0.2
+_RETRY_INTERVAL = 0.2
 
 
 class Call(NamedTuple):
@@ -71,30 +72,36 @@ class Link:
         try:
             yield
         except RedisError as error:
-            self.failed(error)
+            self._failed(error)
             raise RequestError(503, "store_unavailable", "The store of runs cannot be reached.") from error
-
-    def failed(self, error: Exception) -> None:
-        if not self._is_failing:
-            logger.warning("Redis failed: %s", error)
-        self._is_failing = True
 
     def schedule(self, job: Job) -> None:
         self._jobs[job] = None
         self._has_jobs.set()
 
-    async def write_forever(self) -> None:
-        while await self._has_jobs.wait():
+    async def repeat(self, step: Callable[[], Awaitable[None]]) -> None:
+        task = asyncio.current_task()
+        # redis-py can swallow a cancellation that meets an answer.
+        while task and not task.cancelling():
             try:
-                await self._write_round()
-            except RedisError as error:
-                self.failed(error)
-                await asyncio.sleep(RETRY_INTERVAL)
-            await asyncio.sleep(_ROUND_INTERVAL)
+                await step()
+            except Exception as error:
+                self._failed(error)
+                await asyncio.sleep(_RETRY_INTERVAL)
+
+    async def write(self) -> None:
+        await self._has_jobs.wait()
+        await self._write_round()
+        await asyncio.sleep(_ROUND_INTERVAL)
 
     async def aclose(self) -> None:
         for client in (self.requests, self.listener, self._writer):
             await client.aclose()
+
+    def _failed(self, error: Exception) -> None:
+        if not self._is_failing:
+            logger.warning("Redis failed: %s", error, exc_info=not isinstance(error, RedisError))
+        self._is_failing = True
 
     async def _write_round(self) -> None:
         jobs, size = [], 0
@@ -120,14 +127,16 @@ class Link:
             logger.warning("Redis works again.")
 
     def _connect(self, url: str, connections: int) -> Redis:
-        pool = BlockingConnectionPool.from_url(
-            url,
-            max_connections=connections,
-            timeout=self.timeout,
-            socket_timeout=self.timeout,
-            socket_connect_timeout=self.timeout,
+        settings: dict[str, Any] = {
+            **parse_url(url),
+            "max_connections": connections,
+            "timeout": self.lease / 2,  # to wait for one
+            "socket_timeout": self.timeout,
+            "socket_connect_timeout": self.timeout,
             # Once, for a pooled connection that was closed while idle.
-            retry=Retry(NoBackoff(), 1, (RedisConnectionError,)),
-            protocol=2,
-        )
-        return Redis.from_pool(pool)
+            "retry": Retry(NoBackoff(), 1, (RedisConnectionError,)),
+            # Whatever the URL says, as these shape the replies.
+            "protocol": 2,
+            "decode_responses": False,
+        }
+        return Redis.from_pool(BlockingConnectionPool(**settings))

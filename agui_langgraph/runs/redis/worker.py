@@ -10,7 +10,7 @@ from redis.exceptions import RedisError
 
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.log import RunLog
-from agui_langgraph.runs.redis.link import RETRY_INTERVAL, Call, Link
+from agui_langgraph.runs.redis.link import Call, Link
 from agui_langgraph.runs.redis.mirror import Mirror
 from agui_langgraph.runs.redis.records import Header, Message, Record, milliseconds
 from agui_langgraph.runs.redis.replica import Replica
@@ -39,12 +39,13 @@ class Worker:
         self._replicas: WeakValueDictionary[str, Replica] = WeakValueDictionary()
         # By stream, those with readers and more to read.
         self._followed: dict[bytes, Replica] = {}
+        self._inbox, self._inbox_place = link.keys.inbox(link.worker_id).encode(), b"0-0"
         self._doorbell = Doorbell(link)
         self._is_shutting_down = False
         # An empty context, or they would keep the first request's objects alive.
         self._tasks = [
-            asyncio.create_task(forever, context=Context())
-            for forever in (link.write_forever(), self._listen_forever(), self._tick_forever())
+            asyncio.create_task(link.repeat(step), context=Context())
+            for step in (link.write, self._listen, self._keep_time)
         ]
 
     def mirror(self, log: RunLog) -> Mirror:
@@ -90,10 +91,9 @@ class Worker:
             self._followed[key] = replica
             self.link.schedule(self._doorbell)
 
-    async def _tick_forever(self) -> None:
-        while True:
-            await asyncio.sleep(self.link.tick)
-            self._tick()
+    async def _keep_time(self) -> None:
+        await asyncio.sleep(self.link.tick)
+        self._tick()
 
     def _tick(self) -> None:
         for mirror in list(self._mirrors.values()):
@@ -101,29 +101,25 @@ class Worker:
         for replica in list(self._followed.values()):
             replica.tick()
 
-    async def _listen_forever(self) -> None:
-        link = self.link
-        inbox, inbox_place = link.keys.inbox(link.worker_id).encode(), b"0-0"
-        while True:
-            places: Any = {inbox: inbox_place} | {key: each.place for key, each in self._followed.items()}
-            try:
-                streams: Any = await link.listener.xread(places, count=1000, block=milliseconds(link.tick))
-            except RedisError as error:
-                link.failed(error)
-                await asyncio.sleep(RETRY_INTERVAL)
-                # Redis may come back empty, and the threads must not look free for long.
-                self._tick()
-                continue
-            for key, records in streams:
-                if key == inbox:
-                    inbox_place = records[-1][0]
-                    self._deliver(records)
-                # A replica made since the read began has a place of its own.
-                elif key in self._followed and self._followed[key].has_reached(places[key]):
-                    self._followed[key].take(records)
+    async def _listen(self) -> None:
+        places: Any = {key: replica.place for key, replica in self._followed.items()}
+        places[self._inbox] = self._inbox_place
+        try:
+            streams: Any = await self.link.listener.xread(places, 1000, milliseconds(self.link.tick))
+        except RedisError:
+            # Redis may come back empty, and the threads must not look free for long.
+            self._tick()
+            raise
+        for key, records in streams:
+            if key == self._inbox:
+                self._deliver(records)
+            # A replica made since the read began may be further back.
+            elif key in self._followed and self._followed[key].has_reached(places[key]):
+                self._followed[key].take(records)
 
     def _deliver(self, records: list[Record]) -> None:
-        for _, fields in records:
+        for record_id, fields in records:
+            self._inbox_place = record_id
             message = Message.model_validate_json(fields[b"message"])
             if mirror := self._mirrors.get(message.log_id):
                 mirror.receive(message)
