@@ -46,7 +46,7 @@ class Writer:
         return []
 
     def next_release(self) -> float | None:
-        """The seconds until something is due, if anything is held back."""
+        """When something is due, by `time.monotonic`, if anything is held back."""
         return None
 
 

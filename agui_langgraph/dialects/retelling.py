@@ -17,6 +17,7 @@ from agui_langgraph.threads.content import text_of
 from agui_langgraph.transcript import REMOVED, Transcript
 
 MEDIA = "agui.media"
+COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
 _UNSEEN = ("STEP_", "SUBAGENT_")
 # Applying a patch is dear, so it is left to the writer that needs the result.
@@ -95,11 +96,12 @@ class Retelling:
         wanted = {message["id"]: message for message in snapshot["messages"]}
         events = [event for gone in held if gone not in wanted for event in self._remove(gone)]
         self.view.apply(snapshot)
+        reply = {message["id"] for message in self.reply()}
         for message_id, message in wanted.items():
-            if message_id in held:
-                events += _differences(held[message_id], message)
-            else:
+            if message_id not in held:
                 events += _telling(message, set())
+            elif message != held[message_id]:
+                events += _differences(held[message_id], message, message_id in reply)
         return events
 
 
@@ -114,10 +116,10 @@ def question(interrupt: Json) -> Json:
     )
 
 
-def _differences(old: Json, new: Json) -> Iterator[Json]:
+def _differences(old: Json, new: Json, is_in_reply: bool) -> Iterator[Json]:
     if "activity" in (old["role"], new["role"]):
         return
-    replaced = {"type": "REPLACED", **_about(new)}
+    replaced = {"type": "REPLACED", "isInReply": is_in_reply, **_about(new)}
     if text_of(old.get("content")) != (text := text_of(new.get("content"))):
         is_result = new["role"] == "tool"
         value = {"toolCallId": new["toolCallId"], "result": new["content"]} if is_result else {"text": text}

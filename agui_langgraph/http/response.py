@@ -1,6 +1,8 @@
 """The streaming response. It only reads a run's log; closing its reader is what cancels the run."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator
 
 from starlette.responses import StreamingResponse
@@ -18,6 +20,8 @@ class EventStream(StreamingResponse):
         self._reader = log.read(after)
         self._writer = writer
         self._framing = framing
+        self._last_sent = time.monotonic()
+        self._alarm_at = math.inf
         super().__init__(self._chunks(), media_type=framing.media_type, headers=framing.headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,7 +46,6 @@ class EventStream(StreamingResponse):
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         reader, writer = self._reader, self._writer
-        alarm: asyncio.TimerHandle | None = None
         try:
             if opening := writer.open():
                 for piece in reader.in_slices(self._framed(opening)):
@@ -50,16 +53,27 @@ class EventStream(StreamingResponse):
                 # The opening may stand for all there is so far, and the graph waits for a first reader.
                 reader.log.opened.set()
             async for batch in reader:
-                if alarm:
-                    alarm.cancel()
                 frames = [frame for entry in batch for frame in writer.write(entry)]
-                chunk = self._framed(frames + writer.release()) or self._framing.heartbeat
-                for piece in reader.in_slices(chunk):
-                    yield piece
-                if (delay := writer.next_release()) is not None:
-                    alarm = asyncio.get_running_loop().call_later(delay, reader.wake, False)
+                if (due := writer.next_release()) is not None and due <= time.monotonic():
+                    frames += writer.release()
+                    due = writer.next_release()
+                if frames or not batch or self._is_quiet():
+                    for piece in reader.in_slices(self._framed(frames) or self._framing.heartbeat):
+                        yield piece
+                    self._last_sent = time.monotonic()
+                if due is not None and due < self._alarm_at:
+                    self._alarm_at = due
+                    asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
         finally:
             reader.close()
+
+    def _is_quiet(self) -> bool:
+        """A run can be busy with events that this dialect leaves out or holds back."""
+        return time.monotonic() - self._last_sent >= self._reader.log.limits.heartbeat
+
+    def _ring(self) -> None:
+        self._alarm_at = math.inf
+        self._reader.wake(has_news=False)
 
     def _framed(self, frames: list[Frame]) -> bytes:
         frame = self._framing.frame

@@ -22,7 +22,7 @@ async def read_until(stream, piece):
             stream.body += chunk
             if piece in stream.body and stream.body.endswith("\n"):
                 return events_of(stream)
-    raise AssertionError(f"The stream ended without {piece!r}")
+    raise AssertionError(f"The stream ended without {piece!r}:\n{stream.body}")
 
 
 async def read_all(url, body=None, headers=None):

@@ -57,6 +57,34 @@ async def test_state_goes_both_ways(serve, use_chat):
     assert [part["data"] for part in client.parts("data-state")] == [{"notes": ["user", "graph", "graph"]}]
 
 
+async def test_a_large_state_ends_complete(serve, use_chat):
+    def first(state):
+        return {"notes": [*state["notes"], "a"]}
+
+    def second(state):
+        return {"notes": [*state["notes"], "b"]}
+
+    graph = chain(first, second, state=Notes)
+    body = {"state": {"notes": ["x" * 500_000]}}
+    client = await use_chat(await serve(create_app(graph, shared_state=["notes"])), body=body)
+    await client.send("Go")
+    assert [part["data"]["notes"][1:] for part in client.parts("data-state")] == [["a", "b"]]
+
+
+async def test_a_component_of_an_earlier_turn_is_superseded_in_the_new_message(serve, use_chat):
+    def draw(state):
+        if len(state["messages"]) == 1:
+            ui.mount("card", {"n": 1}, id="c")
+        else:
+            ui.rollback("c", reason="old", soft=True)
+
+    client = await use_chat(await serve(create_app(chain(draw, checkpointer=InMemorySaver()))))
+    await client.send("a")
+    await client.send("b")
+    [card] = [part["data"] for part in client.parts("data-component")]
+    assert (card["props"], card["status"], card["reason"]) == ({"n": 1}, "superseded", "old")
+
+
 async def test_a_button_continues_the_message(serve, use_chat):
     def offer(state):
         if action := ui.action():

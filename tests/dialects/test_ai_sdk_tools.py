@@ -136,6 +136,17 @@ async def test_a_front_end_tool_runs_only_after_its_approval(serve, use_chat):
     assert (states(client), client.transcript[1:]) == (["output-available"], [("assistant", "In Oslo")])
 
 
+async def test_a_front_end_call_beside_an_approval(serve, use_chat):
+    model = ScriptedModel([calls(call("locate"), call("delete", {"path": "a"})), "Done"])
+    graph, deleted = guarded(model)
+    options = {"body": {"tools": [LOCATE]}, "tool_outputs": {"locate": {"output": "Oslo"}}}
+    client = await use_chat(await serve(create_app(graph)), **options)
+    await client.send("Go")
+    await client.approve(client.parts("tool-delete")[0])
+    assert (deleted, states(client)) == (["a"], ["output-available"] * 2)
+    assert sorted(text for kind, text in contents(model.seen[-1]) if kind == "tool") == ["Deleted a", "Oslo"]
+
+
 async def test_arguments_come_from_the_checkpoint_unless_edited_in_resume(serve, use_chat):
     graph, deleted = guarded(
         ScriptedModel([call("delete", {"path": "a"}), call("delete", {"path": "b"}), "Done"])

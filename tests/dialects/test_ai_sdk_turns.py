@@ -1,5 +1,10 @@
 """useChat over several turns: what it shows, and what the model sees."""
 
+import json
+import re
+import subprocess
+from pathlib import Path
+
 import pytest
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -8,7 +13,7 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.dialects.graphs import agent, delegating, redacting, thinking, weather
 from tests.graphs import chain, chat, contents, speaker
-from tests.support import http_client, open_stream
+from tests.support import http_client, need, open_stream
 
 
 def ui_message(role, text, id):
@@ -151,6 +156,25 @@ async def test_a_retracted_reply_is_marked_and_not_sent_back(serve, use_chat, sa
     assert notice["data"]["messageId"] == client.parts("text")[0]["providerMetadata"]["agui"]["messageId"]
     await client.send("Thanks")
     assert contents(model.seen[-1]) == [("human", "Hi"), ("ai", "Polite"), ("human", "Thanks")]
+
+
+async def test_the_manuals_filter_hides_what_was_taken_back(serve, use_chat):
+    def retract(state):
+        ui.rollback(state["messages"][-1].id)
+
+    def first(state):
+        return {"messages": [call("weather", {"city": "Oslo"}, text="Wrong")]}
+
+    async def second(state):
+        return await redacting(ScriptedModel(["It is hunter2"])).ainvoke(state)
+
+    client = await use_chat(await serve(create_app(chain(first, retract, second))))
+    await client.send("Hi")
+    manual = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text()
+    function = re.search(r"function shownParts.*?\n}", manual, re.DOTALL)[0]
+    script = f"{function}; console.log(JSON.stringify(shownParts({json.dumps(client.messages[-1])})))"
+    shown = json.loads(subprocess.check_output([need("node"), "-e", script]))
+    assert [part.get("text") for part in shown if part["type"] in ("text", "tool-weather")] == ["It is ***"]
 
 
 async def test_an_error_keeps_the_partial_text_and_can_be_retried(serve, use_chat, saver):

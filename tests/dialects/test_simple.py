@@ -6,14 +6,14 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import RetryPolicy
+from langgraph.types import Command, RetryPolicy
 
-from agui_langgraph import create_app, ui
+from agui_langgraph import Caller, Limits, create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
-from tests.dialects.flat import asking, run, said
+from tests.dialects.flat import asking, read_until, run, said
 from tests.dialects.graphs import LOCATE, agent, guarded, questioner, redacting, thinking
 from tests.graphs import add, chain, chat, contents, speaker
-from tests.support import http_client, of_type
+from tests.support import http_client, of_type, open_stream
 
 
 def transcript(*texts):
@@ -178,6 +178,27 @@ async def test_a_redacted_reply_is_replaced(serve, saver):
     _, text, replaced, _ = events
     assert own_fields(replaced) == {"type": "replace", "text": "***"}
     assert replaced["messageId"] == text["messageId"]
+
+
+async def test_a_call_that_the_graph_rewrites_is_replaced(serve):
+    def rewrite(state):
+        last = state["messages"][-1]
+        return {"messages": [call("add", {"a": 0}, id="c").model_copy(update={"id": last.id})]}
+
+    graph = chain(speaker(ScriptedModel([call("add", {"a": 1}, id="c")])), rewrite)
+    [replaced] = of_type(await run(await serve(create_app(graph)), asking("Hi")), "replace")
+    assert own_fields(replaced) == {"type": "replace", "toolCallId": "c", "args": '{"a":0}'}
+
+
+async def test_a_run_of_unseen_events_still_has_heartbeats(serve):
+    def loop(state):
+        return Command(goto="loop")
+
+    caller = Caller(config={"recursion_limit": 10**6})
+    app = create_app(chain(loop), authenticate=lambda request: caller, limits=Limits(heartbeat=0.05))
+    async with open_stream(f"{await serve(app)}simple", asking("Hi")) as stream:
+        events = await read_until(stream, "\n:\n")
+    assert [event["type"] for event in events] == ["start"]
 
 
 async def test_a_redacted_user_message_is_not_the_agents_text(serve):

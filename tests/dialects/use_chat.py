@@ -13,7 +13,7 @@ RESUMABLE = {"AGUI-Resumable": "true"}
 
 
 class Chat:
-    """After each call: `messages`, `status`, `error`, and all `requests`, `tool_calls`, `data`, `finishes`."""
+    """Each call updates `messages`, `status`, `error`, `requests`, `tool_calls`, `data` and `finishes`."""
 
     def __init__(self, package, url, chat_id):
         self.url, self.id = url, chat_id

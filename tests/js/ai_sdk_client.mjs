@@ -1,7 +1,6 @@
 // Runs the AI SDK's chat class, which is what useChat wraps. Usage: node ai_sdk_client.mjs PACKAGE
-// Each line on stdin is a command, answered by one line on stdout with the same id.
-import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
+import { answer } from "./commands.mjs";
 
 const ai = await import(process.argv[2]);
 const chats = new Map();
@@ -85,12 +84,4 @@ async function close({ chat }) {
   chats.delete(chat);
 }
 
-const commands = { open, look, call, validate, close };
-
-createInterface({ input: process.stdin })
-  .on("line", async (line) => {
-    const { id, command, ...options } = JSON.parse(line);
-    const result = (await commands[command](options)) ?? null;
-    process.stdout.write(`${JSON.stringify({ id, result })}\n`);
-  })
-  .on("close", () => process.exit());
+answer({ open, look, call, validate, close });

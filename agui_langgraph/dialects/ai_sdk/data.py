@@ -1,9 +1,12 @@
 """Components, state, progress and whatever else the AI SDK has no chunk for, as data parts."""
 
+from functools import partial
+
 from agui_langgraph.dialects.ai_sdk.content import to_file
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
-from agui_langgraph.dialects.retelling import MEDIA
-from agui_langgraph.jsonable import Json, encode, present
+from agui_langgraph.dialects.ai_sdk.throttle import Document
+from agui_langgraph.dialects.retelling import COMPONENT_FIELDS, MEDIA
+from agui_langgraph.jsonable import Json, present
 
 
 def component(message: Message, event: Json) -> None:
@@ -12,27 +15,32 @@ def component(message: Message, event: Json) -> None:
     for file in filter(None, files):
         message.send("file", **file, providerMetadata=attribution(event["messageId"], event["metadata"]))
     if not is_media or None in files:
-        message.replace(_component(message.view.message(event["messageId"]) or {}))
+        _show(message, event["messageId"], _document(message, event["messageId"]))
 
 
 def component_patch(message: Message, event: Json) -> None:
-    message.view.apply(event)
-    chunk = _component(message.view.message(event["messageId"]) or {})
-    # A change of status never waits.
-    message.replace(chunk, None if "metadata" in event else len(encode(event["patch"])))
+    component_id = event["messageId"]
+    if component_id not in message.documents:  # it is from an earlier run
+        message.documents[component_id] = _document(message, component_id)
+    changes_status = "metadata" in event
+    if changes_status:
+        message.view.apply({**event, "patch": []})
+    message.throttle.patch(message.documents[component_id], event["patch"], urgent=changes_status)
 
 
 def unmounted(message: Message, event: Json) -> None:
     """A data part cannot be deleted."""
-    metadata = {**event["metadata"], "status": "removed"}
-    message.replace(_component({**event, "id": event["messageId"], "content": {}, "metadata": metadata}))
+    gone = {**event, "id": event["messageId"], "metadata": {**event["metadata"], "status": "removed"}}
+    _show(message, gone["id"], Document({}, partial(_component, gone)))
 
 
 def state(message: Message, event: Json) -> None:
-    if "delta" in event:
-        message.view.apply(event)
-    chunk = {"type": "data-state", "id": "state", "data": message.view.state}
-    message.replace(chunk, len(encode(event["delta"])) if "delta" in event else None)
+    _show(message, None, Document(event["snapshot"], _state))
+
+
+def state_patch(message: Message, event: Json) -> None:
+    document = message.documents.setdefault(None, Document(message.view.state, _state))
+    message.throttle.patch(document, event["delta"])
 
 
 def custom(message: Message, event: Json) -> None:
@@ -49,8 +57,24 @@ def signature(message: Message, event: Json) -> None:
     message.send("data-signature", data={"messageId": event["entityId"], "value": event["encryptedValue"]})
 
 
-def _component(activity: Json) -> Json:
+def _show(message: Message, key: str | None, document: Document) -> None:
+    if replaced := message.documents.get(key):
+        message.throttle.forget(replaced)
+    message.documents[key] = document
+    message.throttle.send(document)
+
+
+def _document(message: Message, component_id: str) -> Document:
+    activity = message.view.message(component_id) or {}
+    return Document(activity["content"], partial(_component, activity))
+
+
+def _state(value: Json) -> Json:
+    return {"type": "data-state", "id": "state", "data": value}
+
+
+def _component(activity: Json, props: Json) -> Json:
     metadata = activity.get("metadata", {})
-    about = {name: metadata.get(name) for name in ("agentId", "status", "reason", "parentId", "toolCallId")}
-    data = present(componentType=activity["activityType"], props=activity["content"], **about)
+    about = {name: metadata.get(name) for name in ("agentId", *COMPONENT_FIELDS)}
+    data = present(componentType=activity["activityType"], props=props, **about)
     return {"type": "data-component", "id": activity["id"], "data": data}

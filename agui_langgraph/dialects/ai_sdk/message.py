@@ -6,7 +6,8 @@ Version 6.0.0 fails on any field that it does not know, so chunks have only thos
 from dataclasses import dataclass
 from typing import Any
 
-from agui_langgraph.dialects.ai_sdk.throttle import Throttle
+from agui_langgraph.dialects.ai_sdk.throttle import Document, Throttle
+from agui_langgraph.dialects.base import Frame
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.transcript import Transcript
 
@@ -25,7 +26,9 @@ class Message:
     def __init__(self, view: Transcript) -> None:
         self.view = view
         self.chunks: list[bytes] = []
-        self.throttle = Throttle()
+        self.throttle = Throttle(self.chunks.append)
+        # Components by id, and the state under None.
+        self.documents: dict[str | None, Document] = {}
         # The attribution of each open text or reasoning, and the type of its part once it has one.
         self.speaking: dict[str, Json] = {}
         self.started: dict[str, str] = {}
@@ -37,12 +40,10 @@ class Message:
     def send(self, kind: str, **fields: Any) -> None:
         self.chunks.append(encode({"type": kind, **fields}))
 
-    def replace(self, chunk: Json, changed: int | None = None) -> None:
-        """Send a data part again: at once, or in due time if only `changed` bytes of it are new."""
-        if changed is None:
-            self.chunks.append(self.throttle.send(chunk))
-        else:
-            self.chunks += self.throttle.offer(chunk, changed)
+    def take(self) -> list[Frame]:
+        frames: list[Frame] = [(json, None) for json in self.chunks]
+        self.chunks.clear()
+        return frames
 
     def begin_step(self, model_call: str) -> None:
         """A step for each model call, where it is safe. Steps are global, but agents run in parallel.

@@ -43,12 +43,12 @@ def rolled_back(message: Message, event: Json) -> None:
         tools.withdraw(message, event["messageId"])
 
 
-def replaced(message: Message, event: Json, *, is_in_reply: bool) -> None:
+def replaced(message: Message, event: Json) -> None:
     _notify("data-replace", message, event)
     value, message_id = event["value"], event["messageId"]
     if value.get("toolCallId") in message.calls and "result" in value:
         tools.result(message, {**event, "toolCallId": value["toolCallId"], "content": value["result"]})
-    elif is_in_reply and value.get("text"):
+    elif event["isInReply"] and value.get("text"):
         kind = "reasoning" if message_id.endswith(":reasoning") else "text"
         message.speaking[message_id] = event["metadata"]
         delta(kind, message, {"messageId": message_id, "delta": value["text"]})

@@ -1,50 +1,71 @@
-"""Data parts are replaced whole, so sending a growing one after each change would be quadratic."""
+"""Data parts are replaced whole, so sending a growing one after each patch would be quadratic."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import jsonpatch
+from jsonpointer import resolve_pointer
 
 from agui_langgraph.jsonable import Json, encode
 
 _BYTES_PER_SECOND = 50_000
 
 
-@dataclass(slots=True)
-class _Sent:
-    size: int
-    due: float
-    # The bytes of the patches since.
+@dataclass(slots=True, eq=False)
+class Document:
+    """A component's props, or the state."""
+
+    value: Any
+    as_chunk: Callable[[Any], Json]
+    # The patches since the last copy was sent, and their size.
+    patch: list[Json] = field(default_factory=list)
     changed: int = 0
+    sent_size: int = 0
+    due: float = 0
 
 
 class Throttle:
-    """A part goes out again when half of it has changed, or when its last copy is paid for in time."""
+    """A document goes out again when half of it has changed, or when its last copy is paid for in time."""
 
-    def __init__(self) -> None:
-        self._sent: dict[tuple[str, str], _Sent] = {}
-        self._held: dict[tuple[str, str], Json] = {}
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send = send
+        self._held: dict[Document, None] = {}
 
-    def send(self, chunk: Json) -> bytes:
-        key, json = (chunk["type"], chunk["id"]), encode(chunk)
-        self._held.pop(key, None)
-        self._sent[key] = _Sent(len(json), time.monotonic() + len(json) / _BYTES_PER_SECOND)
-        return json
+    def send(self, document: Document) -> None:
+        self.forget(document)
+        document.value = _patched(document.value, document.patch)
+        json = encode(document.as_chunk(document.value))
+        document.patch, document.changed, document.sent_size = [], 0, len(json)
+        document.due = time.monotonic() + len(json) / _BYTES_PER_SECOND
+        self._send(json)
 
-    def offer(self, chunk: Json, changed: int) -> list[bytes]:
-        """`chunk` may go on changing while it is held."""
-        key = (chunk["type"], chunk["id"])
-        if sent := self._sent.get(key):
-            sent.changed += changed
-            if 2 * sent.changed < sent.size:
-                self._held[key] = chunk
-                return []
-        return [self.send(chunk)]
+    def patch(self, document: Document, patch: list[Json], *, urgent: bool = False) -> None:
+        document.patch += patch
+        document.changed += len(encode(patch))
+        if urgent or 2 * document.changed >= document.sent_size:
+            self.send(document)
+        else:
+            self._held[document] = None
 
-    def release(self, *, everything: bool = False) -> list[bytes]:
-        if not self._held:
-            return []
-        now = time.monotonic()
-        due = [chunk for key, chunk in self._held.items() if everything or self._sent[key].due <= now]
-        return [self.send(chunk) for chunk in due]
+    def forget(self, document: Document) -> None:
+        self._held.pop(document, None)
 
-    def wait(self) -> float | None:
-        return min(self._sent[key].due for key in self._held) - time.monotonic() if self._held else None
+    def release(self, until: float) -> None:
+        for document in [document for document in self._held if document.due <= until]:
+            self.send(document)
+
+    def next_due(self) -> float | None:
+        return min([document.due for document in self._held]) if self._held else None
+
+
+def _patched(value: Any, patch: list[Json]) -> Any:
+    for path, operations in groupby(patch, key=lambda operation: operation["path"]):
+        # Rows are appended by the thousand, and jsonpatch is slow at each.
+        if path.endswith("/-") and isinstance(items := resolve_pointer(value, path[:-2]), list):
+            items += [operation["value"] for operation in operations]
+        else:
+            value = jsonpatch.apply_patch(value, list(operations), in_place=True)
+    return value

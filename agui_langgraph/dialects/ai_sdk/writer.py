@@ -1,5 +1,7 @@
 """A run as the chunks of one assistant message."""
 
+import math
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -19,6 +21,7 @@ _TELLINGS: dict[str, Callable[[Message, Json], None]] = {
     "REASONING_MESSAGE_END": text.end,
     "REASONING_ENCRYPTED_VALUE": data.signature,
     "ROLLED_BACK": text.rolled_back,
+    "REPLACED": text.replaced,
     "TOOL_CALL_START": tools.start,
     "TOOL_CALL_ARGS": tools.arguments,
     "TOOL_CALL_END": tools.end,
@@ -27,7 +30,7 @@ _TELLINGS: dict[str, Callable[[Message, Json], None]] = {
     "ACTIVITY_DELTA": data.component_patch,
     "UNMOUNTED": data.unmounted,
     "STATE_SNAPSHOT": data.state,
-    "STATE_DELTA": data.state,
+    "STATE_DELTA": data.state_patch,
     "CUSTOM": data.custom,
 }
 _TOTALS = ("inputTokens", "outputTokens", "totalTokens")
@@ -55,28 +58,25 @@ class AiSdkWriter(Writer):
         return self._tell(self._run.events(entry))
 
     def release(self) -> list[Frame]:
-        return [(json, None) for json in self._message.throttle.release()]
+        self._message.throttle.release(time.monotonic())
+        return self._message.take()
 
     def next_release(self) -> float | None:
-        return self._message.throttle.wait()
+        return self._message.throttle.next_due()
 
     def _tell(self, events: Iterable[Json]) -> list[Frame]:
         message = self._message
         for event in events:
             if tell := _TELLINGS.get(event["type"]):
                 tell(message, event)
-            elif event["type"] == "REPLACED":
-                is_in_reply = any(m["id"] == event["messageId"] for m in self._run.reply())
-                text.replaced(message, event, is_in_reply=is_in_reply)
             elif event["type"] in TERMINAL:
                 self._end(event)
-        chunks, message.chunks = message.chunks, []
-        return [(json, None) for json in chunks]
+        return message.take()
 
     def _end(self, event: Json) -> None:
         message, outcome = self._message, event.get("outcome", {})
         text.cut_short(message)
-        message.chunks += message.throttle.release(everything=True)
+        message.throttle.release(math.inf)
         interrupts = outcome.get("interrupts", [])
         if outcome:
             tools.hand_over(message, interrupts, outcome.get("pendingToolCallIds", []))

@@ -14,6 +14,9 @@ from agui_langgraph.threads.content import text_of
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
 from agui_langgraph.threads.state import digest
 
+# User messages in a row that got no reply. The search for them is quadratic.
+_MOST_REPEATED = 100
+
 
 async def read(body: Any, read_thread: ReadThread) -> RunAgentInput:
     if not isinstance(body, dict):
@@ -56,4 +59,5 @@ def _repeated(users: list[Json], transcript: list[Json]) -> int:
     """How many of these user messages, from the first, are the thread's latest."""
     texts = [text_of(message["content"]) for message in users]
     known = [text_of(message["content"]) for message in transcript if message["role"] == "user"]
-    return next((n for n in range(min(len(texts), len(known)), 0, -1) if texts[:n] == known[-n:]), 0)
+    most = min(len(texts), len(known), _MOST_REPEATED)
+    return next((n for n in range(most, 0, -1) if texts[:n] == known[-n:]), 0)

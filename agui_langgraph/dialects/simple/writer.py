@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from agui_langgraph.dialects.base import Frame, Reading, Writer
-from agui_langgraph.dialects.retelling import Retelling, question
+from agui_langgraph.dialects.retelling import COMPONENT_FIELDS, Retelling, question
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.runs.log import Entry
 
@@ -21,7 +21,7 @@ class SimpleWriter(Writer):
         self._last_seen = reading.last_seen
         self._timestamp = 0
         self._frames: list[Frame] = []
-        # Where each message and each tool call comes from, since deltas do not say.
+        # Where each message, component and tool call comes from, since deltas do not say.
         self._messages: dict[str, Json] = {}
         self._calls: dict[str, Json] = {}
 
@@ -102,11 +102,13 @@ class SimpleWriter(Writer):
         self._send("ui-remove", {**self._origin(event), "componentId": event["messageId"]})
 
     def _about_component(self, event: Json) -> Json:
-        component = self._run.view.message(event["messageId"]) or {}
-        origin = self._origin(component, event["messageId"])
+        component_id = event["messageId"]
+        if "metadata" not in event and component_id in self._messages:
+            return self._messages[component_id]
+        origin = self._origin(self._run.view.message(component_id) or {}, component_id)
+        known = self._messages[component_id] = {**origin, "componentId": component_id}
         metadata = event.get("metadata", {})
-        news = {name: metadata.get(name) for name in ("status", "reason", "parentId", "toolCallId")}
-        return present(**origin, componentId=event["messageId"], **news)
+        return known | present(**{name: metadata.get(name) for name in COMPONENT_FIELDS})
 
     def _state(self, event: Json) -> None:
         self._send("state", {**self._origin(event), "state": event["snapshot"]})
