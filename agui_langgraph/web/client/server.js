@@ -49,11 +49,13 @@ export class Server {
 
     const response = await fetch(url.href, { ...init, headers, credentials });
     if (response.ok) return response;
-    const body = await response
+    // A copy whose body outlives the request's signal.
+    const copy = new Response(await response.text(), response);
+    const body = await copy
       .clone()
       .json()
       .catch(() => null);
-    throw new Refusal(response, body ?? {});
+    throw new Refusal(copy, body ?? {});
   }
 
   /**

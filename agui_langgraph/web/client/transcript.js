@@ -36,7 +36,7 @@ export class Transcript {
         break;
       case "TOOL_CALL_START":
         this.#startCall(event);
-        break;
+        return event.parentMessageId ?? id;
       case "TOOL_CALL_ARGS": {
         const call = this.calls.get(id);
         if (call) call.function.arguments += event.delta;

@@ -16,7 +16,7 @@ import { agentOf } from "./work.js";
  * @property {Message} message
  * @property {ToolCall} [call]
  * @property {Row[]} rows The agents that worked inside a tool call.
- * @property {Entry[]} children The components inside a component, or mounted by a tool.
+ * @property {Entry[]} children A text's tool calls, or the components of a call or a component.
  */
 
 const MAX_DEPTH = 32;
@@ -35,6 +35,7 @@ export function arrange({ messages, transcript, work }) {
     }
   }
   layout.showWork(work);
+  layout.joinRows();
   return layout.turns.filter(({ user, rows }) => user || rows.length);
 }
 
@@ -56,6 +57,7 @@ class Layout {
   place(message, kind, wave) {
     const { id, metadata = {}, subagentRunId, toolCalls = [] } = message;
     const parent = this.#components.get(metadata.parentId);
+    /** @type {Entry & { depth: number }} */
     const entry = { kind, id, message, rows: [], children: [], depth: (parent?.depth ?? 0) + 1 };
     if (kind === "component" && entry.depth < MAX_DEPTH) this.#components.set(id, entry);
     const owner = parent ?? this.#calls.get(metadata.toolCallId);
@@ -63,13 +65,12 @@ class Layout {
 
     const employer = metadata.parentToolCallId ?? this.#employers.get(subagentRunId);
     if (subagentRunId && employer) this.#employers.set(subagentRunId, employer);
-    const { entries } = laneFor(this.#rowsIn(employer), agentOf(message), wave);
-    entries.push(entry);
+    laneFor(this.#rowsIn(employer), agentOf(message), wave).entries.push(entry);
     for (const call of toolCalls) {
       /** @type {Entry} */
       const tool = { kind: "tool", id: call.id, message, call, rows: [], children: [] };
       this.#calls.set(call.id, tool);
-      entries.push(tool);
+      entry.children.push(tool);
     }
   }
 
@@ -94,6 +95,23 @@ class Layout {
     }
   }
 
+  /** An agent that goes on alone stays in one lane, whatever ran at the same time elsewhere. */
+  joinRows() {
+    for (const owner of [...this.turns, ...this.#calls.values()]) {
+      /** @type {Lane | undefined} */
+      let alone;
+      owner.rows = owner.rows.filter(({ lanes }) => {
+        if (lanes.length > 1 || lanes[0].agentId !== alone?.agentId) {
+          alone = lanes.length > 1 ? undefined : lanes[0];
+          return true;
+        }
+        for (const entry of lanes[0].entries) alone.entries.push(entry);
+        alone.working = lanes[0].working;
+        return false;
+      });
+    }
+  }
+
   /** @param {string | undefined} callId */
   #rowsIn(callId) {
     return (this.#calls.get(callId) ?? this.turns[this.turns.length - 1]).rows;
@@ -102,9 +120,7 @@ class Layout {
 
 /** @type {(rows: Row[], agentId: string, wave: string | undefined) => Lane} */
 function laneFor(rows, agentId, wave) {
-  const last = rows.at(-1);
-  const goesOn = last?.lanes.length === 1 && last.lanes[0].agentId === agentId;
-  let row = wave ? rows.findLast((each) => each.wave === wave) : goesOn ? last : undefined;
+  let row = wave ? rows.findLast((each) => each.wave === wave) : undefined;
   if (!row) rows.push((row = { wave, lanes: [] }));
   let lane = row.lanes.find((each) => each.agentId === agentId);
   if (!lane) {

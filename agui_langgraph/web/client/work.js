@@ -28,7 +28,7 @@ const ENDS = {
 export class Work {
   /** @type {Map<string, Task>} */
   tasks = new Map();
-  /** @type {Map<string, string>} What each agent last said that it is doing. */
+  /** @type {Map<string, string>} What each agent says that it is doing, until its step ends. */
   phases = new Map();
   /** @type {Map<string, string>} By message id. A wave is one stretch of parallel work. */
   waves = new Map();
@@ -73,8 +73,7 @@ export class Work {
     this.tasks.delete(id);
     if (!this.#find((other) => other.siblings === task.siblings)) this.#crowded.delete(task.siblings);
     if (!this.#crowded.size) this.wave = undefined;
-    const agentId = agentOf(task.start);
-    if (!this.#find((other) => agentOf(other.start) === agentId)) this.phases.delete(agentId);
+    if (task.kind !== "message") this.phases.delete(agentOf(task.start));
   }
 
   /** @param {string} messageId */

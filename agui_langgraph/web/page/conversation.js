@@ -15,7 +15,7 @@ import { UserMessageView } from "./user-message.js";
  * @property {HTMLElement} element
  * @property {(entry: Entry) => void} update
  * @property {HTMLElement} [rows] Where nested agents go.
- * @property {HTMLElement} [children] Where components go.
+ * @property {HTMLElement} [children] Where tool calls and components go.
  * @property {() => void} [dispose]
  */
 
@@ -112,6 +112,8 @@ export class Conversation {
       return view.element;
     });
     setChildren(container, elements);
+    // The calls of one message run at once, and so do the agents inside them.
+    container.classList.toggle("abreast", entries.filter(({ rows }) => rows.length).length > 1);
   }
 }
 

@@ -90,11 +90,13 @@ function approval({ message, metadata }, call, reply) {
     if (event.key === "Enter") event.preventDefault();
   };
   args.oninput = () => args.setCustomValidity(jsonProblem(args.value));
+  // The middleware's own wording goes on to repeat the call.
+  const ask = message?.split(`\n\nTool: ${call?.name}\nArgs: `)[0] ?? "";
   const canApprove = editable || decisions.includes("approve");
   const canReject = decisions.includes("reject");
   return {
     title: `Allow ${call?.name ?? "this tool call"}?`,
-    body: [el("p", "ask", message ?? ""), ...(call ? [args] : []), ...(canReject ? [reason] : [])],
+    body: [el("p", "ask", ask), ...(call ? [args] : []), ...(canReject ? [reason] : [])],
     actions: [...(canApprove ? [el("button", "primary", "Approve")] : []), ...(canReject ? [reject] : [])],
     submit() {
       const edited = args.value !== original || !decisions.includes("approve");

@@ -30,8 +30,9 @@ export class LaneView {
 
 /** @type {(lane: Lane, thread: Thread) => string} */
 function doing({ entries }, { transcript }) {
-  const last = entries.findLast(({ kind, message }) => kind !== "text" || message.content);
-  if (last?.call && !transcript.results.has(last.id)) return `Calling ${last.call.function.name}`;
+  const last = entries.at(-1);
+  const calls = (last?.message.toolCalls ?? []).filter(({ id }) => !transcript.results.has(id));
+  if (calls.length) return `Calling ${calls.length > 1 ? `${calls.length} tools` : calls[0].function.name}`;
   if (last?.kind === "reasoning" && transcript.open.has(last.id)) return "Thinking";
   return entries.some(({ id }) => transcript.open.has(id)) ? "Writing" : "Working";
 }

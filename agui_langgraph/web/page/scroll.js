@@ -27,6 +27,8 @@ export class EndFollower {
     this.#noteScroll();
     if (this.#following) this.#scroller.scrollTop = this.#scroller.scrollHeight;
     this.#top = this.#scroller.scrollTop;
+    // The browser's own anchoring scrolls too, and would be taken for the reader.
+    this.#scroller.style.overflowAnchor = this.#following ? "none" : "";
   }
 
   #noteScroll() {

@@ -9,14 +9,16 @@ export function textView({ id }, page) {
   const { transcript } = page.client.thread;
   const body = new MarkdownView(page.markdown);
   const note = el("p", "trace");
-  const element = el("div", "message", body.element, note);
+  const children = el("div", "stack");
+  const element = el("div", "message stack", body.element, children, note);
   element.dataset.id = id;
   return {
     element,
+    children,
     update({ message }) {
       const text = textOf(message.content);
       const status = transcript.open.has(id) ? "streaming" : (message.metadata?.status ?? "done");
-      element.hidden = !text;
+      element.hidden = !text && !message.toolCalls?.length;
       if (element.dataset.status !== status) element.dataset.status = status;
       body.update(text, status === "streaming");
       const reason = transcript.rollbacks.get(id) ?? message.metadata?.reason;

@@ -10,6 +10,7 @@ const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( {0,3})(?:[-*+]|(\d{1,9})[.)])(?: |$)/;
 const MAX_NESTING = 12;
 const MAX_COLUMNS = 64;
+const CODE_GROUP_LINES = 64;
 
 /**
  * @param {string[]} lines
@@ -139,8 +140,14 @@ const BUILDERS = {
     const [, indent, , info] = FENCE.exec(opening) ?? [];
     const last = lines.at(-1) ?? "";
     if (closesFence(last, opening) || (growing && /^[`~]*$/.test(last))) lines.pop();
-    const text = (indent ? lines.map((line) => outdent(line, indent.length)) : lines).join("\n");
-    return node("pre", [node("code", [text])], { "data-language": info.trim().split(" ")[0], tabindex: "0" });
+    // In groups, so that a new line does not make the browser lay out all the others again.
+    const groups = [];
+    for (let start = 0; start < lines.length; start += CODE_GROUP_LINES) {
+      const group = lines.slice(start, start + CODE_GROUP_LINES);
+      const text = (indent ? group.map((line) => outdent(line, indent.length)) : group).join("\n");
+      groups.push(node("code", [text, "\n"]));
+    }
+    return node("pre", groups, { "data-language": info.trim().split(" ")[0], tabindex: "0" });
   },
 
   list(lines, context, depth) {

@@ -11,6 +11,9 @@ import { draw, redraw } from "./draw.js";
  *   which it returns nothing goes to the built-in one.
  */
 
+/** Blocks are kept in groups, so that the browser can skip those out of sight. */
+const GROUP_SIZE = 24;
+
 /** Markdown that grows. A finished block is never parsed or drawn again. */
 export class MarkdownView {
   element = el("div", "markdown");
@@ -36,9 +39,10 @@ export class MarkdownView {
       this.#unfinished = [];
     }
     const rawLines = text.slice(this.#finished.length).split("\n");
-    const blocks = splitBlocks(rawLines.map((line) => line.trimEnd()));
+    const blocks = splitBlocks(rawLines.map((line) => line.replace("\r", "")));
     blocks.forEach((block, index) => this.#draw(block, index, growing && index === blocks.length - 1));
     for (const { node } of this.#unfinished.splice(blocks.length)) node.remove();
+    if (!this.element.lastChild?.firstChild) this.element.lastChild?.remove();
 
     // A block is finished once another has begun for certain: "2" may yet become an item "2. x",
     // and a line with "|" the head of a table.
@@ -56,9 +60,14 @@ export class MarkdownView {
     const custom = this.#renderCustom(source);
     const tree = custom ? "" : buildBlock(block, { imageHosts: this.#options.imageHosts, growing });
     const node = custom ?? (before?.tree ? redraw(before.node, before.tree, tree) : draw(tree));
-    if (!before) this.element.append(node);
+    if (!before) this.#groupWithRoom().append(node);
     else if (!node.parentNode) before.node.replaceWith(node);
     this.#unfinished[index] = { node, tree, source, growing };
+  }
+
+  #groupWithRoom() {
+    const last = this.element.lastElementChild;
+    return last && last.childElementCount < GROUP_SIZE ? last : this.element.appendChild(el("div", "group"));
   }
 
   /** @param {string} source */

@@ -1,0 +1,235 @@
+"""The registry and the built-in components, in Chromium."""
+
+import asyncio
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from playwright.async_api import expect
+
+from agui_langgraph import create_app, ui
+from agui_langgraph.http.playground import Playground
+from tests.graphs import chain
+from tests.web.support import send, settle
+
+
+class Stage:
+    """A node that makes `ui` calls when the test says so."""
+
+    def __init__(self):
+        self._steps = asyncio.Queue()
+        self.actions = []
+
+    def app(self, **settings):
+        async def perform(state):
+            if action := ui.action():
+                self.actions.append((action.id, action.value))
+                return
+            while step := await self._steps.get():
+                step[1].set_result(step[0]())
+
+        return create_app(chain(perform, checkpointer=InMemorySaver()), playground=Playground(**settings))
+
+    async def do(self, step):
+        done = asyncio.get_running_loop().create_future()
+        self._steps.put_nowait((step, done))
+        return await done
+
+    async def mount(self, *args, **options):
+        return await self.do(lambda: ui.mount(*args, **options))
+
+    async def end(self, page):
+        self._steps.put_nowait(None)
+        await settle(page)
+
+
+@pytest.fixture
+def stage():
+    return Stage()
+
+
+@pytest.fixture
+def open_stage(stage, visit):
+    async def open_stage(**settings):
+        page = await visit(stage.app(**settings))
+        await send(page, "Go")
+        return page
+
+    return open_stage
+
+
+async def test_a_patch_keeps_typing_and_focus_and_the_action_comes_back(stage, open_stage):
+    page = await open_stage()
+    fields = [{"name": "city", "value": "Bonn"}, {"name": "nights", "type": "number", "value": 1}]
+    card = await stage.mount("card", {"title": "Trip"})
+    form = await stage.mount("form", {"action": "book", "fields": fields}, parent=card)
+    city = page.locator("[data-component=card] .panel").get_by_label("city")
+    await city.fill("Oso")
+    await page.keyboard.press("ArrowLeft")
+
+    more = [
+        {"name": "by", "type": "select", "options": [1, 2], "value": 2},
+        {"name": "pets", "type": "checkbox"},
+    ]
+    changed = [*more, {"name": "city", "value": "Rome"}, {**fields[1], "value": 3}]
+    await stage.do(lambda: form.patch("/fields", changed))
+    await stage.mount("text", {"text": "**Soon**"}, parent=card)
+    await expect(page.get_by_text("Soon")).to_be_visible()
+    # The run's last snapshot, too, must leave the form alone.
+    gone = await stage.mount("text", {"text": "Gone"})
+    await stage.do(gone.unmount)
+    await stage.end(page)
+    await page.keyboard.type("l")
+    await page.keyboard.press("Enter")
+    await settle(page)
+
+    assert stage.actions == [("book", {"by": 2, "pets": False, "city": "Oslo", "nights": 3})]
+
+
+async def test_a_button_waits_for_the_run_to_end(stage, open_stage):
+    page = await open_stage()
+    await stage.mount("button", {"label": "More", "action": "more", "value": {"page": 2}})
+    await expect(page.get_by_role("button", name="More")).to_be_disabled()
+    await stage.end(page)
+    await page.get_by_role("button", name="More").click()
+    await settle(page)
+    assert stage.actions == [("more", {"page": 2})]
+
+
+async def test_a_long_table_draws_few_rows_and_keeps_its_scroll(stage, open_stage):
+    page = await open_stage()
+    table = await stage.mount("table", {"title": "Big", "columns": ["n"], "rows": [[n] for n in range(2000)]})
+    frame = page.get_by_role("group", name="Big")
+    await frame.evaluate("(frame) => frame.scrollTop = 32 * 1000")
+    await expect(page.get_by_role("cell", name="1001", exact=True)).to_be_in_viewport()
+
+    await stage.do(
+        lambda: [table.append("/rows", [n]) for n in range(2000, 2500)] and table.patch("/rows/1001/0", "new")
+    )
+
+    await expect(page.get_by_role("cell", name="new")).to_be_in_viewport()
+    assert await frame.evaluate("(frame) => frame.scrollTop") == 32 * 1000
+    assert await page.get_by_role("row").count() < 60
+    await frame.evaluate("(frame) => frame.scrollTop = frame.scrollHeight")
+    await expect(page.get_by_role("cell", name="2499")).to_be_in_viewport()
+
+
+async def test_charts_scale_to_their_points_and_keep_a_spike(stage, open_stage):
+    page = await open_stage()
+    await stage.mount("bar-chart", {"title": "Net", "unit": "k", "points": [["Q1", 40], ["Q2", -20], ["Q3"]]})
+    await stage.mount("line-chart", {"points": [[n, 900 if n == 1234 else 1] for n in range(5000)]})
+
+    await expect(
+        page.get_by_role("img", name="Net, bar chart of 2 points. Q1: 40 k, Q2: -20 k")
+    ).to_be_visible()
+    await expect(page.locator(".chart.bar span")).to_have_text(["40", "10", "-20", "Q1", "Q2"])
+    await expect(page.locator(".chart.line span")).to_have_text(["1K", "500", "0", "0", "4999"])
+    assert await page.locator("path.line").last.evaluate("(path) => path.getBBox().y") == pytest.approx(10)
+
+
+async def test_failure_and_rollback_leave_their_reasons(stage, open_stage):
+    page = await open_stage()
+    failed, soft, hard = [
+        await stage.mount("text", {"text": text}) for text in ("Failed one", "Old", "Wrong")
+    ]
+    await stage.mount("text", {"text": "Child"}, parent=hard)
+    await stage.do(lambda: failed.fail("The source timed out"))
+    await stage.do(lambda: ui.rollback(soft, reason="newer figures", soft=True))
+    await stage.do(lambda: ui.rollback(hard, reason="source-changed"))
+    await stage.end(page)
+
+    await expect(page.locator(".trace:visible")).to_have_text(
+        ["Failed: The source timed out", "Superseded: newer figures", "Rolled back: source-changed"]
+    )
+    await expect(page.locator(".markdown")).to_have_text(["Failed one", "Old"])
+
+
+OWN_COMPONENTS = """
+export default function ({ components }) {
+  const define = (name, create) => components.register(name, { load: async () => ({ default: create }) });
+  components.register("gauge", {
+    height: 77,
+    load: () => new Promise((go) => (window.loadGauge = go)).then(() => import("./gauge.js")),
+  });
+  components.register("missing", { load: () => import("./nowhere.js") });
+  define("stillborn", () => { throw new Error("No canvas."); });
+  define("picky", ({ element }) => ({ value }) => { element.textContent = value.toFixed(1); });
+}
+"""
+GAUGE = """
+export default ({ element, signal }) => {
+  signal.onabort = () => (window.gaugeGone = true);
+  return ({ value }) => { element.textContent = `Gauge at ${value}`; };
+};
+"""
+
+
+async def test_own_components_load_lazily_and_a_broken_one_harms_no_other(stage, open_stage, tmp_path):
+    (tmp_path / "index.js").write_text(OWN_COMPONENTS)
+    (tmp_path / "gauge.js").write_text(GAUGE)
+    page = await open_stage(components=tmp_path)
+    assert await page.evaluate("window.loadGauge") is None
+    gauge = await stage.mount("gauge", {"value": 1})
+    await expect(page.locator("[data-component=gauge] .skeleton")).to_have_css("height", "77px")
+
+    *_, picky = [
+        await stage.mount(name, {"value": "x"}) for name in ("unheard-of", "missing", "stillborn", "picky")
+    ]
+    await stage.mount("text", {"text": "Orphan"}, parent=picky)
+    await expect(page.locator(".placeholder")).to_contain_text(
+        ["registered", "nowhere.js", "No canvas.", "toFixed"]
+    )
+    await expect(page.get_by_text("Orphan")).to_be_visible()
+    await stage.do(lambda: gauge.patch("/value", 2))
+    await page.evaluate("loadGauge()")
+    await expect(page.get_by_text("Gauge at 2")).to_be_visible()
+    await stage.do(lambda: picky.patch("/value", 7))
+    await expect(page.get_by_text("7.0")).to_be_visible()
+    await stage.do(gauge.unmount)
+    await page.wait_for_function("() => window.gaugeGone")
+
+    await page.get_by_role("button", name="Timeline").click()
+    await expect(page.locator("#timeline-figures div", has_text="Fallbacks")).to_have_text("Fallbacks4")
+
+
+async def test_a_components_module_that_fails_is_reported_and_the_page_works(stage, visit, tmp_path):
+    (tmp_path / "mine.js").write_text("export default function ( {")
+    page = await visit(stage.app(components=tmp_path / "mine.js"))
+    await expect(page.get_by_role("alert")).to_contain_text("Your components module failed")
+    await send(page, "Go")
+    await stage.mount("text", {"text": "Still here"})
+    await expect(page.get_by_text("Still here")).to_be_visible()
+
+
+MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
+PROPS_OF_ELEMENTS = {
+    "style": "display:none",
+    "onclick": "window.ran=1",
+    "innerHTML": MARKUP,
+    "className": "x",
+}
+
+
+async def test_props_are_only_ever_text(stage, open_stage):
+    page = await open_stage()
+    field = {"name": "__proto__", "label": MARKUP, "value": MARKUP, "type": "file", **PROPS_OF_ELEMENTS}
+    hostile = {
+        **dict.fromkeys(("title", "text", "label", "submit", "unit"), MARKUP),
+        "columns": [MARKUP],
+        "rows": [[MARKUP, PROPS_OF_ELEMENTS]],
+        "points": [[MARKUP, 1], [1, '0" onload="window.ran=1']],
+        "fields": [field, {"name": "s", "type": "select", "options": [MARKUP]}],
+        **PROPS_OF_ELEMENTS,
+    }
+    names = ["card", "text", "table", "line-chart", "bar-chart", "form", "button"]
+    for name in names:
+        await stage.mount(name, hostile)
+        for junk in (None, 7, "text", [None, 7, [None], {}], {"length": 1e9}):
+            await stage.mount(name, dict.fromkeys(hostile, junk))
+    await stage.end(page)
+    await expect(page.locator(".skeleton")).to_have_count(0)
+
+    for name in names:
+        await expect(page.locator(f"[data-component={name}]").first).to_contain_text(MARKUP)
+    unwanted = "img, script, [onclick], [onload], [style*=display], .x, [type=file], .placeholder"
+    await expect(page.locator("#conversation").locator(unwanted)).to_have_count(0)
+    assert await page.evaluate("window.ran") is None

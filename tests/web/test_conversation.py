@@ -1,0 +1,296 @@
+"""Stop, edit, cuts, reloads, interrupts and state, in Chromium."""
+
+import asyncio
+from typing import Literal
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+from playwright.async_api import expect
+from pydantic import BaseModel, Field
+
+from agui_langgraph import Limits, create_app, ui
+from agui_langgraph.testing import ScriptedModel
+from tests.graphs import chain, chat, contents, parallel, speaker
+from tests.support import eventually
+from tests.web.support import PuppetModel, are_side_by_side, ask, replies, send, settle
+
+
+def chat_app(model, **options):
+    return create_app(chat(model, checkpointer=InMemorySaver()), playground=True, **options)
+
+
+async def begin_answer(page, puppet):
+    await send(page, "Tell me")
+    puppet.say("Once upon ")
+    await expect(replies(page)).to_have_text(["Once upon"])
+
+
+@pytest.mark.parametrize("through_snapshot", [False, True])
+async def test_a_network_cut_in_mid_answer_heals(serve, relay, visit, puppet, through_snapshot):
+    wire = await relay(await serve(chat_app(puppet, limits=Limits(log_bytes=8000))))
+    page = await visit(wire.url)
+    await begin_answer(page, puppet)
+    missed = [f"wörd{n} " * 8 for n in range(70)] if through_snapshot else ["a time "]
+
+    wire.cut()
+    await expect(page.locator("#outcome")).to_contain_text("Reconnecting")
+    # Changes of kind, since a pile of like deltas would be joined and fit the log.
+    thought = AIMessageChunk([{"type": "reasoning", "reasoning": "h", "index": 0}])
+    puppet.say(*(piece for word in missed for piece in (word, thought)))
+    await eventually(puppet.queue.empty)
+    wire.mend()
+    await expect(page.locator("#outcome span")).to_have_text("Running…")
+    puppet.say("the end.", end=True)
+    await settle(page)
+
+    await expect(replies(page)).to_have_text([f"Once upon {''.join(missed)}the end."])
+    assert (b'"snapshot":true' in wire.downstream) == through_snapshot
+
+
+async def test_an_expired_run_keeps_its_text_and_says_so(serve, relay, visit, puppet):
+    wire = await relay(await serve(chat_app(puppet, limits=Limits(grace_period=0, retention=0))))
+    page = await visit(wire.url)
+    await begin_answer(page, puppet)
+    wire.cut()
+    await eventually(lambda: puppet.was_cancelled)
+    await expect(page.locator("#outcome")).to_contain_text("Reconnecting")
+    wire.mend()
+    await expect(page.locator("#outcome")).to_contain_text("The answer was interrupted.")
+    await expect(replies(page)).to_have_text(["Once upon"])
+
+
+async def test_a_reload_in_mid_run_catches_up_and_can_stop(visit, puppet):
+    page = await visit(chat_app(puppet))
+    await begin_answer(page, puppet)
+
+    await page.reload()
+    puppet.say("a time")
+
+    await expect(replies(page)).to_have_text(["Once upon a time"])
+    await expect(page.locator(".bubble")).to_have_text(["Tell me"])
+    await page.get_by_role("button", name="Stop").click()
+    await settle(page, "stopped")
+    assert puppet.was_cancelled
+
+
+async def test_escape_stops_and_the_next_message_works(visit, puppet):
+    page = await visit(chat_app(puppet))
+    await begin_answer(page, puppet)
+
+    await page.keyboard.press("Escape")
+    await settle(page, "stopped")
+    await expect(page.get_by_text("Cut short")).to_be_visible()
+    puppet.say("Anew.", end=True)
+    await ask(page, "Again")
+
+    await expect(replies(page)).to_have_text(["Once upon", "Anew."])
+
+
+async def test_regenerate_and_edit_fork_the_thread(visit):
+    model = ScriptedModel(["One", "Two", "Two again", "Uno"])
+    page = await visit(chat_app(model))
+    await ask(page, "first")
+    await ask(page, "second")
+
+    await page.get_by_role("button", name="Regenerate").click()
+    await expect(replies(page)).to_have_text(["One", "Two again"])
+    await page.get_by_role("button", name="Edit").first.click()
+    await page.get_by_label("Edit message").fill("primero")
+    await page.keyboard.press("Enter")
+    await expect(replies(page)).to_have_text(["Uno"])
+    await settle(page)
+
+    assert contents(model.seen[2]) == [("human", "first"), ("ai", "One"), ("human", "second")]
+    assert contents(model.seen[3]) == [("human", "primero")]
+    await page.reload()
+    await expect(page.locator(".bubble, .message")).to_have_text(["primero", "Uno"])
+
+
+async def test_a_refused_message_goes_back_in_the_box(visit):
+    page = await visit(chat_app(ScriptedModel(["Hi"]), limits=Limits(body_bytes=500)))
+    await send(page, "long " * 200)
+    await expect(page.get_by_role("alert")).to_contain_text("Limits.body_bytes")
+    await expect(page.get_by_label("Message", exact=True)).to_have_value("long " * 200)
+    await expect(page.locator(".bubble")).to_have_count(0)
+
+
+async def test_a_failed_run_says_why_and_can_be_tried_again(visit):
+    page = await visit(chat_app(ScriptedModel([TimeoutError(), "Fine"]), format_error=lambda _: "Too slow."))
+    await ask(page, "hi", "failed")
+    await expect(page.locator("#outcome span")).to_have_text(
+        "The run failed. Too slow. Trying again may help."
+    )
+    await page.get_by_role("button", name="Regenerate").click()
+    await expect(replies(page)).to_have_text(["Fine"])
+
+
+async def test_enter_belongs_to_the_input_method_while_it_composes(visit):
+    model = ScriptedModel(["はい"])
+    page = await visit(chat_app(model))
+    devtools = await page.context.new_cdp_session(page)
+
+    await devtools.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
+    await devtools.send(
+        "Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+    )
+    await devtools.send("Input.insertText", {"text": "日本"})
+    await page.keyboard.press("Shift+Enter")
+    await page.keyboard.type("ok")
+    await page.keyboard.press("Enter")
+    await settle(page)
+
+    assert [contents(seen) for seen in model.seen] == [[("human", "日本\nok")]]
+
+
+async def test_a_screen_reader_hears_whole_messages(visit, puppet):
+    page = await visit(create_app(chat(puppet, name="teller"), playground=True))
+    await begin_answer(page, puppet)
+    await expect(page.get_by_role("log").locator("p")).to_have_text(["Running…"])
+    puppet.say("a time.", end=True)
+    await expect(page.get_by_role("log").locator("p")).to_have_text(
+        ["Running…", "teller: Once upon a time.", "Finished."]
+    )
+
+
+async def test_only_agents_that_work_at_once_are_side_by_side(visit):
+    models = {name: PuppetModel(tags=[name]) for name in ("planner", "east", "west", "editor")}
+    builder = StateGraph(MessagesState)
+    for name, model in models.items():
+        builder.add_node(name, speaker(model))
+        model.say(f"I am {name}.", end=True)
+    builder.add_edge(START, "planner").add_edge("planner", "east").add_edge("planner", "west")
+    builder.add_edge(["east", "west"], "editor")
+    page = await visit(create_app(builder.compile(checkpointer=InMemorySaver()), playground=True))
+    await ask(page, "Go")
+
+    for _ in ("live", "after a reload"):
+        await expect(page.locator(".row h2")).to_have_text(["planner", "east", "west", "editor"])
+        await expect(page.locator(".row")).to_have_count(3)
+        assert await are_side_by_side(page.locator("[data-agent=east]"), page.locator("[data-agent=west]"))
+        await page.reload()
+
+
+async def test_a_tool_card_shows_arguments_progress_and_result(visit, puppet):
+    may_finish = asyncio.Event()
+
+    @tool
+    async def copy(path: str) -> str:
+        """Copy a file."""
+        ui.status("Moving house")
+        ui.progress("Copying", done=1, total=4)
+        await may_finish.wait()
+        return "4 files copied"
+
+    page = await visit(create_app(create_agent(puppet, [copy]), playground=True))
+    await send(page, "Copy")
+    puppet.say(
+        AIMessageChunk(
+            "", tool_call_chunks=[{"id": "c1", "name": "copy", "args": '{"path": "/ho', "index": 0}]
+        )
+    )
+    await expect(page.locator(".tool summary")).to_have_text('copy{"path": "/hoPreparing')
+    puppet.say(AIMessageChunk("", tool_call_chunks=[{"args": 'me"}', "index": 0}]), end=True)
+    await expect(page.get_by_role("progressbar", name="Copying 1 of 4")).to_have_js_property("value", 0.25)
+    await expect(page.locator(".lane > header .status")).to_have_text("Moving house")
+
+    may_finish.set()
+    puppet.say("Done.", end=True)
+    await settle(page)
+    await page.locator(".tool summary").click()
+
+    await expect(page.locator(".tool pre")).to_have_text(['{\n  "path": "/home"\n}', "4 files copied"])
+    await expect(page.get_by_role("progressbar")).to_be_hidden()
+
+
+class Trip(BaseModel):
+    city: str = Field(min_length=3)
+    nights: int = 2
+    travel: Literal["train", "ferry"]
+    flexible: bool
+    stops: list[str] | None = None
+
+
+async def test_parallel_interrupts_get_forms_and_a_refused_answer_is_kept(visit):
+    answers = {}
+
+    def plan(state):
+        answers["trip"] = interrupt("Where to?", response_schema=Trip)
+
+    def confirm(state):
+        answers["sure"] = interrupt({"question": "Sure?"})
+
+    graph = parallel(plan=plan, confirm=confirm, checkpointer=InMemorySaver())
+    page = await visit(create_app(graph, playground=True))
+    await ask(page, "Book", "waiting")
+    await page.get_by_label("City").fill("O")
+    await page.get_by_label("Travel").select_option("ferry")
+    await page.get_by_label("Stops").fill('["Kiel"]')
+    await page.get_by_label("Answer, as text or JSON").fill("false")
+
+    async def answer_all():
+        for button in await page.get_by_role("button", name="Answer").all():
+            await button.click()
+
+    await answer_all()
+    await expect(page.get_by_role("alert")).to_contain_text("city")
+    await page.get_by_label("City").fill("Oslo")
+    await answer_all()
+    await settle(page)
+
+    assert answers == {
+        "trip": Trip(city="Oslo", travel="ferry", flexible=False, stops=["Kiel"]),
+        "sure": False,
+    }
+
+
+async def test_a_breakpoint_continues_and_can_be_edited_past(visit):
+    model = ScriptedModel(["Hello"])
+    page = await visit(
+        create_app(chat(model, checkpointer=InMemorySaver(), interrupt_before=["speak"]), playground=True)
+    )
+    await ask(page, "hi", "waiting")
+    await page.get_by_role("button", name="Edit").click()
+    await page.get_by_label("Edit message").fill("hey")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".bubble")).to_have_text("hey")
+    await page.get_by_role("button", name="Continue").click()
+    await expect(replies(page)).to_have_text(["Hello"])
+    assert [contents(seen) for seen in model.seen] == [[("human", "hey")]]
+
+
+async def test_the_state_view_shows_state_and_runs_with_a_change(visit):
+    class State(MessagesState):
+        count: int
+
+    def double(state):
+        return {"count": 2 * state.get("count", 1), "messages": [AIMessage("Doubled")]}
+
+    graph = chain(double, state=State, checkpointer=InMemorySaver())
+    page = await visit(create_app(graph, shared_state=["count"], playground=True))
+    await page.get_by_role("button", name="State").click()
+    await ask(page, "Go")
+    await expect(page.get_by_label("State as JSON")).to_have_value('{\n  "count": 2\n}')
+
+    await page.get_by_label("State as JSON").fill('{"count": 21}')
+    await page.get_by_role("button", name="Run with this state").click()
+
+    await expect(page.get_by_label("State as JSON")).to_have_value('{\n  "count": 42\n}')
+    await expect(replies(page)).to_have_text(["Doubled", "Doubled"])
+
+
+async def test_the_page_follows_the_end_until_the_reader_scrolls_up(visit, puppet):
+    page = await visit(chat_app(puppet))
+    await send(page, "Go")
+    puppet.say("line\n\n" * 80, "first end")
+    await expect(page.get_by_text("first end")).to_be_in_viewport()
+
+    await page.evaluate("scroller.scrollTop = 100")
+    puppet.say("\n\nline" * 40, end=True)
+    await settle(page)
+
+    assert await page.evaluate("scroller.scrollTop") == 100
