@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from ag_ui.core import ResumeEntry, RunAgentInput
+from ag_ui.core import Context, ResumeEntry, RunAgentInput
 from langchain_core.messages import AIMessage
 
 from agui_langgraph.errors import RequestError
@@ -38,20 +38,13 @@ def state_for(request: RunAgentInput, declared: frozenset[str]) -> Json:
     forwarded = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
     ag_ui = present(
         tools=copilotkit["actions"],
-        context=[_ContextItem(item) for item in copilotkit["context"]],
+        context=[Context(**item) for item in copilotkit["context"]],
         inject_a2ui_tool=forwarded.get("injectA2UITool")
         if isinstance(forwarded.get("injectA2UITool"), bool)
         else None,
     )
     values = {"tools": copilotkit["actions"], "ag-ui": ag_ui, "copilotkit": copilotkit}
     return {key: value for key, value in values.items() if key in declared}
-
-
-class _ContextItem(dict[str, str]):
-    """Read both as `item.value` and as `item["value"]`."""
-
-    description = property(lambda self: self["description"])
-    value = property(lambda self: self["value"])
 
 
 def shows_text(metadata: Mapping[str, Any]) -> bool:

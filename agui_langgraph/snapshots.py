@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.content import text_of, within_frame_limit
+from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.threads.content import FRAME_BYTES, RESULT_TEXT_KEPT, text_of, within_frame_limit
 from agui_langgraph.transcript import REMOVED
 
 _CLEARING_ID = "agui.clearing"
@@ -23,26 +23,30 @@ def differs(held: list[Json], wanted: list[Json]) -> bool:
 def correction(held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json] = ()) -> list[Json]:
     """Events that turn `held` (None if unknown) into `wanted`, order included.
 
-    `earlier` has the activities that the client may still hold.
+    `earlier` has the activities that the client may hold, if the server knows them all.
     """
-    types = {REMOVED, *(m["activityType"] for m in (*earlier, *wanted) if m["role"] == "activity")}
-    # Without this, clients keep the last component of a type when a snapshot has none.
+    reorders = held is None or not _only_appends(held, wanted)
+    replaced = (*earlier, *(wanted if reorders else ()))
+    types = {REMOVED, *(message["activityType"] for message in replaced if message["role"] == "activity")}
+    # Clients drop the activities of these types that a snapshot lacks, and keep all others.
     authority = {"@ag-ui/client": {"authoritativeActivityTypes": sorted(types)}}
     has_reasoning = any(message["role"] == "reasoning" for message in wanted)
     events: list[Json] = []
     if not has_reasoning:
         # Clients keep their reasoning unless a snapshot has some.
         events += [removal(message) for message in held or () if message["role"] == "reasoning"]
-    if held is None or not _only_appends(held, wanted):
+    if reorders:
         # Clients keep known ids in their own order, so those have to go first.
         filler = [{"id": _CLEARING_ID, "role": "reasoning", "content": ""}] if has_reasoning else []
         events.append(
             {"type": "MESSAGES_SNAPSHOT", "messages": filler, "metadata": {**authority, "clearing": True}}
         )
-    events.append(
-        {"type": "MESSAGES_SNAPSHOT", "messages": within_frame_limit(wanted), "metadata": authority}
-    )
-    return events
+    messages, components = within_frame_limit(wanted), []
+    if any(message["role"] == "activity" for message in messages) and len(encode(messages)) > FRAME_BYTES:
+        # The snapshot only keeps their places, and each follows in a frame of its own.
+        components = [_component(message) for message in messages if message["role"] == "activity"]
+        messages = [{**m, "content": {}} if m["role"] == "activity" else m for m in messages]
+    return [*events, {"type": "MESSAGES_SNAPSHOT", "messages": messages, "metadata": authority}, *components]
 
 
 def removal(message: Json) -> Json:
@@ -59,6 +63,11 @@ def parsed_arguments(arguments: str) -> Any:
         return arguments
 
 
+def _component(message: Json) -> Json:
+    fields = {key: message[key] for key in ("activityType", "content", "metadata")}
+    return {"type": "ACTIVITY_SNAPSHOT", "messageId": message["id"], **fields}
+
+
 def _arguments_differ(ours: str, theirs: str) -> bool:
     return ours != theirs and parsed_arguments(ours) != parsed_arguments(theirs)
 
@@ -73,8 +82,9 @@ def _conversation(messages: list[Json]) -> tuple[list[Any], set[Any]]:
         for m in messages
         if m["role"] in ("user", "assistant")
     ]
-    # Clients order results themselves.
-    return turns, {(m["id"], m["toolCallId"]) for m in messages if m["role"] == "tool"}
+    # Clients order results themselves, and may have only the start of a large one.
+    results = {(m["id"], text_of(m["content"])[:RESULT_TEXT_KEPT]) for m in messages if m["role"] == "tool"}
+    return turns, results
 
 
 def _only_appends(held: list[Json], wanted: list[Json]) -> bool:

@@ -144,7 +144,7 @@ class Transcript:
 
     def _activity_delta(self, event: Json) -> None:
         message = self._by_id[event["messageId"]]
-        message["content"] = _patched(message["content"], event["patch"])
+        message["content"] = jsonpatch.apply_patch(message["content"], event["patch"], in_place=True)
         _merge_metadata(message, event)
 
     def _messages_snapshot(self, event: Json) -> None:
@@ -154,7 +154,7 @@ class Transcript:
         self.state = event["snapshot"]
 
     def _state_delta(self, event: Json) -> None:
-        self.state = _patched(self.state, event["delta"])
+        self.state = jsonpatch.apply_patch(self.state, event["delta"], in_place=True)
 
 
 _FOLDS: dict[str, Callable[[Transcript, Json], None]] = {
@@ -200,8 +200,3 @@ def _item(event: Json) -> tuple[str | None, ...]:
 def _merge_metadata(target: Json, event: Json) -> None:
     if "metadata" in event:
         target["metadata"] = {**target.get("metadata", {}), **event["metadata"]}
-
-
-def _patched(document: Any, patch: list[Json]) -> Any:
-    # Copied, or a later patch would also change this one while it waits to be sent.
-    return jsonpatch.apply_patch(document, jsonable(patch), in_place=True)

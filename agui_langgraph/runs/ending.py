@@ -103,7 +103,7 @@ class Ending:
         shown = output.view.messages()
         messages = self._thread.merge(shown, at.messages).messages
         if differs(shown, messages) or any(message.get("activityType") == REMOVED for message in shown):
-            for event in correction(shown, messages, shown):
+            for event in correction(shown, messages, shown if self._thread.head.id else ()):
                 output.emit(event)
         return messages
 

@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import sys
 import threading
 import time
 from typing import Any
@@ -28,24 +29,28 @@ class Gate(BaseCallbackHandler):
         self.waiting_since = 0.0
         self.is_paused = False
         self.is_stopped = False
+        self._may_pause = True
         self.may_go = asyncio.Event()
         self._thread_may_go = threading.Event()
         self.pause(False)
 
     def pause(self, paused: bool) -> None:
-        self.is_paused = paused and not self.is_stopped
+        self.is_paused = paused and self._may_pause
         for event in (self.may_go, self._thread_may_go):
             event.clear() if self.is_paused else event.set()
 
-    def stop(self) -> None:
-        self.is_stopped = True
+    def open_for_good(self, *, stop: bool) -> None:
+        """Pause nothing from now on. With `stop`, all that comes through is cancelled."""
+        self._may_pause = False
+        self.is_stopped |= stop
         self.pause(False)
 
     def pass_through(self, *args: Any, **kwargs: Any) -> None:
         # Blocking the loop's own thread would block the reader that must release it.
         if self.is_paused and threading.get_ident() != self.loop_thread:
             self._thread_may_go.wait()
-        if self.is_stopped:
+        # Code that is handling its cancellation may clean up. Code that swallowed it may not go on.
+        if self.is_stopped and not isinstance(sys.exception(), asyncio.CancelledError):
             # Not an Exception, so that retries and fallbacks let it by.
             raise asyncio.CancelledError
         if not self.waiting_since:

@@ -1,7 +1,6 @@
 """The task that owns a run: it starts the graph, stops it when asked, and always ends the log."""
 
 import asyncio
-import threading
 import time
 from contextlib import aclosing
 from typing import Any
@@ -94,9 +93,10 @@ class Run:
             await asyncio.wait([graph], timeout=self._log.limits.stop_time)
         if not graph.done():
             logger.warning("Run %r ignored its cancellation for Limits.stop_time.", self._log.info.run_id)
-        # Threads that the graph left behind stop at their next token.
-        self._gate.stop()
-        return graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
+        error = graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
+        # Threads that a failed graph left behind stop too. After a good run, background work goes on.
+        self._gate.open_for_good(stop=error is not None)
+        return error
 
     async def _consume(self) -> None:
         turn, gate, watchdog, feed = self._turn, self._gate, self._watchdog, self._translator.feed
@@ -117,9 +117,7 @@ class Run:
                 feed(event)
 
     def _post(self, name: str, value: Any) -> None:
-        # Async code is stopped at its awaits, and may still post while it cleans up.
-        if threading.get_ident() != self._gate.loop_thread:
-            self._gate.pass_through()
+        self._gate.pass_through()
         tap.post(name, value)
 
     def _config(self, frontend: Json) -> RunnableConfig:
@@ -134,8 +132,8 @@ class Run:
     def _stop(self) -> None:
         self._stopped.set_result(None)
         self._log.opened.set()
-        self._gate.stop()
-        # Draining holds back the next step even if a node swallows the cancellation.
+        self._gate.open_for_good(stop=True)
+        # Blocking code can see this as `runtime.drain_requested`.
         self._control.request_drain()
         # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
         if self._graph:

@@ -13,7 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, dispatch_custom_event
-from langchain_core.runnables import ensure_config
+from langchain_core.runnables.config import var_child_runnable_config
 
 from agui_langgraph.jsonable import Json
 
@@ -31,7 +31,7 @@ class Tap(AsyncCallbackManager):
 
 def post(name: str, value: Any) -> None:
     """`dispatch_custom_event`, without the cost of setting up callbacks."""
-    callbacks = ensure_config().get("callbacks")
+    callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
     run_id = getattr(callbacks, "parent_run_id", None)
     if run_id is None:  # outside any node or tool
         return

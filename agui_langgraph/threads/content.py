@@ -8,7 +8,8 @@ from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import Json, encode, jsonable, present
 
 # The stock client gives up on a frame of 10 MiB.
-_MEDIA_PER_FRAME = 8_000_000
+FRAME_BYTES = 8_000_000
+RESULT_TEXT_KEPT = 500
 _PART_TYPES = {
     "image": "image",
     "audio": "audio",
@@ -48,24 +49,36 @@ def media_of(message: BaseMessage) -> list[Json]:
 
 
 def within_frame_limit(messages: list[Json]) -> list[Json]:
-    """Empty the oldest inline media until the rest fits one frame. The thread keeps all of it."""
-    room = _MEDIA_PER_FRAME
+    """Empty the oldest inline media and cut the oldest tool results until the rest fits one frame."""
+    room = FRAME_BYTES - sum(len(m["content"]) for m in messages if m["role"] != "tool" and "content" in m)
 
-    def fitted(part: Json) -> Json:
+    def fitted(value: str, kept: int) -> str:
         nonlocal room
-        size = len(part["source"]["value"]) if "source" in part else 0
-        if size > room:
-            return {**part, "source": {**part["source"], "value": ""}}
+        if (size := len(encode(value))) > room and len(value) > kept:
+            value = value[:kept] + ("\n[The rest is too large to send.]" if kept else "")
+            size = len(value)
         room -= size
-        return part
+        return value
+
+    def fitted_part(part: Json, role: str) -> Json:
+        if "source" in part:
+            return {**part, "source": {**part["source"], "value": fitted(part["source"]["value"], 0)}}
+        return {**part, "text": fitted(part["text"], RESULT_TEXT_KEPT)} if role == "tool" else part
 
     def fitted_message(message: Json) -> Json:
-        content = message.get("content")
+        role, content = message["role"], message.get("content")
         if isinstance(content, list):
-            return {**message, "content": [fitted(part) for part in content]}
-        if isinstance(content, dict) and message["activityType"] == "agui.media":
-            return {**message, "content": {"parts": [fitted(part) for part in content["parts"]]}}
-        return message
+            return {**message, "content": [fitted_part(part, role) for part in content]}
+        if message.get("activityType") == "agui.media":
+            return {
+                **message,
+                "content": {"parts": [fitted_part(part, role) for part in message["content"]["parts"]]},
+            }
+        return (
+            {**message, "content": fitted(message["content"], RESULT_TEXT_KEPT)}
+            if role == "tool"
+            else message
+        )
 
     return [fitted_message(message) for message in reversed(messages)][::-1]
 

@@ -105,7 +105,9 @@ def owed_messages(thread: Thread, shown: list[Json]) -> list[BaseMessage]:
     ]
 
 
-def with_all_results(messages: list[BaseMessage], shown: list[Json]) -> list[BaseMessage]:
+def with_all_results(
+    messages: list[BaseMessage], shown: list[Json], aliases: dict[str, str]
+) -> list[BaseMessage]:
     """Give every tool call a result, right after it: providers reject a conversation with an open call."""
     unanswered: dict[str, str] = {}
     missing: dict[str, list[str]] = {}
@@ -115,16 +117,25 @@ def with_all_results(messages: list[BaseMessage], shown: list[Json]) -> list[Bas
             unanswered |= dict.fromkeys(missing[str(message.id)], str(message.id))
         elif isinstance(message, ToolMessage) and message.tool_call_id in unanswered:
             missing[unanswered.pop(message.tool_call_id)].remove(message.tool_call_id)
-    stored = {message.id for message in messages}
-    seen = {model_call_id(m["toolCallId"]): m for m in shown if m["role"] == "tool" and m["id"] not in stored}
+    if not any(missing.values()):
+        return messages
+    # The client may have a result that the graph never stored: its own, or that of a sibling that finished.
+    results = {message["toolCallId"]: message for message in shown if message["role"] == "tool"}
+    seen = {
+        (message["id"], model_call_id(call["id"])): results[call["id"]]
+        for message in shown
+        for call in message.get("toolCalls", ())
+        if call["id"] in results
+    }
     mended: list[BaseMessage] = []
     due: list[BaseMessage] = []
     for message in messages:
         if not isinstance(message, ToolMessage):
             mended += due
+            caller = aliases.get(str(message.id), message.id)
             due = [
-                from_client(seen[call_id])
-                if call_id in seen
+                from_client(seen[caller, call_id])
+                if (caller, call_id) in seen
                 else ToolMessage(NO_RESULT, tool_call_id=call_id, status="error")
                 for call_id in missing.get(str(message.id), ())
             ]

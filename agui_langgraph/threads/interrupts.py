@@ -1,6 +1,8 @@
 """LangGraph's interrupts as AG-UI's, and the client's answers as resume values."""
 
+import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from ag_ui.core import ResumeEntry
@@ -90,6 +92,9 @@ def unanswered(ids: list[str]) -> RequestError:
 
 def _add_answer(answers: Answers, question: Question, entry: ResumeEntry) -> None:
     source, cancelled = question.source, entry.status == "cancelled"
+    if not cancelled and _has_expired(question.wire.get("expiresAt")):
+        message = f"Interrupt {entry.interrupt_id} has expired, and can only be cancelled."
+        raise RequestError(422, "interrupt_expired", message, field="resume")
     if source is None:
         answers.passes_breakpoint = not cancelled
     elif question.approval:
@@ -134,6 +139,13 @@ def _questions(source: Interrupt[Any], calls: list[Json]) -> list[Question]:
         metadata=metadata,
     )
     return [Question(wire, source)]
+
+
+def _has_expired(expires_at: str | None) -> bool:
+    try:
+        return datetime.fromisoformat(expires_at or "").timestamp() <= time.time()
+    except ValueError:
+        return False
 
 
 def _checked(payload: Any, schema: Json | None, interrupt_id: str) -> Any:

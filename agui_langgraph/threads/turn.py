@@ -98,7 +98,7 @@ def _plan_first(turn: Turn, roles: tuple[str, ...]) -> None:
     turn.shown, given = history.seed(turn.sent, roles)
     writes = state.client_writes(turn.thread, turn.request.state, {}, None)
     _set_input(
-        turn, history.with_all_results(given, []), writes, [m for m in turn.shown if m["role"] == "user"]
+        turn, history.with_all_results(given, [], {}), writes, [m for m in turn.shown if m["role"] == "user"]
     )
 
 
@@ -131,9 +131,11 @@ async def _plan_next(turn: Turn, news: history.News, writes: Json) -> None:
     results = [{**m, "metadata": {"status": "error" if m.get("error") else "success"}} for m in news.results]
     turn.shown = turn.shown + results
     if thread.served.stores_messages:
-        earlier = history.with_all_results(earlier + history.owed_messages(thread, turn.shown), turn.shown)
+        earlier = earlier + history.owed_messages(thread, turn.shown)
+        earlier = history.with_all_results(earlier, turn.shown, thread.journal.aliases)
         # Shown now, so that the run needs no snapshot at its end.
-        turn.shown = thread.merge(turn.shown, earlier).messages
+        if turn.forks or len(earlier) != len(thread.head.messages):
+            turn.shown = thread.merge(turn.shown, earlier).messages
     else:
         earlier = [from_client(result) for result in results]
     turn.shown = turn.shown + users

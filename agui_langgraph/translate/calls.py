@@ -128,7 +128,7 @@ class Calls:
         content = (
             self._output.reporter.describe(result, call.error) if status == "error" else to_parts(result)
         )
-        [fitted] = within_frame_limit([{"content": content}])
+        [fitted] = within_frame_limit([{"role": "tool", "content": content}])
         message_id = str(uuid4() if not result.id or self._output.view.message(result.id) else result.id)
         self._output.alias(result.id, message_id)
         owner = call.scope or scope

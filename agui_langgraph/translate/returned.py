@@ -39,6 +39,8 @@ class Returned:
     def __init__(self, output: Output, calls: Calls) -> None:
         self._output = output
         self._calls = calls
+        # Shown messages that some node has returned.
+        self._returned: set[str] = set()
 
     def adopt(self, messages: list[BaseMessage], scope: Scope, given: Any = None) -> None:
         """`given` is the node's input. What it only passes along, such as examples, is not news."""
@@ -47,10 +49,11 @@ class Returned:
         output.once_stored.update(
             str(m.id) for m in messages if scope.parent is None or isinstance(m, RemoveMessage)
         )
+        claimed = {output.aliases.get(str(message.id), str(message.id)) for message in messages}
+        self._returned |= claimed
         if not new:
             return
         passed_along = {message.id for message in messages_in(given)} if scope.subagent else set()
-        claimed = {output.aliases.get(str(message.id), str(message.id)) for message in messages}
         for message in new:
             if message.id in passed_along:
                 continue
@@ -66,6 +69,7 @@ class Returned:
     def _assistant(self, message: AIMessage, scope: Scope, claimed: set[str]) -> None:
         if original := self._streamed_as(message, scope, claimed):
             claimed.add(original)
+            self._returned.add(original)
             self._output.alias(message.id, original)
             return
         mark = mark_of(message)
@@ -83,7 +87,14 @@ class Returned:
         call_ids = {call_id for call_id, _, _ in calls_of(message)}
         if not text and not call_ids:
             return None
-        for message_id in reversed(scope.made):
+        # The node's own calls, then those that an earlier node of its graph left for it to return.
+        left_over = [
+            message_id
+            for message_id, maker in (scope.parent or scope).made.items()
+            if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
+            if message_id not in self._returned
+        ]
+        for message_id in reversed([*left_over, *scope.made]):
             shown = self._output.view.message(message_id)
             if message_id in claimed or not shown or shown["role"] != "assistant":
                 continue

@@ -92,7 +92,6 @@ class Scopes:
         if parent is None:
             self.root = scope
         else:
-            parent.children[scope.id] = scope
             is_node = kind == "chain" and any(tag.startswith("graph:step:") for tag in _new_tags(scope))
             if is_node and parent is not self.root and parent.subagent is not parent:
                 _become_subagent(parent)
@@ -104,6 +103,8 @@ class Scopes:
             if node := _wrapping_node(scope):
                 node.wrapped_agent = scope.agent
         self._running[scope.id] = scope
+        if parent:
+            parent.children[scope.id] = scope
         return scope
 
     def end(self, scope: Scope, error: BaseException | None) -> None:

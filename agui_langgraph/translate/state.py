@@ -83,18 +83,24 @@ def _diff(old: Any, new: Any, path: str) -> Iterator[Json]:
 
 
 def _diff_lists(old: list[Any], new: list[Any], path: str) -> Iterator[Json]:
+    # A list that keeps only its latest items has moved up.
+    if new and new[0] in old[1:] and not _same(old[0], new[0]):
+        dropped = old.index(new[0], 1)
+        if dropped <= len(new) and _same(old[dropped:], new[: len(old) - dropped]):
+            yield from ({"op": "remove", "path": f"{path}/0"} for _ in range(dropped))
+            old = old[dropped:]
     # Leaving out a common end makes an insertion or a removal one operation.
     old_end, new_end = len(old), len(new)
     while old_end != new_end and old_end and new_end and _same(old[old_end - 1], new[new_end - 1]):
         old_end, new_end = old_end - 1, new_end - 1
     paired = min(old_end, new_end)
-    changed = _maybe_changed(old, new, paired)
-    edits = [op for n in changed for op in _diff(old[n], new[n], f"{path}/{n}")]
-    edits += [{"op": "remove", "path": f"{path}/{n}"} for n in reversed(range(paired, old_end))]
-    if len(edits) > max(8, len(new) // 2):
+    changed = [n for n in _maybe_changed(old, new, paired) if not _same(old[n], new[n])]
+    if len(changed) + old_end - paired > max(8, len(new) // 2):
         yield {"op": "replace", "path": path, "value": new}
         return
-    yield from edits
+    for n in changed:
+        yield from _diff(old[n], new[n], f"{path}/{n}")
+    yield from ({"op": "remove", "path": f"{path}/{n}"} for n in reversed(range(paired, old_end)))
     yield from ({"op": "add", "path": f"{path}/{n}", "value": new[n]} for n in range(paired, new_end))
 
 

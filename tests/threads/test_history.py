@@ -9,7 +9,7 @@ from langchain_core.tools import tool
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import ToolNode
 
-from agui_langgraph import create_app
+from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, chat, contents, parallel, speaker
 
@@ -305,3 +305,23 @@ async def test_media_too_large_for_a_frame_is_left_out_of_snapshots_but_kept(sit
     tab.messages.pop()
     await app.run(tab=tab)
     assert len(model.seen[1][0].content[0]["base64"]) == 11_000_000
+
+
+async def test_components_too_large_for_one_frame_come_back(site):
+    def draw(state):
+        for letter in "abc":
+            ui.mount("text", {"text": letter * 4_000_000})
+
+    app = await site(chain(draw, speaker(echo_model())))
+    live = await app.run("a")
+    assert (await app.run(tab=app.new_tab())).messages == live.messages
+
+
+async def test_without_a_checkpointer_a_snapshot_spares_earlier_components(serve, connect):
+    def draw(state):
+        ui.mount("card", {"title": state["messages"][-1].text})
+        ui.mount("card", {"title": "scratch"}).unmount()
+
+    client = await connect(await serve(create_app(chain(draw, speaker(echo_model())))))
+    await client.run("a")
+    assert words(await client.run("b")) == ["a", {"title": "a"}, "Re a", "b", {"title": "b"}, "Re b"]

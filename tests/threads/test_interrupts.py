@@ -195,3 +195,12 @@ async def test_without_a_checkpointer_the_error_says_what_to_add(serve):
     events = await post(await serve(create_app(chain(asker("ok?", [])))), run_input())
     assert events[-1]["code"] == "checkpointer_required"
     assert "InMemorySaver" in events[-1]["message"]
+
+
+async def test_an_expired_interrupt_can_only_be_cancelled(site):
+    got = []
+    app = await site(chain(asker({"message": "ok?", "expires_at": "2020-01-01T00:00:00Z"}, got)))
+    interrupt_id = ids(await app.run("a"))["ok?"]
+    assert (await app.refused(resume=[answer(interrupt_id, True)]))["code"] == "interrupt_expired"
+    await app.run(resume=[cancel(interrupt_id)])
+    assert got == [{}]

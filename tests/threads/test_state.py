@@ -203,6 +203,20 @@ async def test_deltas_take_the_client_through_any_values(steps):
     assert encode(sorted_keys(run.state)) == encode(sorted_keys({"value": steps[-1]}))
 
 
+@pytest.mark.parametrize(
+    ("new", "operations"),
+    [(range(2, 102), 4), (range(-1, 100), 1), ([*range(50), *range(51, 100)], 1), (range(100, 0, -1), 1)],
+)
+async def test_usual_list_changes_are_small_patches(new, operations):
+    def change(state):
+        return {"value": list(new)}
+
+    adapter = GraphAdapter(chain(change, state=Document), shared_state=["value"])
+    run = await collect(adapter, state={"value": list(range(100))})
+    assert run.state == {"value": list(new)}
+    assert [len(event["delta"]) for event in run.events if event["type"] == "STATE_DELTA"] == [operations]
+
+
 def sorted_keys(value):
     if isinstance(value, dict):
         return {key: sorted_keys(value[key]) for key in sorted(value)}

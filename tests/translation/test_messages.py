@@ -173,3 +173,20 @@ async def test_usage_adds_up_per_model_and_counts_hidden_calls(run):
     turn = await run(chain(think, speaker(ScriptedModel([reply(5)]))))
     [usage] = turn.events[-1]["usage"]
     assert (usage["model"], usage["inputTokens"], usage["outputTokens"]) == ("scripted", 15, 2)
+
+
+async def test_a_draft_that_a_later_node_returns_appears_once(run, checkpointer):
+    class State(MessagesState):
+        draft: str
+
+    async def write(state):
+        return {"draft": (await ScriptedModel(["The draft"]).ainvoke("?")).text}
+
+    def publish(state):
+        return {"messages": [AIMessage(state["draft"])]}
+
+    def repeat(state):
+        return publish(state)
+
+    turn = await run(chain(write, publish, repeat, state=State, checkpointer=checkpointer))
+    assert turn.transcript[1:] == [("assistant", "The draft")] * 2

@@ -191,3 +191,24 @@ async def test_a_node_that_runs_its_own_tools_keeps_the_order(run):
     result, text = turn.of_type("TOOL_CALL_RESULT", "TEXT_MESSAGE_CONTENT")
     assert (result["content"], text["delta"]) == ("pong", "Done")
     assert "durationMs" in result["metadata"]
+
+
+async def test_a_result_too_large_for_the_client_is_cut_but_not_for_the_model(run):
+    @tool
+    def dump() -> str:
+        """Return a lot."""
+        return "x" * 11_000_000
+
+    model = ScriptedModel([call("dump", id="c"), "Done"])
+    turn = await run(create_agent(model, [dump]))
+    assert results(turn)["c"][1].endswith("x\n[The rest is too large to send.]")
+    assert len(model.seen[1][-1].content) == 11_000_000
+
+
+async def test_a_result_that_the_graph_changes_later_is_corrected(run):
+    def censor(state):
+        return {"messages": [state["messages"][-1].model_copy(update={"content": "censored"})]}
+
+    builder = with_tool_node(ScriptedModel([call("ping")]), ping).builder
+    turn = await run(builder.add_node(censor).add_edge("tools", "censor").compile())
+    assert turn.transcript[-1] == ("tool", "censored")
