@@ -14,8 +14,8 @@ from tests.support import Client, eventually, http_client, serving
 class Site:
     """A served graph, and the browser tab that talks to it."""
 
-    def __init__(self, graph, options, database, teardown):
-        self._template, self._options, self._database = graph, options, database
+    def __init__(self, graph, options, open_saver, teardown):
+        self._template, self._options, self._open_saver = graph, options, open_saver
         self._teardown, self._server = teardown, AsyncExitStack()
         teardown.push_async_callback(self._server.aclose)
         self.url = None
@@ -23,12 +23,12 @@ class Site:
         self.client = self.new_tab()
 
     async def restart(self):
-        if self.url and not self._database:
+        if self.url and not self._open_saver:
             return
         await self._server.aclose()
         saver = InMemorySaver()
-        if self._database:
-            saver = await self._server.enter_async_context(AsyncSqliteSaver.from_conn_string(self._database))
+        if self._open_saver:
+            saver = await self._server.enter_async_context(self._open_saver())
         self.graph = self._template.copy({"checkpointer": saver})
         self.url = await self._server.enter_async_context(serving(create_app(self.graph, **self._options)))
 
@@ -69,10 +69,16 @@ class Site:
 
 
 @pytest.fixture(params=["memory", "sqlite"])
-def site(request, tmp_path, teardown):
+def open_saver(request, tmp_path):
+    if request.param == "sqlite":
+        return lambda: AsyncSqliteSaver.from_conn_string(str(tmp_path / "threads.db"))
+    return None
+
+
+@pytest.fixture
+def site(open_saver, teardown):
     async def site(graph, **options):
-        database = str(tmp_path / "threads.db") if request.param == "sqlite" else None
-        opened = Site(graph, options, database, teardown)
+        opened = Site(graph, options, open_saver, teardown)
         await opened.restart()
         return opened
 
