@@ -8,14 +8,14 @@ from tests.production.graphs import Firehose
 from tests.support import eventually, run_input, serving
 
 # How many the model has, by size.
-TOKENS = {4: 400_000, 4000: 4000}
+TOKENS = {100: 160_000, 4000: 4000}
 
 
 async def measure(size, sync):
     hose, ended = Firehose(TOKENS[size], size), []
     async with serving(create_app(hose.graph(sync), on_run_end=ended.append)) as url:
         async with slow_client(url, run_input()):
-            made = await hose.paused()
+            made = await hose.paused(quiet=2)
         (run,) = await eventually(lambda: ended, timeout=60)
     kind = "sync" if sync else "async"
     print(f"| {kind} | {size} | {made} of {TOKENS[size]} | {run.backlog_peak / 1000:.0f} |")

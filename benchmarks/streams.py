@@ -32,9 +32,9 @@ async def main(streams, seconds, ramp, redis):
 
     arrivals = []
     for reply in replies.result():
-        times, deltas = zip(*reply.deltas(), strict=True)
-        assert "".join(deltas) == "".join(words(tokens)), "a stream has the wrong text"
-        arrivals.append(times)
+        deltas = list(reply.deltas())
+        assert "".join(text for _, text in deltas) == "".join(words(tokens)), reply.reads[-1][1][-300:]
+        arrivals.append([at for at, _ in deltas])
     gaps = [later - earlier for times in arrivals for earlier, later in pairwise(times)]
     together = min(times[-1] for times in arrivals) - max(times[0] for times in arrivals)
     growth = max(sample["memory"] for sample in samples) - before["memory"]

@@ -67,12 +67,12 @@ class Firehose(ScriptedModel):
 
         return chain(speak if sync else aspeak)
 
-    async def paused(self):
+    async def paused(self, quiet=0.4):
         """Waits until it makes no more tokens."""
         before = None
         while not self.made or self.made != before:
             before = self.made
-            await asyncio.sleep(0.4)
+            await asyncio.sleep(quiet)
         return self.made
 
     def _play(self, messages, options):

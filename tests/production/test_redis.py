@@ -126,7 +126,7 @@ async def test_while_redis_is_down_only_a_workers_own_runs_are_served(redis_work
 
 async def test_a_claim_whose_answer_is_lost_does_not_hold_the_thread(redis_workers, redis):
     here, there = await redis_workers(chat(ScriptedModel(lambda messages: "Hi")))
-    await post(here, run_input())  # so that the claim finds a connection, and its script
+    await post(here, run_input())  # so that the claim finds a connection
     body = run_input()
     with redis.frozen():
         assert refusal(await ask(here, body)) == UNAVAILABLE
@@ -206,7 +206,7 @@ async def test_connections_do_not_grow_with_readers(redis_workers, redis, model)
             model.end("Hi")
         for events in await asyncio.gather(*(reader.finish() for reader in readers)):
             assert events[-1]["type"] == "RUN_FINISHED"
-    assert redis.client.info("stats")["total_connections_received"] <= 2 * 6 + 2  # and the test's two
+    assert redis.client.info("stats")["total_connections_received"] <= 2 * 3 + 2  # and the test's two
 
 
 async def test_a_newer_format_is_refused(redis_workers, redis):

@@ -9,9 +9,10 @@ from uuid import uuid4
 
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.reader import Cursor
-from agui_langgraph.runs.redis import scripts
-from agui_langgraph.runs.redis.link import Call, Link
+from agui_langgraph.runs.redis.link import Link
+from agui_langgraph.runs.redis.outbox import Job
 from agui_langgraph.runs.redis.records import Audience, Header, Message, Phase, milliseconds, pack
+from agui_langgraph.runs.redis.scripts import CLAIM, WRITE, Command
 
 # The part of a lease after which a run is stopped, so that it ends before another can have its thread.
 _SAFE_SHARE = 0.8
@@ -24,7 +25,7 @@ class RemoteClients(Cursor):
     heard_at = 0.0
 
 
-class Mirror(Cursor):
+class Mirror(Cursor, Job):
     def __init__(self, log: RunLog, link: Link, on_done: Callable[["Mirror"], object]) -> None:
         super().__init__(log, 0)
         self.header = Header(log_id=uuid4().hex, owner=link.worker_id, info=log.info)
@@ -47,14 +48,13 @@ class Mirror(Cursor):
         # The last event and the base that Redis has.
         self._top = 0
         self._base_at = ""
-        # About the call in flight: when it was made, its base, and whether it frees the thread.
+        # About the command in flight: when it was made, its base, and whether it frees the thread.
         self._sent = (0.0, "", False)
         self._remote: dict[str, RemoteClients] = {}
 
-    def claim(self) -> Call:
+    def claim(self) -> Command:
         thread, request, _, state, _ = self._keys
-        arguments: list[bytes | str | int] = [self._stored_header, milliseconds(self._link.lease)]
-        return Call(scripts.CLAIM, [thread, request, state], arguments)
+        return CLAIM.call([thread, request, state], self._stored_header, milliseconds(self._link.lease))
 
     def release(self, *, keep: bool) -> None:
         """Without `keep`, the run can no longer be found."""
@@ -70,7 +70,7 @@ class Mirror(Cursor):
     def wake(self) -> None:
         self._link.schedule(self)
 
-    def call(self) -> Call:
+    def command(self) -> Command:
         log, link = self.log, self._link
         after = max(self._top, log.discarded)
         events = pack(log.entries_after(after, math.inf))
@@ -89,7 +89,7 @@ class Mirror(Cursor):
         if base_at != self._base_at:
             arguments += [base_at, log.base.json if log.base else b""]
         self._sent = (time.monotonic(), base_at, self._is_released)
-        return Call(scripts.WRITE, self._keys, arguments)
+        return WRITE.call(self._keys, *arguments)
 
     def answered(self, reply: Any) -> None:
         verdict, top = reply

@@ -12,11 +12,13 @@ from agui_langgraph.runs.catch_up import past_the_end
 from agui_langgraph.runs.ending import run_error
 from agui_langgraph.runs.log import Base, Entry, RunLog, stamped
 from agui_langgraph.runs.reader import Reader
-from agui_langgraph.runs.redis.link import Call, Link
+from agui_langgraph.runs.redis.link import Link
+from agui_langgraph.runs.redis.outbox import Job
 from agui_langgraph.runs.redis.records import Audience, Header, Message, Record, position, unpack
+from agui_langgraph.runs.redis.scripts import Command
 
 
-class Replica(RunLog):
+class Replica(RunLog, Job):
     """It reports its slowest reader to the owner, which pauses the run and trims as it does for its own."""
 
     def __init__(
@@ -32,6 +34,7 @@ class Replica(RunLog):
         self._id = uuid4().hex
         self._link = link
         self._on_change = on_change
+        # Or a crowd of readers would each fetch the whole log.
         self._loading = asyncio.Lock()
         self._heard_at = time.monotonic()
         self._ownerless_since: float | None = None
@@ -40,8 +43,7 @@ class Replica(RunLog):
     async def load(self) -> None:
         async with self._loading:
             if not self.finished:
-                with self._link.for_request():
-                    records: Any = await self._link.requests.xrange(self.key, b"(" + self.place)
+                records = await self._link.ask("XRANGE", self.key, b"(" + self.place, "+")
                 self._heard_at = time.monotonic()
                 self.take(records)
 
@@ -103,7 +105,7 @@ class Replica(RunLog):
         if progress > self.limits.backlog_bytes // 4 and not self.finished and self.cursors:
             self._link.schedule(self)
 
-    def call(self) -> Call:
+    def command(self) -> Command:
         seq = self._slowest()
         self._reported_offset = self.offset_at(seq)
         audience = Audience(replica_id=self._id, clients=self.clients, attachments=self.attachments, seq=seq)

@@ -1,7 +1,21 @@
 """The steps that must be atomic. Each may be repeated, as its answer can get lost."""
 
+import hashlib
+
+Command = tuple[bytes | str | int, ...]
+
+
+class Script:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+
+    def call(self, keys: list[str], *arguments: bytes | str | int) -> Command:
+        return ("EVALSHA", self.sha, len(keys), *keys, *arguments)
+
+
 # Returns the header of the run that stands: an earlier one, or the one given.
-CLAIM = """
+CLAIM = Script("""
 local thread, request, state = unpack(KEYS)
 local header, lease = unpack(ARGV)
 local earlier = redis.call('GET', request) or redis.call('GET', thread)
@@ -10,10 +24,10 @@ redis.call('SET', thread, header, 'PX', lease)
 redis.call('HSET', state, 'phase', 'running')
 redis.call('PEXPIRE', state, lease)
 return header
-"""
+""")
 
 # Renews or frees the thread, and adds events if they follow on from those stored.
-WRITE = """
+WRITE = Script("""
 local thread, request, run, state, log = unpack(KEYS)
 local header, phase, lease, findable, kept, expected, after, last, events, trim, base_at, base = unpack(ARGV)
 local stored_phase, top, base_id = unpack(redis.call('HMGET', state, 'phase', 'top', 'base'))
@@ -60,13 +74,15 @@ redis.call('HSET', state, 'phase', phase, 'top', top)
 redis.call('PEXPIRE', state, lease)
 redis.call('PEXPIRE', log, kept)
 return {verdict, tonumber(top)}
-"""
+""")
 
 # Leaves a message for a worker. Returns whether the run that it is about still has an owner.
-POST = """
+POST = Script("""
 local inbox, state = unpack(KEYS)
 local message, lease = unpack(ARGV)
 redis.call('XADD', inbox, 'MAXLEN', '~', 10000, '*', 'message', message)
 redis.call('PEXPIRE', inbox, lease)
 return redis.call('EXISTS', state)
-"""
+""")
+
+SOURCES: dict[object, str] = {script.sha: script.source for script in (CLAIM, WRITE, POST)}

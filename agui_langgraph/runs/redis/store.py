@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from typing import Any
 
 from redis.asyncio.connection import parse_url
 
@@ -49,7 +48,7 @@ class RedisStore:
         worker = self._started()
         mirror = worker.mirror(log)
         try:
-            header = Header.parse(await worker.link.ask(mirror.claim()))
+            header = Header.parse(await worker.link.ask(*mirror.claim()))
             if header.log_id == mirror.header.log_id and await self._local.claim(log) is log:
                 self._mirrors[log] = mirror
                 worker.start(mirror)
@@ -62,8 +61,7 @@ class RedisStore:
         mirror.close()
         if header.info.fingerprint == log.info.fingerprint:
             return await worker.log_of(header, self.limits)
-        with worker.link.for_request():
-            phase: Any = await worker.link.requests.hget(self._keys.state(header.log_id), "phase")
+        phase = await worker.link.ask("HGET", self._keys.state(header.log_id), "phase")
         raise ThreadBusyError(stopping=phase != Phase.RUNNING.encode())
 
     async def release(self, log: RunLog, *, keep: bool) -> None:
@@ -101,7 +99,7 @@ class RedisStore:
         if header is None or header.info.run_id != run_id:
             return False
         link = self._started().link
-        await link.ask(link.post(header.owner, Message(log_id=header.log_id, cancel=True)))
+        await link.ask(*link.post(header.owner, Message(log_id=header.log_id, cancel=True)))
         return True
 
     def shut_down(self) -> None:
@@ -128,7 +126,5 @@ class RedisStore:
         return next(iter(await self._headers(self._keys.thread(thread_key))), None)
 
     async def _headers(self, *keys: str) -> list[Header]:
-        link = self._started().link
-        with link.for_request():
-            found: Any = await link.requests.mget(keys)
+        found = await self._started().link.ask("MGET", *keys)
         return [Header.parse(stored) for stored in found if stored]

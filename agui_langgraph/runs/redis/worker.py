@@ -10,23 +10,11 @@ from redis.exceptions import RedisError
 
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.log import RunLog
-from agui_langgraph.runs.redis.link import Call, Link
+from agui_langgraph.runs.redis.link import Link
 from agui_langgraph.runs.redis.mirror import Mirror
+from agui_langgraph.runs.redis.outbox import Fixed
 from agui_langgraph.runs.redis.records import Header, Message, Record, milliseconds
 from agui_langgraph.runs.redis.replica import Replica
-
-
-class Doorbell:
-    """Ends the worker's blocking read, so that the next takes in a new stream."""
-
-    def __init__(self, link: Link) -> None:
-        self._link = link
-
-    def call(self) -> Call:
-        return self._link.post(self._link.worker_id, Message())
-
-    def answered(self, reply: Any) -> None:
-        pass
 
 
 class Worker:
@@ -40,12 +28,13 @@ class Worker:
         # By stream, those with readers and more to read.
         self._followed: dict[bytes, Replica] = {}
         self._inbox, self._inbox_place = link.keys.inbox(link.worker_id).encode(), b"0-0"
-        self._doorbell = Doorbell(link)
+        # Ends the blocking read, so that the next takes in a new stream.
+        self._doorbell = Fixed(link.post(link.worker_id, Message()))
         self._is_shutting_down = False
         # An empty context, or they would keep the first request's objects alive.
         self._tasks = [
             asyncio.create_task(link.repeat(step), context=Context())
-            for step in (link.write, self._listen, self._keep_time)
+            for step in (link.send_questions, link.send_writes, self._listen, self._keep_time)
         ]
 
     def mirror(self, log: RunLog) -> Mirror:
