@@ -22,10 +22,11 @@ def component_patch(message: Message, event: Json) -> None:
     component_id = event["messageId"]
     if component_id not in message.documents:  # it is from an earlier run
         message.documents[component_id] = _document(message, component_id)
-    changes_status = "metadata" in event
+    document, changes_status = message.documents[component_id], "metadata" in event
     if changes_status:
         message.view.apply({**event, "patch": []})
-    message.throttle.patch(message.documents[component_id], event["patch"], urgent=changes_status)
+        document.as_chunk = _document(message, component_id).as_chunk
+    message.throttle.patch(document, event["patch"], urgent=changes_status)
 
 
 def unmounted(message: Message, event: Json) -> None:
