@@ -1,6 +1,7 @@
 """What each command does."""
 
 import asyncio
+import io
 import os
 import sys
 from argparse import Namespace
@@ -69,6 +70,8 @@ async def _run(options: Namespace, found: Mapping[str, object]) -> int:
         "protocolVersion": "1.0",
         "messages": [question],
     }
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     terminal = Terminal(sys.stdout)
     async with AsyncExitStack() as stack:
         [adapter] = (await _adapters(options, found, stack, is_private=True)).values()

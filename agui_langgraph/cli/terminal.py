@@ -10,7 +10,7 @@ from agui_langgraph.jsonable import Json, encode
 from agui_langgraph.threads.content import text_of
 
 # A model must not be able to move the cursor, or retitle the window.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = (35, 36, 33, 32, 34, 31)
 _GIST_LENGTH = 200
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import subprocess
 from copy import deepcopy
 
@@ -23,6 +24,7 @@ from tests.support.client import VERSIONS, node_process
 from tests.support.programs import JS
 from tests.web.support import demo_app
 
+ROOT = JS.parents[1]
 QUESTION = {"id": "u1", "role": "user", "content": "hi"}
 # Enough events that a log of SMALL_LOG loses its start, and little enough text that a snapshot fits.
 MANY_WORDS = [f"w{n} " for n in range(150)]
@@ -130,6 +132,18 @@ async def test_a_snapshot_fits_in_wherever_the_cut_was(serve, version, question)
         assert (result.get("error"), result["warnings"]) == (None, []), (cut, rejoin)
         assert digest(result["messages"]) == digest(whole["messages"]), (cut, rejoin)
         assert result.get("endedCalls", {}).items() <= whole.get("endedCalls", {}).items(), (cut, rejoin)
+
+
+@pytest.mark.parametrize("example", [0, 1])
+async def test_the_documented_examples_run(serve, example):
+    model = ScriptedModel(["Fine"])
+    url = await serve(create_app(chat(model)))
+    source = re.findall(r"```js\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[example]
+    source = source.replace("http://127.0.0.1:8000/", url).replace("@ag-ui/client", "agui-latest")
+    source = source.replace("./client", (ROOT / "agui_langgraph/web/client").as_uri())
+    process = await asyncio.create_subprocess_exec(need("node"), "--input-type=module", "-e", source, cwd=JS)
+    assert await process.wait() == 0
+    assert contents(model.seen[0]) == [("human", "How is this machine doing?")]
 
 
 async def test_abort_run_stops_the_run_on_the_server(serve, relay, puppet):

@@ -1,6 +1,8 @@
 """The registry and the built-in components, in Chromium."""
 
 import asyncio
+import re
+from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -189,6 +191,15 @@ async def test_own_components_load_lazily_and_a_broken_one_harms_no_other(stage,
 
     await page.get_by_role("button", name="Timeline").click()
     await expect(page.locator("#timeline-figures div", has_text="Fallbacks")).to_have_text("Fallbacks4")
+
+
+async def test_the_documented_component_works(stage, open_stage, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/playground.md").read_text()
+    for name, source in re.findall(r"```js\n// (\w+\.js)\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(source)
+    page = await open_stage(components=tmp_path)
+    await stage.mount("gauge", {"value": 0.5})
+    await expect(page.get_by_role("meter")).to_have_js_property("value", 0.5)
 
 
 async def test_a_components_module_that_fails_is_reported_and_the_page_works(stage, visit, tmp_path):

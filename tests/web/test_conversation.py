@@ -5,6 +5,7 @@ from typing import Literal
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -14,8 +15,8 @@ from playwright.async_api import expect
 from pydantic import BaseModel, Field
 
 from agui_langgraph import Limits, create_app, ui
-from agui_langgraph.testing import ScriptedModel
-from tests.graphs import chain, chat, contents, parallel, speaker
+from agui_langgraph.testing import ScriptedModel, call
+from tests.graphs import add, chain, chat, contents, parallel, speaker
 from tests.support import eventually
 from tests.web.support import PuppetModel, are_side_by_side, ask, replies, send, settle
 
@@ -246,6 +247,19 @@ async def test_parallel_interrupts_get_forms_and_a_refused_answer_is_kept(visit)
         "trip": Trip(city="Oslo", travel="ferry", flexible=False, stops=["Kiel"]),
         "sure": False,
     }
+
+
+async def test_an_approval_offers_only_the_allowed_decisions(visit):
+    model = ScriptedModel([call("add", {"a": 1, "b": 2}), "So be it."])
+    review = HumanInTheLoopMiddleware({"add": {"allowed_decisions": ["respond"]}})
+    agent = create_agent(model, [add], middleware=[review], checkpointer=InMemorySaver())
+    page = await visit(create_app(agent, playground=True))
+    await ask(page, "Add", "waiting")
+    await expect(page.locator("#interrupts button")).to_have_text(["Respond", "Dismiss"])
+    await page.get_by_label("Your own result").fill("four")
+    await page.get_by_role("button", name="Respond").click()
+    await settle(page)
+    assert contents(model.seen[1])[-1] == ("tool", "four")
 
 
 async def test_a_breakpoint_continues_and_can_be_edited_past(visit):

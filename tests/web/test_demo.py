@@ -87,7 +87,7 @@ async def test_a_rejection_by_keyboard_writes_nothing(visit, tmp_path):
     page = await visit(demo_app(tmp_path))
     await ask_to_write(page)
 
-    await page.get_by_label("Reason for rejecting").fill("Not today")
+    await page.get_by_label("Reason, if you reject").fill("Not today")
     for key in ("Enter", "Tab", "Tab", "Enter"):
         await page.keyboard.press(key)
     await settle(page)

@@ -55,13 +55,19 @@ export class Client {
 
   /** Reads the thread from the server, and follows its run if one is under way. */
   async load() {
-    const { messages, state, interrupts, pendingToolCallIds = [], activeRun } = await this.#readThread();
     this.#requireIdle();
-    this.thread.transcript.replace(messages);
-    Object.assign(this.thread, { state, interrupts, pendingToolCallIds });
-    this.thread.setStatus(interrupts.length ? "waiting" : "idle");
-    this.#notify();
-    if (activeRun) await this.#follow(this.#input({ runId: activeRun.runId }), true);
+    const { thread } = this;
+    this.#setStatus("loading");
+    let found;
+    try {
+      found = await this.#readThread();
+      const { messages, state, interrupts, pendingToolCallIds = [] } = found;
+      thread.transcript.replace(messages);
+      Object.assign(thread, { state, interrupts, pendingToolCallIds });
+    } finally {
+      this.#setStatus(thread.interrupts.length ? "waiting" : "idle");
+    }
+    if (found.activeRun) await this.#follow(this.#input({ runId: found.activeRun.runId }), true);
   }
 
   /** @param {string | object[]} content Text, or AG-UI content parts. */
@@ -141,7 +147,7 @@ export class Client {
     } catch (error) {
       thread.transcript.replace(before.messages);
       thread.state = before.state;
-      thread.setStatus(before.status);
+      this.#setStatus(before.status);
       throw error;
     }
   }
@@ -174,8 +180,7 @@ export class Client {
       this.#notify();
     };
     const connection = new RunConnection(this.#server, input, { ...this.#options, started, onConnection });
-    this.thread.setStatus("running");
-    this.#notify();
+    this.#setStatus("running");
     const over = this.#read(connection, started, notes).finally(() => {
       this.#run = undefined;
       this.connected = true;
@@ -226,6 +231,12 @@ export class Client {
     this.#notify();
   }
 
+  /** @param {Thread["status"]} status */
+  #setStatus(status) {
+    this.thread.setStatus(status);
+    this.#notify();
+  }
+
   #notify() {
     if (this.#scheduled || !this.#listeners.size) return;
     this.#scheduled = true;
@@ -242,6 +253,7 @@ export class Client {
   }
 
   #requireIdle() {
+    if (this.thread.status === "loading") throw new Error("The thread is still loading.");
     if (this.#run) throw new Error("A run is under way. Stop it, or wait for it to end.");
   }
 }

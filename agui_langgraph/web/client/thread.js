@@ -4,7 +4,7 @@ import { Transcript } from "./transcript.js";
 import { arrange } from "./turns.js";
 import { Work, agentOf } from "./work.js";
 
-/** @typedef {"idle" | "running" | "waiting" | "stopped" | "failed" | "interrupted"} Status */
+/** @typedef {"idle" | "loading" | "running" | "waiting" | "stopped" | "failed" | "interrupted"} Status */
 
 /**
  * @typedef {object} Changes

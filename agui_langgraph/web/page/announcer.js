@@ -6,6 +6,7 @@ import { textOf } from "./format.js";
 import { describeOutcome } from "./outcome.js";
 
 const KEPT = 20;
+const MAX_LENGTH = 2000;
 
 /** Tells a screen reader of whole messages and results. Token by token it would be noise. */
 export class Announcer {
@@ -50,7 +51,9 @@ export class Announcer {
 
   /** @param {string} text */
   #say(text) {
-    this.#region.append(el("p", {}, text));
+    this.#region.append(
+      el("p", {}, text.length > MAX_LENGTH ? `${text.slice(0, MAX_LENGTH)}… It goes on.` : text),
+    );
     if (this.#region.childElementCount > KEPT) this.#region.firstElementChild?.remove();
   }
 }

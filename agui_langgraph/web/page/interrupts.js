@@ -72,34 +72,38 @@ export class Interrupts {
 
 /** @type {(interrupt: Interrupt, call: { name: string, arguments: string } | undefined, reply: Reply) => Card} */
 function approval({ message, metadata }, call, reply) {
-  const decisions = metadata?.decisions ?? ["approve", "reject"];
+  /** @param {...string} decisions */
+  const allows = (...decisions) =>
+    decisions.some((each) => (metadata?.decisions ?? ["approve", "reject"]).includes(each));
   const original = indented(call?.arguments ?? "");
-  const editable = decisions.includes("edit");
   const args = el("textarea", {
     className: "code",
     value: original,
     ariaLabel: "Arguments",
-    readOnly: !editable,
+    readOnly: !allows("edit"),
+    hidden: !call,
   });
-  const reason = el("input", { placeholder: "Reason, if you reject", ariaLabel: "Reason for rejecting" });
-  const reject = button("Reject", () =>
-    reply("Rejected", { approved: false, reason: reason.value || undefined }),
-  );
+  args.oninput = () => args.setCustomValidity(jsonProblem(args.value));
+  const hint = allows("respond") ? "Your own result, or a reason to reject" : "Reason, if you reject";
+  const note = el("input", { placeholder: hint, ariaLabel: hint, hidden: !allows("reject", "respond") });
   // Enter in a form presses its first button, and that must not approve.
-  reason.onkeydown = (event) => {
+  note.onkeydown = (event) => {
     if (event.key === "Enter") event.preventDefault();
   };
-  args.oninput = () => args.setCustomValidity(jsonProblem(args.value));
   // The middleware's own wording goes on to repeat the call.
   const ask = message?.split(`\n\nTool: ${call?.name}\nArgs: `)[0] ?? "";
-  const canApprove = editable || decisions.includes("approve");
-  const canReject = decisions.includes("reject");
   return {
     title: `Allow ${call?.name ?? "this tool call"}?`,
-    body: [el("p", "ask", ask), ...(call ? [args] : []), ...(canReject ? [reason] : [])],
-    actions: [...(canApprove ? [el("button", "primary", "Approve")] : []), ...(canReject ? [reject] : [])],
+    body: [el("p", "ask", ask), args, note],
+    actions: [
+      allows("approve", "edit") && el("button", "primary", "Approve"),
+      allows("reject") &&
+        button("Reject", () => reply("Rejected", { approved: false, reason: note.value || undefined })),
+      allows("respond") &&
+        button("Respond", () => reply("Responded", { type: "respond", message: note.value })),
+    ].filter((action) => action !== false),
     submit() {
-      const edited = args.value !== original || !decisions.includes("approve");
+      const edited = args.value !== original || !allows("approve");
       reply("Approved", { approved: true, editedArgs: edited ? JSON.parse(args.value || "{}") : undefined });
     },
   };

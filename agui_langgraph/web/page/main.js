@@ -53,7 +53,11 @@ function keepWaves() {
 }
 
 history.replaceState(null, "", `?thread=${encodeURIComponent(client.threadId)}`);
-keepWaves();
+try {
+  keepWaves();
+} catch {
+  // Storage is switched off. After a reload, lanes are then one under another.
+}
 const configuring = configure();
 await configuring.catch(() => {});
 const loading = threadId ? client.load() : undefined;

@@ -33,6 +33,7 @@ export function describeOutcome({ connected, thread: { status, failure } }) {
   const advice = failure?.retryable ? " Trying again may help." : "";
   return {
     idle: "",
+    loading: "",
     waiting: "",
     running: connected ? "Running…" : "Connection lost. Reconnecting…",
     stopped: "Stopped.",

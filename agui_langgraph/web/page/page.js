@@ -38,7 +38,7 @@ export class Page {
       if (changes.all) for (const control of controls) control.update();
       if (changes.layout) byId("welcome").hidden = !this.#isBlank();
       announcer.update(changes);
-      inspector.update();
+      inspector.update(!changes.layout);
       // This lays the page out, so the batch's time includes that.
       this.#follower.follow();
       this.#noteBatch(changes.applyMs + performance.now() - began);

@@ -23,8 +23,9 @@ export class Inspector {
     }
   }
 
-  update() {
-    if (this.#open) this.#views[this.#open].update();
+  /** @param {boolean} [onlyDeltas] Of text and components, which leave the state as it is. */
+  update(onlyDeltas = false) {
+    if (this.#open === "timeline" || (this.#open && !onlyDeltas)) this.#views[this.#open].update();
   }
 
   /** @param {"state" | "timeline" | undefined} open */

@@ -6,7 +6,7 @@ import { LongTable, setCells } from "../long-table.js";
 const COLUMNS = ["#", "Event", "Server", "Arrival"];
 const FIGURES = ["First content", "Longest gap", "Longest batch", "Fallbacks", "Rollbacks", "Reconnects"];
 
-/** A run's events, with times in milliseconds since its first, and the figures drawn from them. */
+/** A run's events, with their times since the request, and the figures drawn from them. */
 export class Timeline {
   /** @type {HTMLSelectElement} */
   #picker = byId("timeline-run");
@@ -87,8 +87,7 @@ export class Timeline {
   /** @type {(row: HTMLTableRowElement, index: number) => void} */
   #fill(row, index) {
     const { seq, event, arrivedAt } = this.#shown[index];
-    const [first] = this.#run.arrivals;
-    const offsets = [(event.timestamp ?? 0) - (first.event.timestamp ?? 0), arrivedAt - first.arrivedAt];
+    const offsets = [event.timestamp ?? arrivedAt, arrivedAt].map((time) => time - this.#run.beganAt);
     const name = event.type === "CUSTOM" ? `CUSTOM ${event.name}` : event.type;
     setCells(row, [String(seq), name, ...offsets.map((ms) => `${formatNumber(ms)} ms`)]);
     const show = () => {
