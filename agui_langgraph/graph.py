@@ -1,5 +1,6 @@
 """What the adapter needs to know of a graph, checked once, when it is wrapped."""
 
+import os
 from collections.abc import Collection, Sequence
 from typing import Any, get_origin
 
@@ -15,6 +16,7 @@ from agui_langgraph.options import Settings
 
 Graph = Pregel[Any, Any, Any, Any]
 
+_LANGGRAPH_RECURSION_LIMIT = 10_007
 _SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
 
 
@@ -26,6 +28,9 @@ class ServedGraph:
         self.settings = settings
         self.checkpointer = _async_checkpointer(self.graph)
         self.name = self.graph.get_name()
+        # Left unset, `astream_events` would fill in LangChain's default of 25 steps.
+        default_limit = int(os.environ.get("LANGGRAPH_DEFAULT_RECURSION_LIMIT", _LANGGRAPH_RECURSION_LIMIT))
+        self.recursion_limit = (self.graph.config or {}).get("recursion_limit", default_limit)
         self.state_schema: type | None = None
         # An @entrypoint has no state: it takes any keys, or a list of messages.
         self.input_keys: frozenset[str] | None = None

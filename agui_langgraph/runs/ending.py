@@ -11,6 +11,7 @@ from agui_langgraph.jsonable import Json, present
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.snapshots import correction, differs
 from agui_langgraph.threads import interrupts, state
+from agui_langgraph.threads.messages import mark_of
 from agui_langgraph.threads.thread import Checkpoint
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.transcript import REMOVED, open_calls
@@ -60,14 +61,17 @@ class Ending:
 
     async def conclude(self) -> Json:
         cut_by = CancelledError() if self._stop_reason else self._error
-        self._translator.close(None if self._is_bad_answer else cut_by)
+        # Calls that wait for an answer go on waiting if the answer was not taken.
+        goes_on_waiting = self._is_bad_answer or not self._translator.has_begun
+        self._translator.close(None if goes_on_waiting else cut_by)
         at = await self._final_checkpoint()
         self._translator.state.finish(at.values)
         messages = self._settle_transcript(at)
         self._note_pending_calls(messages)
-        self._note_interrupts(at)
+        self._note_interrupts(at, messages)
         self._note_unsaved(messages)
         self._note_state(messages)
+        self._journal.failed = bool(self._error) and self._stop_reason != "cancelled"
         await self._thread.save()
         totals = aggregate_token_usage(self._translator.usage)
         usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
@@ -85,19 +89,15 @@ class Ending:
 
     def _settle_transcript(self, at: Checkpoint) -> list[Json]:
         journal, output = self._journal, self._output
+        given = {message.id for message in self._turn.given}
+        # The user did not write these, so they are prompts.
+        prompts = [m for m in at.messages if m.type == "human" and m.id not in given and not mark_of(m)]
+        journal.hidden = list(output.hidden.union(str(prompt.id) for prompt in prompts))
         if self._thread.served.stores_messages:
-            stored = {str(message.id) for message in at.messages}
-            for deleted in output.once_stored - stored:
+            for deleted in output.once_stored - {message.id for message in at.messages}:
                 shown_id = output.aliases.get(deleted, deleted)
                 journal.stored += [shown_id, f"{shown_id}:reasoning", f"{shown_id}:media"]
-            journal.aliases = {key: shown_id for key, shown_id in output.aliases.items() if key in stored}
-            journal.hidden = [
-                key for key in output.hidden if key in stored or key.rpartition("/")[0] in stored
-            ]
-        given = {message.id for message in self._turn.given}
-        if any(
-            m.additional_kwargs.get("lc_source") == "summarization" and m.id not in given for m in at.messages
-        ):
+        if any(prompt.additional_kwargs.get("lc_source") == "summarization" for prompt in prompts):
             # What the summary replaced has left the model's context, not the conversation.
             journal.stored = []
         shown = output.view.messages()
@@ -114,28 +114,43 @@ class Ending:
             call["id"] for call in calls if call["function"]["name"] in frontend_tools
         ]
 
-    def _note_interrupts(self, at: Checkpoint) -> None:
-        journal, raised = self._journal, self._translator.interrupts
-        reopened = (raised or set()) - self._turn.answers.dismissed
-        if self._is_bad_answer and at.snapshot:
+    def _note_interrupts(self, at: Checkpoint, messages: list[Json]) -> None:
+        journal, raised, answers = self._journal, self._translator.interrupts, self._turn.answers
+        if self._error and not self._is_bad_answer and self._translator.has_begun:
+            # The step that asked is abandoned, and the client was never told.
+            journal.close_interrupts(
+                [question.wire["id"] for question in interrupts.pending(self._thread, at, messages)]
+            )
+            journal.breakpoint = None
+            return
+        reopened = (raised or set()) - answers.dismissed
+        if self._error and at.snapshot and answers.settled:  # the answers were not taken
             reopened |= {interrupt.id for interrupt in at.snapshot.interrupts}
+            reopened |= {journal.breakpoint["id"]} if journal.breakpoint else set()
         journal.closed_interrupts = [
             key for key in journal.closed_interrupts if key.partition(":")[0] not in reopened
         ]
-        is_breakpoint = raised == set() and at.snapshot and at.snapshot.next and not self._error
-        journal.breakpoint = (
-            {"id": f"breakpoint-{uuid4().hex}", "checkpoint": at.id} if is_breakpoint else None
-        )
+        if not self._error:
+            is_breakpoint = raised == set() and at.snapshot and at.snapshot.next
+            journal.breakpoint = (
+                {"id": f"breakpoint-{uuid4().hex}", "checkpoint": at.id} if is_breakpoint else None
+            )
 
     def _note_unsaved(self, messages: list[Json]) -> None:
-        if not self._error:
-            return
-        given = {message.id for message in self._turn.given}
-        settled = {message["id"] for message in self._thread.transcript} - given | set(self._journal.stored)
-        self._journal.unsaved = [m["id"] for m in messages if m["id"] not in settled and _is_owed_to_graph(m)]
+        """The turn's own messages that the stop kept from the graph's state."""
+        if self._error and not self._is_bad_answer:
+            owed = {str(message.id) for message in self._turn.given} | self._translator.unfinished()
+            owed -= self._output.once_stored | set(self._journal.stored)
+            self._journal.unsaved = [
+                m["id"] for m in messages if m["id"] in owed and m["role"] in ("user", "assistant")
+            ]
 
     def _note_state(self, messages: list[Json]) -> None:
-        if self._thread.served.shared and self._thread.served.checkpointer:
+        if (
+            self._thread.served.shared
+            and self._thread.served.checkpointer
+            and self._translator.values is not None
+        ):
             feed = self._translator.state
             passed = feed.passed if self._error or not self._log.clients else {}
             last = next((m["id"] for m in reversed(messages) if m["role"] in ("user", "assistant")), None)
@@ -146,7 +161,11 @@ class Ending:
             message, retryable = _STOPS[self._stop_reason]
             return run_error(self._stop_reason, message, retryable=retryable)
         if self._stop_reason:
-            return _finished(self._turn, {"type": "cancelled"})
+            # The cancelled outcome would make the client forget interrupts that still wait.
+            waits = interrupts.pending(self._thread, at, messages)
+            return (
+                at_rest(self._turn, at, messages) if waits else _finished(self._turn, {"type": "cancelled"})
+            )
         if self._error:
             code = {"code": "invalid_answer"} if self._is_bad_answer else {}
             return failure(self._error, self._thread.reporter) | code
@@ -156,12 +175,6 @@ class Ending:
             )
             return run_error("checkpointer_required", message, retryable=False)
         return at_rest(self._turn, at, messages)
-
-
-def _is_owed_to_graph(message: Json) -> bool:
-    about = message.get("metadata", {})
-    is_partial = message["role"] == "assistant" and about.get("status") == "incomplete"
-    return message["role"] == "user" or (is_partial and "parentToolCallId" not in about)
 
 
 def _finished(turn: Turn, outcome: Json) -> Json:

@@ -10,6 +10,7 @@ import time
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from langgraph.constants import START
 
 # How long a model that never awaits may keep the event loop from everything else.
 _SLICE = 0.002
@@ -29,6 +30,8 @@ class Gate(BaseCallbackHandler):
         self.waiting_since = 0.0
         self.is_paused = False
         self.is_stopped = False
+        # Whether the graph is past taking its input.
+        self.has_begun = False
         self._may_pause = True
         self.may_go = asyncio.Event()
         self._thread_may_go = threading.Event()
@@ -53,10 +56,18 @@ class Gate(BaseCallbackHandler):
         if self.is_stopped and not isinstance(sys.exception(), asyncio.CancelledError):
             # Not an Exception, so that retries and fallbacks let it by.
             raise asyncio.CancelledError
+        self.has_begun = True
         if not self.waiting_since:
             self.waiting_since = time.monotonic()
 
-    on_llm_new_token = on_chat_model_start = on_chain_start = on_tool_start = on_custom_event = pass_through
+    def on_chain_start(
+        self, *args: Any, metadata: Any = None, name: str | None = None, **kwargs: Any
+    ) -> None:
+        # Even a run that is stopped at once stores its input, or an edit or a write would be lost.
+        if self.has_begun or (name != START and "langgraph_node" in (metadata or ())):
+            self.pass_through()
+
+    on_llm_new_token = on_chat_model_start = on_tool_start = on_custom_event = pass_through
 
 
 class LoopGate(AsyncCallbackHandler):

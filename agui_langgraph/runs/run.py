@@ -86,13 +86,16 @@ class Run:
         if not self._log.stop_reason:
             await self._log.opened.wait()
         if self._log.stop_reason:
-            return asyncio.CancelledError()
+            if not self._turn.has_input or not self._turn.thread.served.checkpointer:
+                return asyncio.CancelledError()
+            self._gate.open_for_good(stop=True)
         self._graph = graph = asyncio.create_task(self._consume())
         await asyncio.wait([graph, self._stopped], return_when=asyncio.FIRST_COMPLETED)
         if not graph.done():
             await asyncio.wait([graph], timeout=self._log.limits.stop_time)
         if not graph.done():
-            logger.warning("Run %r ignored its cancellation for Limits.stop_time.", self._log.info.run_id)
+            logger.warning("Run %r did not stop within Limits.stop_time.", self._log.info.run_id)
+            self._cancel_graph()
         error = graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
         # Threads that a failed graph left behind stop too. After a good run, background work goes on.
         self._gate.open_for_good(stop=error is not None)
@@ -123,6 +126,7 @@ class Run:
     def _config(self, frontend: Json) -> RunnableConfig:
         config = self._turn.thread.config(self._turn.base.id if self._turn.forks else None)
         config["configurable"].setdefault("copilotkit", frontend)
+        config.setdefault("recursion_limit", self._turn.thread.served.recursion_limit)
         own = config.get("callbacks") or []
         handlers: list[BaseCallbackHandler] = [self._gate, self._marker, LoopGate(self._gate)]
         handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
@@ -133,10 +137,15 @@ class Run:
         self._stopped.set_result(None)
         self._log.opened.set()
         self._gate.open_for_good(stop=True)
-        # Blocking code can see this as `runtime.drain_requested`.
-        self._control.request_drain()
+        # Until then the gate ends the graph at its first node, once the input is stored.
+        if self._gate.has_begun:
+            self._cancel_graph()
+
+    def _cancel_graph(self) -> None:
         # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
-        if self._graph:
+        if self._graph and not self._control.drain_requested:
+            # Blocking code can see this as `runtime.drain_requested`.
+            self._control.request_drain()
             self._graph.cancel()
 
     def _send(self, event: Json) -> None:

@@ -18,8 +18,8 @@ from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.run import Run
 from agui_langgraph.runs.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.threads import interrupts
+from agui_langgraph.threads.plan import plan_turn
 from agui_langgraph.threads.thread import Thread
-from agui_langgraph.threads.turn import plan_turn
 
 # A new message can overtake the disconnect or the cancel request that was sent just before it.
 _STOP_IN_FLIGHT = 0.3

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import BaseMessage
 
 from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.content import lacks_media, text_of
-from agui_langgraph.threads.messages import NO_RESULT, calls_of, from_client, model_call_id
+from agui_langgraph.threads.content import lacks_media
+from agui_langgraph.threads.messages import from_client
 from agui_langgraph.threads.thread import Thread
 
 INSTRUCTION_ROLES = ("system", "developer")
@@ -24,7 +24,7 @@ class News:
     anchor: str | None = None
 
 
-def seed(sent: list[Json], roles: tuple[str, ...]) -> tuple[list[Json], list[BaseMessage]]:
+def seed(thread: Thread, sent: list[Json]) -> tuple[list[Json], list[BaseMessage]]:
     """The client's transcript as a new thread: what stays on screen, and what the graph gets."""
     answered = {message["toolCallId"] for message in sent if message["role"] == "tool"}
     shown: dict[str, Json] = {}
@@ -49,7 +49,7 @@ def seed(sent: list[Json], roles: tuple[str, ...]) -> tuple[list[Json], list[Bas
             if not _is_nested(message):
                 given.append(from_client(message, message.get("encryptedValue") or sealed))
             sealed = None
-        elif role in roles:
+        elif role == "user" or role in _instruction_roles(thread):
             given.append(from_client(message))
         else:
             continue
@@ -58,7 +58,7 @@ def seed(sent: list[Json], roles: tuple[str, ...]) -> tuple[list[Json], list[Bas
     return list(shown.values()), given
 
 
-def read_news(thread: Thread, sent: list[Json], roles: tuple[str, ...]) -> News:
+def read_news(thread: Thread, sent: list[Json]) -> News:
     position = {message["id"]: index for index, message in enumerate(thread.transcript)}
     taken = position.keys() | {message.id for message in thread.head.messages}
     sent = list({message["id"]: message for message in sent if message["role"] != "activity"}.values())
@@ -66,7 +66,7 @@ def read_news(thread: Thread, sent: list[Json], roles: tuple[str, ...]) -> News:
     tail = sent[known[-1] + 1 :] if known else _last_turn(sent)
     news = News(anchor=sent[known[-1]]["id"] if known else None)
     # A client may put its instructions anywhere, and usually first.
-    news.messages = [m for m in sent if m["role"] in roles and m["role"] != "user" and m["id"] not in taken]
+    news.messages = [m for m in sent if m["role"] in _instruction_roles(thread) and m["id"] not in taken]
     users = [message for message in tail if message["role"] == "user" and message["id"] not in taken]
     pending = set(thread.journal.pending_calls)
     results = {m["toolCallId"]: m for m in sent if m["role"] == "tool" and m["id"] not in taken}
@@ -86,61 +86,8 @@ def read_news(thread: Thread, sent: list[Json], roles: tuple[str, ...]) -> News:
     return news
 
 
-def lead_in(thread: Thread, base: list[BaseMessage], message_id: str) -> list[BaseMessage]:
-    """What came in the same turn ahead of a user message, such as the rest of a seeded transcript."""
-    ids = [message.id for message in thread.head.messages]
-    if message_id not in ids or (base and base[-1].id not in ids):
-        return []
-    start = ids.index(base[-1].id) + 1 if base else 0
-    return thread.head.messages[start : ids.index(message_id)]
-
-
-def owed_messages(thread: Thread, shown: list[Json]) -> list[BaseMessage]:
-    """What the user saw in a run that was cut short, but the graph did not save."""
-    owed = set(thread.journal.unsaved) - set(thread.journal.stored)
-    return [
-        from_client({key: value for key, value in message.items() if key != "toolCalls"})
-        for message in shown
-        if message["id"] in owed and (message["role"] == "user" or text_of(message["content"]).strip())
-    ]
-
-
-def with_all_results(
-    messages: list[BaseMessage], shown: list[Json], aliases: dict[str, str]
-) -> list[BaseMessage]:
-    """Give every tool call a result, right after it: providers reject a conversation with an open call."""
-    unanswered: dict[str, str] = {}
-    missing: dict[str, list[str]] = {}
-    for message in messages:
-        if isinstance(message, AIMessage) and (message.tool_calls or message.invalid_tool_calls):
-            missing[str(message.id)] = [call_id for call_id, _, _ in calls_of(message)]
-            unanswered |= dict.fromkeys(missing[str(message.id)], str(message.id))
-        elif isinstance(message, ToolMessage) and message.tool_call_id in unanswered:
-            missing[unanswered.pop(message.tool_call_id)].remove(message.tool_call_id)
-    if not any(missing.values()):
-        return messages
-    # The client may have a result that the graph never stored: its own, or that of a sibling that finished.
-    results = {message["toolCallId"]: message for message in shown if message["role"] == "tool"}
-    seen = {
-        (message["id"], model_call_id(call["id"])): results[call["id"]]
-        for message in shown
-        for call in message.get("toolCalls", ())
-        if call["id"] in results
-    }
-    mended: list[BaseMessage] = []
-    due: list[BaseMessage] = []
-    for message in messages:
-        if not isinstance(message, ToolMessage):
-            mended += due
-            caller = aliases.get(str(message.id), message.id)
-            due = [
-                from_client(seen[caller, call_id])
-                if (caller, call_id) in seen
-                else ToolMessage(NO_RESULT, tool_call_id=call_id, status="error")
-                for call_id in missing.get(str(message.id), ())
-            ]
-        mended.append(message)
-    return mended + due
+def _instruction_roles(thread: Thread) -> tuple[str, ...]:
+    return INSTRUCTION_ROLES if thread.served.settings.client_system_messages else ()
 
 
 def _is_nested(message: Json) -> bool:

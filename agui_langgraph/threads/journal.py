@@ -13,9 +13,11 @@ from pydantic_core import from_json
 
 from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.threads.messages import BY_POSITION
 
 KEY = "agui_langgraph"
 VERSION = 1
+_CLOSED_INTERRUPTS_KEPT = 500
 
 
 @dataclass
@@ -28,6 +30,10 @@ class Journal:
     aliases: dict[str, str] = field(default_factory=dict)
     # Stored messages and tool calls that the client never sees.
     hidden: list[str] = field(default_factory=list)
+    # A stored message's id -> its text without the exception that it quotes.
+    reworded: dict[str, str] = field(default_factory=dict)
+    # Whether the last run ended in an error, so that the same request is a retry.
+    failed: bool = False
     # Shown in a run that was cut short, and owed to the graph on the next turn.
     unsaved: list[str] = field(default_factory=list)
     # A user message's id -> the checkpoint before its turn.
@@ -41,9 +47,21 @@ class Journal:
     # The static breakpoint that the graph waits at: its interrupt id and checkpoint.
     breakpoint: Json | None = None
 
+    def close_interrupts(self, ids: list[str]) -> None:
+        self.closed_interrupts = (self.closed_interrupts + ids)[-_CLOSED_INTERRUPTS_KEPT:]
+
+    def forget_branch(self, shown: list[Json], stored_count: int) -> None:
+        """After a fork. Ids that only number a position will be used again."""
+        positions = {f"{BY_POSITION}{position}" for position in range(stored_count)}
+        kept = {message["id"] for message in shown}
+        self.hidden = [key for key in self.hidden if not key.startswith(BY_POSITION) or key in positions]
+        self.aliases = {
+            key: shown_id for key, shown_id in self.aliases.items() if shown_id in kept or key in self.hidden
+        }
+
     @classmethod
     async def load(cls, saver: BaseCheckpointSaver[Any], thread_key: str) -> "Journal":
-        saved = await saver.aget_tuple(_address(thread_key))
+        saved = await saver.aget_tuple(address(thread_key, KEY))
         if saved is None:
             return cls()
         record = from_json(saved.checkpoint["channel_values"][KEY])
@@ -60,8 +78,8 @@ class Journal:
         # Savers file a value under its version, so each save needs its own.
         checkpoint["channel_versions"] = {KEY: checkpoint["id"]}
         metadata: Any = {"source": "update", "step": -1, "parents": {}}
-        await saver.aput(_address(thread_key), checkpoint, metadata, checkpoint["channel_versions"])
+        await saver.aput(address(thread_key, KEY), checkpoint, metadata, checkpoint["channel_versions"])
 
 
-def _address(thread_key: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread_key, "checkpoint_ns": KEY}}
+def address(thread_key: str, namespace: str = "") -> RunnableConfig:
+    return {"configurable": {"thread_id": thread_key, "checkpoint_ns": namespace}}

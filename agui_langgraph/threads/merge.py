@@ -36,7 +36,8 @@ class Merged:
 def merge(
     shown: list[Json], stored: list[BaseMessage], journal: Journal, reporter: Reporter, agent: str
 ) -> Merged:
-    presented = {m["id"]: m for m in _Presenter(shown, journal, reporter, agent).present(stored)}
+    presenter = _Presenter(shown, journal, reporter, agent)
+    presented = {message["id"]: message for message in presenter.present(stored)}
     shown_ids = {message["id"] for message in shown}
     # A stored message that was never shown goes before the next one that was.
     ahead_of: dict[str, list[Json]] = {}
@@ -52,18 +53,19 @@ def merge(
         if message["id"] not in deleted and message.get("activityType") != REMOVED:
             messages += [*ahead_of.get(message["id"], ()), presented.get(message["id"], message)]
     messages += unshown
-    notes = [_note(message) if message["id"] in presented else message for message in messages]
+    notes = [_note(m, presenter.stored_calls) if m["id"] in presented else m for m in messages]
     return Merged(messages, notes, list(presented))
 
 
-def _note(message: Json) -> Json:
+def _note(message: Json, stored_calls: set[str]) -> Json:
     # A failed tool's text is the one from format_error, not the stored one.
     if message.get("metadata", {}).get("status") == "error":
         return message
     note = {key: value for key, value in message.items() if key != "content"}
     if "toolCalls" in note:
         note["toolCalls"] = [
-            {**call, "function": {"name": call["function"]["name"]}} for call in note["toolCalls"]
+            {**call, "function": {"name": call["function"]["name"]}} if call["id"] in stored_calls else call
+            for call in note["toolCalls"]
         ]
     return note
 
@@ -76,11 +78,13 @@ class _Presenter:
         self._shown_results = {m["toolCallId"]: m for m in shown if m["role"] == "tool"}
         self._call_ids = {call["id"] for message in shown for call in message.get("toolCalls", ())}
         self._aliases = journal.aliases
+        self._reworded = journal.reworded
         self._hidden = set(journal.hidden)
         self._reporter = reporter
         self._default_agent = agent
         self._awaiting_result: dict[str, Json] = {}
         self._in_crashed_run = False
+        self.stored_calls: set[str] = set()
 
     def present(self, stored: list[BaseMessage]) -> Iterator[Json]:
         for message in stored:
@@ -113,7 +117,7 @@ class _Presenter:
         metadata = {"agentId": mark.get("agentId") or message.name or self._default_agent}
         text = ""
         if not mark.get("hideText") and message.id not in self._hidden:
-            text = str(message.text)
+            text = self._reworded.get(str(message.id)) or str(message.text)
             if reasoning := reasoning_of(message):
                 yield self._beside(f"{message_id}:reasoning", metadata, role="reasoning", content=reasoning)
         calls = self._calls(message, shown, metadata)
@@ -149,6 +153,7 @@ class _Presenter:
             ):
                 calls[call_id] = {**calls[call_id], "function": {"name": name, "arguments": arguments}}
             self._awaiting_result[call_id] = calls[call_id]
+            self.stored_calls.add(calls[call_id]["id"])
         return [call for call in calls.values() if "arguments" in call["function"]]
 
     def _result(self, message: ToolMessage, message_id: str) -> Iterator[Json]:
@@ -165,7 +170,8 @@ class _Presenter:
             return
         status, metadata = result_status(message), shown.get("metadata", {})
         if status != "error":
-            yield {**shown, "content": to_parts(message), "metadata": {**metadata, "status": status}}
+            content = self._reworded.get(str(message.id)) or to_parts(message)
+            yield {**shown, "content": content, "metadata": {**metadata, "status": status}}
         elif metadata.get("status") == "error" and "content" in shown:
             yield shown
         else:

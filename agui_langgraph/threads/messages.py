@@ -21,6 +21,7 @@ from agui_langgraph.threads.signatures import unseal
 # Our mark in `response_metadata`. It is saved with the message, so it outlives a crash.
 MARK = "agui_langgraph"
 MARK_VERSION = 1
+BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
 
 _REPEAT_SUFFIX = re.compile(r"~\d+$")
@@ -45,6 +46,10 @@ def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
         given = item.get("id") if isinstance(item, dict) else None
         messages.append(message.model_copy(update={"id": given or f"{id_prefix}{position}"}))
     return messages
+
+
+def stored_messages(values: Json) -> list[BaseMessage]:
+    return as_messages(values.get("messages") or [], BY_POSITION)
 
 
 def unused_id(wanted: str, taken: Container[str]) -> str:

@@ -43,10 +43,10 @@ def client_writes(thread: Thread, sent: Any, current: Json, anchor: str | None) 
         digests = {key: digest(sent[key]) for key in served.visible if key in sent}
         echoed = _echoed(thread, digests, current, anchor)
         changed = [key for key in changed if key not in echoed]
-    return {key: sent[key] for key in changed}
+    return {key: _typed(served, key, sent[key]) for key in changed}
 
 
-def typed(served: ServedGraph, key: str, value: Any) -> Any:
+def _typed(served: ServedGraph, key: str, value: Any) -> Any:
     """The value as the graph declares it. A pydantic state would otherwise fail on every later run."""
     schema = served.state_schema
     if schema is None:
@@ -101,7 +101,7 @@ def _echoed(thread: Thread, digests: dict[str, str], current: Json, anchor: str 
         }
 
     best = max(reversed(range(len(runs))), key=lambda index: len(matches(index)))
-    if anchor or best == len(runs) - 1:
+    if best == len(runs) - 1 or (anchor and runs[best]["lastMessage"] != runs[-1]["lastMessage"]):
         return matches(best)
     # With no message to date the client by, it may go back to a value unless that undoes the graph's work.
     by_graph = {key for run in runs[best + 1 :] for key in run["changed"]}

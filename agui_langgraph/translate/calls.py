@@ -125,9 +125,8 @@ class Calls:
         self.forget(call)
         status = result_status(result)
         self._drawings.call_answered(call.id, status)
-        content = (
-            self._output.reporter.describe(result, call.error) if status == "error" else to_parts(result)
-        )
+        failure = self._output.reporter.describe(result, call.error) if status == "error" else None
+        content = failure or self._output.reworded(result) or to_parts(result)
         [fitted] = within_frame_limit([{"role": "tool", "content": content}])
         message_id = str(uuid4() if not result.id or self._output.view.message(result.id) else result.id)
         self._output.alias(result.id, message_id)

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 
+from langchain_core.messages import BaseMessage
+
 from agui_langgraph.errors import Reporter
 from agui_langgraph.jsonable import Json
 from agui_langgraph.threads.journal import Journal
 from agui_langgraph.transcript import Transcript
+
+_TOO_SHORT_TO_TELL = 8
 
 
 class Output:
@@ -21,6 +25,9 @@ class Output:
         self.handled = {message["id"] for message in view.messages()} | self.aliases.keys()
         # Shown messages that the graph has held in its state. If they are gone at the end, it deleted them.
         self.once_stored: set[str] = set()
+        # The exceptions of failed model calls.
+        self.model_errors: list[Exception] = []
+        self.journal = journal
         self._send = send
 
     def emit(self, event: Json) -> None:
@@ -32,3 +39,15 @@ class Output:
             self.handled.add(stored_id)
             if stored_id != shown_id:
                 self.aliases[stored_id] = shown_id
+
+    def reworded(self, message: BaseMessage) -> str | None:
+        """What to show for a message that quotes a model's exception, as retry middleware's do."""
+        quoted = [
+            error
+            for error in self.model_errors
+            if len(str(error)) > _TOO_SHORT_TO_TELL and str(error) in message.text
+        ]
+        if not quoted:
+            return None
+        text = self.journal.reworded[str(message.id)] = self.reporter.describe(quoted[-1])
+        return text

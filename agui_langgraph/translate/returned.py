@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -15,9 +16,18 @@ from agui_langgraph.translate.replies import Reply
 from agui_langgraph.translate.scopes import Scope
 
 
-def messages_in(value: Any) -> list[BaseMessage]:
-    """The messages in whatever a node, a tool or an entrypoint returns."""
-    return as_messages(list(_items(value)), f"{uuid4()}:")
+def messages_in(value: Any, given: Any = None) -> list[BaseMessage]:
+    """The messages in whatever a node, a tool or an entrypoint returns.
+
+    Tuples and dicts have no id to be known by, so those that are only history are left out here.
+    """
+    items, minted = list(_items(value)), f"{uuid4()}:"
+    if all(isinstance(item, BaseMessage) for item in items):
+        return as_messages(items, minted)
+    passed_along = {id(item) for item in _items(given) if not isinstance(item, BaseMessage)}
+    messages = as_messages([item for item in items if id(item) not in passed_along], minted)
+    asked = max((n for n, m in enumerate(messages) if m.type == "human" and mark_of(m)), default=0)
+    return [m for n, m in enumerate(messages) if n >= asked or not str(m.id).startswith(minted)]
 
 
 def _items(value: Any) -> Iterator[Any]:
@@ -41,6 +51,12 @@ class Returned:
         self._calls = calls
         # Shown messages that some node has returned.
         self._returned: set[str] = set()
+        # What a subgraph said before it paused. Its node returns that only when it ends.
+        turn = takewhile(lambda message: message["role"] != "user", reversed(output.view.messages()))
+        stored = set(output.journal.stored)
+        self._before_pause: list[str] = [
+            m["id"] for m in turn if "subgraph" in m.get("metadata", ()) and m["id"] not in stored
+        ]
 
     def adopt(self, messages: list[BaseMessage], scope: Scope, given: Any = None) -> None:
         """`given` is the node's input. What it only passes along, such as examples, is not news."""
@@ -72,6 +88,8 @@ class Returned:
             self._returned.add(original)
             self._output.alias(message.id, original)
             return
+        if text := self._output.reworded(message):
+            message = message.model_copy(update={"content": text})
         mark = mark_of(message)
         # A copy that shares `made`, so that the message is still the node's.
         speaker = replace(scope, agent=mark.get("agentId") or scope.wrapped_agent or scope.agent)
@@ -94,7 +112,9 @@ class Returned:
             if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
             if message_id not in self._returned
         ]
-        for message_id in reversed([*left_over, *scope.made]):
+        for message_id in reversed(
+            [*([] if scope.subagent else self._before_pause), *left_over, *scope.made]
+        ):
             shown = self._output.view.message(message_id)
             if message_id in claimed or not shown or shown["role"] != "assistant":
                 continue

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from ag_ui.core import TokenUsage, token_usage_from_langchain_metadata
 from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.constants import START
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
 from agui_langgraph import copilotkit
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.threads.messages import as_messages
+from agui_langgraph.threads.messages import stored_messages
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
@@ -42,6 +43,8 @@ class Translator:
         # The root graph's latest state, and the ids of the interrupts it raised (none for a breakpoint).
         self.values: Any = None
         self.interrupts: set[str] | None = None
+        # Whether any node has started.
+        self.has_begun = False
         self.usage: list[TokenUsage] = []
         self._served = served
         self._output = output
@@ -77,6 +80,18 @@ class Translator:
                 self.calls.abandon(call, root)
         self._interface.close()
 
+    def unfinished(self) -> set[str]:
+        """The messages of the root graph's nodes that failed or were stopped, but for those inside tools."""
+        root = self._scopes.root
+
+        def is_lost(maker: Scope) -> bool:
+            errors = [scope.error for scope in maker.lineage() if scope.parent is root]
+            return not maker.call_id and any(
+                error and not isinstance(error, GraphBubbleUp) for error in errors
+            )
+
+        return {message_id for message_id, maker in root.made.items() if is_lost(maker)}
+
     def _start(self, scope: Scope) -> None:
         if timed_out := self._interface.attempts.timed_out(scope):
             self._end(timed_out, TimeoutError())
@@ -94,6 +109,7 @@ class Translator:
         elif scope.kind == "tool":
             self.calls.tool_started(scope)
         elif scope.node is scope:
+            self.has_begun |= scope.name != START
             self._steps.node_started(scope)
             if scope.subagent:
                 self._subagents[scope.metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0]] = (
@@ -106,6 +122,8 @@ class Translator:
         self._interface.scope_ended(scope, error)
         if scope.kind == "chat_model":
             self._model_ended(scope, result)
+            if isinstance(error, Exception):
+                self._output.model_errors.append(error)
         elif scope.kind == "tool":
             results = [message for message in messages_in(result) if isinstance(message, ToolMessage)]
             self.calls.tool_ended(scope, results, error)
@@ -142,7 +160,7 @@ class Translator:
         if not node.quiet:
             # A handoff leaves its graph as an exception.
             returned = error.args[0] if isinstance(error, ParentCommand) else result
-            self._returned.adopt(messages_in(returned), node, given)
+            self._returned.adopt(messages_in(returned, given), node, given)
         self.calls.release(node)
         self._steps.node_ended(node)
 
@@ -170,7 +188,7 @@ class Translator:
         self.state.update(values)
         # Cached nodes and entrypoints show their messages only here.
         stored = self._served.stores_messages
-        messages = as_messages(values.get("messages") or [], "stored-") if stored else messages_in(values)
+        messages = stored_messages(values) if stored else messages_in(values)
         self._returned.adopt(messages, self._scopes.root)
 
     def _custom(self, name: str, value: Any, scope: Scope) -> None:

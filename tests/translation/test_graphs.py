@@ -12,11 +12,12 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.managed import RemainingSteps
 from langgraph.pregel.remote import RemoteGraph
 from pydantic import BaseModel
 
 from agui_langgraph import GraphAdapter, Limits, create_app
-from agui_langgraph.testing import ScriptedModel
+from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, contents, parallel
 from tests.support import run_input
 
@@ -173,3 +174,19 @@ async def test_a_node_that_times_out_leaves_nothing_open(run):
     )
     assert turn.events[-1]["metadata"] == {"retryable": True}
     assert turn.messages[1]["metadata"]["status"] == "incomplete"
+
+
+@pytest.mark.parametrize("own_config", [{}, {"recursion_limit": 40}])
+async def test_the_recursion_limit_is_the_one_that_invoke_uses(own_config):
+    limits = []
+
+    class State(MessagesState):
+        left: RemainingSteps
+
+    def look(state):
+        limits.append(state["left"])
+
+    graph = chain(look, state=State).with_config(own_config)
+    await graph.ainvoke({"messages": []})
+    await collect(graph, "Hi")
+    assert limits[0] == limits[1]
