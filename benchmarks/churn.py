@@ -1,7 +1,8 @@
 """Runs whose clients leave at random, and what they leave behind: `python -m benchmarks.churn`.
 
 Half the runs are resumable, and a third of those get a reader again. Retention and the grace period are cut
-to a second or less, so that whatever is still there after a pause is a leak.
+to a second or less, so that whatever is still there after a pause is a leak. With two workers, the
+figures are their sums.
 """
 
 import argparse
@@ -25,7 +26,7 @@ async def visit(url, body, headers, size):
 
 async def client(urls, generator, remaining):
     for _ in remaining:
-        body, resumable = run_input(prompt(10, 0.002, tool_time=0.02)), generator.random() < 0.5
+        body, resumable = run_input(prompt(10, 0.002, replies=2)), generator.random() < 0.5
         # A whole run is about 4,000 bytes. Some leave before the first.
         size = max(generator.randrange(-300, 5000), 0)
         await visit(urls[0], body, RESUMABLE if resumable else {}, size)
@@ -33,9 +34,9 @@ async def client(urls, generator, remaining):
             await visit(run_url(urls[-1], body), None, {}, generator.randrange(5000))
 
 
-async def main(runs, redis, seed):
+async def main(runs, store, seed):
     generator = random.Random(seed)
-    async with workers(2 if redis else 1, redis=redis, retention=1, grace_period=0.1) as urls:
+    async with workers(2 if store == "redis" else 1, store, retention=1, grace_period=0.1) as urls:
         print("| Requests | Tasks | Open files | Python objects | Memory, MB |\n|---|---|---|---|---|")
         for number in range(1, ROUNDS + 1):
             remaining = iter(range(runs // ROUNDS))
@@ -52,8 +53,6 @@ async def main(runs, redis, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
-    parser.add_argument(
-        "--redis", action="store_true", help="come back through a second worker; figures are sums"
-    )
+    parser.add_argument("--store", choices=["memory", "redis"], default="memory", help="redis: two workers")
     parser.add_argument("--seed", type=int, default=1)
     asyncio.run(main(**vars(parser.parse_args())))

@@ -16,7 +16,7 @@ CUTS_PER_RUN = 10
 CLIENTS = 10
 
 
-async def main(cuts, redis, seed):
+async def main(cuts, store, seed):
     generator, made, events = random.Random(seed), 0, 0
     plans = [
         (
@@ -29,14 +29,14 @@ async def main(cuts, redis, seed):
     async def client(urls, http):
         nonlocal made, events
         while plans:
-            body = run_input(prompt(TOKENS, 0.01, tool_time=0.05))
+            body = run_input(prompt(TOKENS, 0.01, replies=2))
             frames, count = await read_through_cuts(http, urls, body, *plans.pop())
             assert_numbered(frames)
             assert frames == await frames_after(urls[0], body)
             assert said([frame.event for frame in frames]) == "".join(words(TOKENS))
             made, events = made + count, events + len(frames)
 
-    async with workers(2 if redis else 1, redis=redis) as urls, http_client() as http:
+    async with workers(2 if store == "redis" else 1, store) as urls, http_client() as http:
         await asyncio.gather(*(client(urls, http) for _ in range(CLIENTS)))
     print(f"{made} cuts in {events} events: none lost, none doubled")
 
@@ -44,6 +44,6 @@ async def main(cuts, redis, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuts", type=int, default=1000)
-    parser.add_argument("--redis", action="store_true", help="reconnect to two workers in turn")
+    parser.add_argument("--store", choices=["memory", "redis"], default="memory", help="redis: two workers")
     parser.add_argument("--seed", type=int, default=1)
     asyncio.run(main(**vars(parser.parse_args())))

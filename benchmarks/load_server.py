@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 
 import psutil
 import uvicorn
@@ -17,31 +18,44 @@ from starlette.routing import Route
 
 from agui_langgraph import Limits, RedisStore, create_app
 from agui_langgraph.testing import ScriptedModel, call
+from benchmarks.contenders import bare
 from tests.production.services import RedisServer, running
 from tests.support import eventually, free_port, http_client, is_up
 
 
+@cache
 def words(count):
     return [f"w{number} " for number in range(count)]
 
 
-def prompt(tokens, interval, tool_time=0):
-    """Asks for `words(tokens)`, after a tool call if that is given a time."""
-    return json.dumps([tokens, interval, tool_time])
+def prompt(tokens, interval, replies=1):
+    """Asks for `words(tokens)`, spread over that many replies with a tool call between each two."""
+    return json.dumps([tokens, interval, replies])
 
 
 @tool
-async def wait(seconds: float) -> str:
-    """Wait."""
-    await asyncio.sleep(seconds)
+async def wait() -> str:
+    """Wait a moment."""
+    await asyncio.sleep(0.02)
     return "done"
 
 
 def reply(messages):
-    tokens, interval, tool_time = json.loads(messages[0].text)
-    if tool_time and len(messages) == 1:
-        return call("wait", {"seconds": tool_time})
-    return [piece for word in words(tokens) for piece in (interval, word)]
+    tokens, _, replies = json.loads(messages[0].text)
+    number = len(messages) // 2
+    text = words(tokens)[tokens * number // replies : tokens * (number + 1) // replies]
+    return text if number == replies - 1 else [*text, call("wait")]
+
+
+class PacedModel(ScriptedModel):
+    """Keeps to its rate however late it is woken, as a provider does."""
+
+    async def _astream(self, messages, *args, **kwargs):
+        interval, due = json.loads(messages[0].text)[1], time.monotonic()
+        async for chunk in super()._astream(messages, *args, **kwargs):
+            due += interval * bool(chunk.text)
+            await asyncio.sleep(due - time.monotonic())
+            yield chunk
 
 
 async def usage(url, *, collect=False):
@@ -50,16 +64,17 @@ async def usage(url, *, collect=False):
 
 
 @asynccontextmanager
-async def workers(count=1, *, redis=False, **limits):
-    """Their addresses."""
+async def workers(count, store, **limits):
+    """Their addresses. `store` is "memory", "redis", or "bare" for a plain loop without this library."""
     async with AsyncExitStack() as stack:
-        store = (await stack.enter_async_context(RedisServer())).url if redis else ""
+        if store == "redis":
+            store = (await stack.enter_async_context(RedisServer())).url
         ports = [str(free_port()) for _ in range(count)]
         for port in ports:
             stack.enter_context(running(sys.executable, "-m", __name__, port, store, json.dumps(limits)))
         urls = [f"http://127.0.0.1:{port}/" for port in ports]
         for url in urls:
-            await eventually(lambda url=url: is_up(f"{url}health"), timeout=60)
+            await eventually(lambda url=url: is_up(f"{url}usage"), timeout=60)
         yield urls
 
 
@@ -73,6 +88,7 @@ def main(port, store, limits):
         if collect := "collect" in request.query_params:
             gc.collect()
         figures = {
+            "pid": process.pid,
             "memory": process.memory_info().rss,
             "cpu": time.process_time(),
             "tasks": len(asyncio.all_tasks()),
@@ -82,12 +98,12 @@ def main(port, store, limits):
         }
         return JSONResponse(figures)
 
-    app = create_app(
-        create_agent(ScriptedModel(reply, record=False), [wait]),
-        store=RedisStore(store) if store else None,
-        limits=Limits(**json.loads(limits)),
-        on_run_end=count,
-    )
+    graph = create_agent(PacedModel(reply, record=False), [wait])
+    if store == "bare":
+        app = bare(graph, None)
+    else:
+        shared = None if store == "memory" else RedisStore(store)
+        app = create_app(graph, store=shared, limits=Limits(**json.loads(limits)), on_run_end=count)
     app.router.routes.append(Route("/usage", report))
     uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")
 

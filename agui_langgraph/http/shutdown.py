@@ -11,6 +11,9 @@ from types import FrameType
 from typing import Any, Protocol
 from weakref import WeakSet
 
+# How long a client that reads nothing may hold up the exit.
+_STALL_TIME = 5
+
 
 class Closable(Protocol):
     def shut_down(self) -> None: ...
@@ -26,7 +29,21 @@ class _Handler:
         if not self._loop.is_closed():
             for closable in list(self.closables):
                 self._loop.call_soon_threadsafe(closable.shut_down)
+            self._loop.call_soon_threadsafe(self._cut_stalled, {})
         self._servers_own(number, frame)
+
+    def _cut_stalled(self, before: dict[asyncio.WriteTransport, int]) -> None:
+        """uvicorn waits for ever for a connection with unsent bytes, and ASGI has no way to cut one."""
+        try:
+            connections = self._servers_own.__self__.server_state.connections  # type: ignore[attr-defined]
+            unsent = {each.transport: each.transport.get_write_buffer_size() for each in connections}
+        except AttributeError:  # another server
+            return
+        for transport, size in unsent.items():
+            if size and size == before.get(transport):
+                transport.abort()
+        if unsent:
+            self._loop.call_later(_STALL_TIME, self._cut_stalled, unsent)
 
 
 def shut_down_on_exit(closable: Closable) -> None:

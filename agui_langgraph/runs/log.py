@@ -91,8 +91,8 @@ class RunLog:
         self._entries: list[Entry] = []
         self._offset = self._discarded_offset = 0
         self._allowance = limits.log_bytes
-        # The offset at which the log outgrows its allowance.
-        self._trim_at = self._allowance
+        # The offset less the size, which changes only in a rebase.
+        self._saved = 0
         self._held = HeldDeltas()
         # Joined, a stalled reader's deltas would weigh too little to pause the model for a long while.
         self._most_held = BATCH_BYTES if limits.join_window else 2 * limits.backlog_bytes
@@ -141,7 +141,7 @@ class RunLog:
         if held.size >= self._most_held:
             self._number_held()
         self._measure_backlog()
-        if self._offset + held.size > self._trim_at:
+        if self._offset - self._saved + held.size > self._allowance:
             self._trim()
 
     def _add(self, kind: str, json: bytes) -> None:
@@ -227,9 +227,8 @@ class RunLog:
 
     def allow(self, size: int) -> None:
         """Set how large the log may be."""
-        self._trim_at += size - self._allowance
         self._allowance = size
-        if self._offset > self._trim_at:
+        if self.size > size:
             self._trim()
 
     def current(self) -> Base | None:
@@ -245,12 +244,12 @@ class RunLog:
         base = self.current()
         assert base
         # The last quarter is left for new events, so that rebasing is rare.
-        room = self._allowance * 3 // 4
+        room = self._allowance * 0.75
         self.base = base if len(base.json) <= room else None
         room -= len(base.json) if self.base else 0
         if self._offset - self.offset_at(self.floor) > room:
             self.floor = self._entries[bisect_left(self._entries, self._offset - room, key=_OFFSET)].seq
-        self._trim_at = self._offset + self._allowance - self.size
+        self._saved = self._offset - self.size
         self.cursor_moved()
 
     def _trim(self) -> None:

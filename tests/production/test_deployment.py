@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
@@ -25,7 +24,7 @@ from tests.production.clients import (
     thread_url,
     until_idle,
 )
-from tests.production.services import nginx, postgres, running
+from tests.production.services import ROOT, nginx, postgres, running
 from tests.support import (
     assert_legal,
     eventually,
@@ -36,8 +35,6 @@ from tests.support import (
     post,
     run_input,
 )
-
-ROOT = Path(__file__).parent.parent.parent
 
 
 class Deployment:
