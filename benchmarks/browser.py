@@ -43,6 +43,9 @@ def add(a, b):
 ```
 
 """
+MARKDOWN_TABLE = "| Host | Load | Note |\n|---|--:|---|\n" + "".join(
+    f"| web-{n:03} | 0.43 | **Fine**, for now. |\n" for n in range(500)
+)
 WATCH = """() => {
   window.batches = [];
   addEventListener("playground:batch", ({ detail }) => batches.push(detail));
@@ -91,6 +94,12 @@ WORKLOADS = {
     "One code block": (
         lambda: markdown(50_000, "~~~\n" + "total += a * b\n" * 15_000, AGENTS[:1]),
         5000,
+        "THE END",
+        None,
+    ),
+    "One Markdown table, 500 rows": (
+        lambda: markdown(5000, MARKDOWN_TABLE, AGENTS[:1]),
+        500,
         "THE END",
         None,
     ),

@@ -112,6 +112,13 @@ function buildAll(lines, context, depth) {
   );
 }
 
+/** @type {(source: string, build: () => Tree, context: Context) => Tree} */
+function once(source, build, { built }) {
+  const tree = built?.get(source) ?? build();
+  built?.set(source, tree);
+  return tree;
+}
+
 /** @typedef {(lines: string[], context: Context, depth: number) => Tree} Builder */
 
 /** @type {Record<"paragraph" | "heading" | "rule" | "quote" | "code" | "list" | "table", Builder>} */
@@ -160,9 +167,12 @@ const BUILDERS = {
       if (item && item[1].length <= indent.length + 1) items.push([line.slice((width = item[0].length))]);
       else items[items.length - 1].push(outdent(line, width));
     }
-    const children = items.map((item, i) =>
-      node("li", buildAll(item, within(context, i === items.length - 1), depth)),
-    );
+    const children = items.map((item, i) => {
+      const build = (growing = false) => node("li", buildAll(item, { ...context, growing }, depth));
+      return i === items.length - 1
+        ? build(context.growing)
+        : once(`${depth}\n${item.join("\n")}`, build, context);
+    });
     return number ? node("ol", children, { start: number }) : node("ul", children);
   },
 
@@ -178,7 +188,11 @@ const BUILDERS = {
       );
       return node("tr", cells);
     };
-    const rows = body.map((line, i) => row("td", line, i === body.length - 1));
+    const rows = body.map((line, i) =>
+      i === body.length - 1
+        ? row("td", line, true)
+        : once(rule + line, () => row("td", line, false), context),
+    );
     const table = node("table", [node("thead", [row("th", head, false)]), node("tbody", rows)]);
     return node("div", [table], { class: "table-frame", tabindex: "0" });
   },

@@ -21,8 +21,9 @@ export function draw(tree) {
  * @returns {ChildNode}
  */
 export function redraw(target, before, after) {
+  if (before === after) return target;
   if (typeof before === "string" && typeof after === "string") {
-    if (before !== after) setText(target, after);
+    setText(target, after);
   } else if (typeof before === "object" && typeof after === "object" && shell(before) === shell(after)) {
     const nodes = [...target.childNodes];
     after.children.forEach((child, index) => {

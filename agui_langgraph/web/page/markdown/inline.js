@@ -1,7 +1,14 @@
 import { imageAllowed, linkTarget } from "../urls.js";
 
 /** @typedef {string | { tag: string, attributes?: Record<string, string>, children: Tree[] }} Tree */
-/** @typedef {{ imageHosts: string[], growing?: boolean, inLink?: boolean }} Context */
+
+/**
+ * @typedef {object} Context
+ * @property {string[]} imageHosts
+ * @property {boolean} [growing]
+ * @property {boolean} [inLink]
+ * @property {Map<string, Tree>} [built] The finished items and rows of a growing block, by source.
+ */
 
 const TOKEN = new RegExp(
   [

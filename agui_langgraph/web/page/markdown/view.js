@@ -22,6 +22,8 @@ export class MarkdownView {
   #finished = "";
   /** @type {{ node: ChildNode, tree: Tree, source: string, growing: boolean }[]} The drawings of the blocks after them. */
   #unfinished = [];
+  /** @type {Map<string, Tree>} */
+  #built = new Map();
   #shown = { text: "", growing: false };
 
   /** @param {MarkdownOptions} options */
@@ -47,6 +49,7 @@ export class MarkdownView {
     // A block is finished once another has begun for certain: "2" may yet become an item "2. x",
     // and a line with "|" the head of a table.
     const done = blocks.findLastIndex(({ start }) => start < rawLines.length - 2);
+    if (done > 0 || !growing) this.#built.clear();
     if (done < 1) return;
     this.#unfinished.splice(0, done);
     this.#finished += `${rawLines.slice(0, blocks[done].start).join("\n")}\n`;
@@ -58,7 +61,9 @@ export class MarkdownView {
     const source = block.lines.join("\n").trimEnd();
     if (before?.source === source && (before.growing === growing || !before.tree)) return;
     const custom = this.#renderCustom(source);
-    const tree = custom ? "" : buildBlock(block, { imageHosts: this.#options.imageHosts, growing });
+    const tree = custom
+      ? ""
+      : buildBlock(block, { imageHosts: this.#options.imageHosts, growing, built: this.#built });
     const node = custom ?? (before?.tree ? redraw(before.node, before.tree, tree) : draw(tree));
     if (!before) this.#groupWithRoom().append(node);
     else if (!node.parentNode) before.node.replaceWith(node);
