@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from agui_langgraph import RedisStore, create_app
-from agui_langgraph.testing import ScriptedModel
+from agui_langgraph import GraphAdapter, RedisStore, create_app
+from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat
 from tests.production.clients import (
     RESUMABLE,
@@ -246,6 +246,23 @@ async def test_a_url_made_for_another_client_works(redis, serve):
     body = run_input()
     assert await post(url, body) == await post(other, body)
     assert "db3" in redis.client.info("keyspace")
+
+
+async def test_a_loop_may_close_in_mid_run_and_another_take_over(redis):
+    adapter = GraphAdapter(chat(ScriptedModel([["one", 600], "two"])), store=RedisStore(redis.url))
+    events = adapter.stream(run_input())
+
+    async def leave_in_mid_run():
+        while (await anext(events)).type != "TEXT_MESSAGE_CONTENT":
+            pass
+
+    async def another_run():
+        run = await collect(adapter, "Hello")
+        await adapter.aclose()
+        return run.outcome
+
+    await asyncio.to_thread(asyncio.run, leave_in_mid_run())
+    assert await asyncio.to_thread(asyncio.run, another_run()) == "success"
 
 
 def test_bad_settings_fail_at_once():

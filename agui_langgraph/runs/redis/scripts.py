@@ -20,6 +20,7 @@ local thread, request, state = unpack(KEYS)
 local header, lease = unpack(ARGV)
 local earlier = redis.call('GET', request) or redis.call('GET', thread)
 if earlier then return earlier end
+if redis.call('EXISTS', state) == 1 then return header end -- its withdrawal came first
 redis.call('SET', thread, header, 'PX', lease)
 redis.call('HSET', state, 'phase', 'running')
 redis.call('PEXPIRE', state, lease)

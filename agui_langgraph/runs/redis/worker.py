@@ -36,6 +36,8 @@ class Worker:
             asyncio.create_task(link.repeat(step), context=Context())
             for step in (link.send_questions, link.send_writes, self._listen, self._keep_time)
         ]
+        # A loop that is closing cancels them, and no run may then wait for Redis.
+        self._tasks[0].add_done_callback(self._close_mirrors)
 
     def mirror(self, log: RunLog) -> Mirror:
         """It writes nothing until it is started."""
@@ -68,6 +70,10 @@ class Worker:
             task.cancel()
         await asyncio.wait(self._tasks)
         await self.link.aclose()
+
+    def _close_mirrors(self, _: object) -> None:
+        for mirror in list(self._mirrors.values()):
+            mirror.close()
 
     def _follow(self, replica: Replica) -> None:
         if self._is_shutting_down:
