@@ -47,6 +47,13 @@ def state_for(request: RunAgentInput, declared: frozenset[str]) -> Json:
     return {key: value for key, value in values.items() if key in declared}
 
 
+def keeping_parked_calls(values: Json, paused: Json) -> Json:
+    """CopilotKit's middleware keeps a reply's front-end calls under the same key until the turn ends."""
+    if "copilotkit" in values and isinstance(paused.get("copilotkit"), dict):
+        return values | {"copilotkit": paused["copilotkit"] | values["copilotkit"]}
+    return values
+
+
 def shows_text(metadata: Mapping[str, Any]) -> bool:
     return _flag(metadata, "emit-messages") is not False
 

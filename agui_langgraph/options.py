@@ -42,7 +42,7 @@ class Caller:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Sizes in bytes and times in seconds. docs/options.md explains each."""
+    """Sizes in bytes and times in seconds. docs/limits.md explains each."""
 
     body_bytes: int = 32 * MB
     id_length: int = 256

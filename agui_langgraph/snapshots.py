@@ -88,7 +88,12 @@ def _conversation(messages: list[Json]) -> tuple[list[Any], set[Any]]:
 
 
 def _only_appends(held: list[Json], wanted: list[Json]) -> bool:
-    wanted_ids = [message["id"] for message in wanted if message["role"] != "tool"]
-    kept = set(wanted_ids)
-    held_ids = [message["id"] for message in held if message["id"] in kept]
-    return held_ids == wanted_ids[: len(held_ids)]
+    held_ids = dict.fromkeys(message["id"] for message in held)
+    wanted_ids = [message["id"] for message in wanted]
+    shared = held_ids.keys() & wanted_ids
+    in_order = [message["id"] for message in wanted[: len(shared)] if message["role"] != "tool"]
+    results = {message["id"] for message in wanted if message["role"] == "tool"}
+    # Sibling results may be in any order among themselves.
+    return shared == set(wanted_ids[: len(shared)]) and in_order == [
+        message_id for message_id in held_ids if message_id in shared and message_id not in results
+    ]

@@ -65,13 +65,15 @@ class Ending:
         goes_on_waiting = self._is_bad_answer or not self._translator.has_begun
         self._translator.close(None if goes_on_waiting else cut_by)
         at = await self._final_checkpoint()
-        self._translator.state.finish(at.values)
+        self._translator.settle(at.values, at.messages, is_complete=not self._error)
         messages = self._settle_transcript(at)
         self._note_pending_calls(messages)
         self._note_interrupts(at, messages)
         self._note_unsaved(messages)
         self._note_state(messages)
-        self._journal.failed = bool(self._error) and self._stop_reason != "cancelled"
+        # What an answer allowed is never run again without a new one.
+        may_retry = self._stop_reason != "cancelled" and not self._turn.answers.settled
+        self._journal.failed = bool(self._error) and may_retry
         await self._thread.save()
         totals = aggregate_token_usage(self._translator.usage)
         usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
@@ -137,13 +139,14 @@ class Ending:
             )
 
     def _note_unsaved(self, messages: list[Json]) -> None:
-        """The turn's own messages that the stop kept from the graph's state."""
-        if self._error and not self._is_bad_answer:
-            owed = {str(message.id) for message in self._turn.given} | self._translator.unfinished()
+        """The turn's messages that a stop or a pause has kept from the graph's state."""
+        owed = set()
+        if self._error or self._translator.interrupts is not None:
+            owed = {*self._journal.unsaved, *self._translator.unfinished(), *(m.id for m in self._turn.given)}
             owed -= self._output.once_stored | set(self._journal.stored)
-            self._journal.unsaved = [
-                m["id"] for m in messages if m["id"] in owed and m["role"] in ("user", "assistant")
-            ]
+        self._journal.unsaved = [
+            m["id"] for m in messages if m["id"] in owed and m["role"] in ("user", "assistant")
+        ]
 
     def _note_state(self, messages: list[Json]) -> None:
         if (
@@ -152,7 +155,7 @@ class Ending:
             and self._translator.values is not None
         ):
             feed = self._translator.state
-            passed = feed.passed if self._error or not self._log.clients else {}
+            passed = feed.passed if self._stop_reason or not self._log.clients else {}
             last = next((m["id"] for m in reversed(messages) if m["role"] in ("user", "assistant")), None)
             state.remember(self._thread, feed.first, feed.encoded, passed, last)
 

@@ -60,14 +60,17 @@ def seed(thread: Thread, sent: list[Json]) -> tuple[list[Json], list[BaseMessage
 
 def read_news(thread: Thread, sent: list[Json]) -> News:
     position = {message["id"]: index for index, message in enumerate(thread.transcript)}
-    taken = position.keys() | {message.id for message in thread.head.messages}
-    sent = list({message["id"]: message for message in sent if message["role"] != "activity"}.values())
-    known = [index for index, message in enumerate(sent) if message["id"] in position]
-    tail = sent[known[-1] + 1 :] if known else _last_turn(sent)
-    news = News(anchor=sent[known[-1]]["id"] if known else None)
+    # A user message that the graph has deleted is still not new.
+    taken = position.keys() | thread.journal.turns.keys() | {message.id for message in thread.head.messages}
+    by_id = {message["id"]: message for message in sent if message["role"] != "activity"}
+    sent = list(by_id.values())
+    # Some clients put a late tool result at the end, so their order says nothing of results.
+    known = [index for index, m in enumerate(sent) if m["id"] in position and m["role"] != "tool"]
+    tail = [m for m in (sent[known[-1] + 1 :] if known else _last_turn(sent)) if m["id"] not in taken]
+    news = News(anchor=max(by_id.keys() & position.keys(), key=position.__getitem__, default=None))
     # A client may put its instructions anywhere, and usually first.
     news.messages = [m for m in sent if m["role"] in _instruction_roles(thread) and m["id"] not in taken]
-    users = [message for message in tail if message["role"] == "user" and message["id"] not in taken]
+    users = [message for message in tail if message["role"] == "user"]
     pending = set(thread.journal.pending_calls)
     results = {m["toolCallId"]: m for m in sent if m["role"] == "tool" and m["id"] not in taken}
     news.results = [message for call_id, message in results.items() if call_id in pending]
@@ -80,7 +83,7 @@ def read_news(thread: Thread, sent: list[Json]) -> News:
             news.replaces = next((message["id"] for message in later if message["role"] == "user"), None)
         elif anchored["role"] == "user" and all(message["role"] in INSTRUCTION_ROLES for message in tail):
             news.replaces = news.anchor
-            again = sent[known[-1]]
+            again = by_id[news.anchor]
             users = [anchored if again["role"] != "user" or lacks_media(again["content"]) else again]
     news.messages = news.messages + users if users else []
     return news

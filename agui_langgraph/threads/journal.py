@@ -54,6 +54,7 @@ class Journal:
         """After a fork. Ids that only number a position will be used again."""
         positions = {f"{BY_POSITION}{position}" for position in range(stored_count)}
         kept = {message["id"] for message in shown}
+        self.turns = {key: checkpoint for key, checkpoint in self.turns.items() if key in kept}
         self.hidden = [key for key in self.hidden if not key.startswith(BY_POSITION) or key in positions]
         self.aliases = {
             key: shown_id for key, shown_id in self.aliases.items() if shown_id in kept or key in self.hidden

@@ -24,6 +24,7 @@ MARK_VERSION = 1
 BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
 
+_BY_REVIEWER = "hitl_interrupt_decision"
 _REPEAT_SUFFIX = re.compile(r"~\d+$")
 
 
@@ -77,7 +78,7 @@ def calls_of(message: AIMessage) -> list[tuple[str, str, str]]:
 def result_status(message: ToolMessage) -> str:
     if message.status != "error":
         return "success"
-    if message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision":
+    if message.additional_kwargs.get("lc_source") == _BY_REVIEWER:
         return "rejected"
     return "cancelled" if message.content == NO_RESULT else "error"
 
@@ -96,14 +97,13 @@ def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
     if role == "user":
         return HumanMessage(content, id=message["id"], response_metadata={MARK: {"version": MARK_VERSION}})
     if role == "tool":
-        error = message.get("error")
+        error, status = message.get("error"), message.get("metadata", {}).get("status", "success")
         return ToolMessage(
             content or error or "",
             id=message["id"],
             tool_call_id=model_call_id(message["toolCallId"]),
-            status="error"
-            if error or message.get("metadata", {}).get("status", "success") != "success"
-            else "success",
+            status="error" if error or status != "success" else "success",
+            additional_kwargs={"lc_source": _BY_REVIEWER} if status == "rejected" else {},
         )
     if role != "assistant":
         return SystemMessage(content, id=message["id"])

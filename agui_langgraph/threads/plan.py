@@ -35,7 +35,9 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
     news = history.read_news(thread, sent)
     if (entries or turn.action) and _only_ends_on_user_message(turn, news):
         news = history.News(anchor=news.anchor)
-    writes = state.client_writes(thread, request.state, turn.state, news.anchor)
+    writes = state.client_writes(
+        thread, request.state, turn.state, news.anchor, is_current=bool(turn.answers.settled)
+    )
     has_input = bool(news.messages or turn.action)
     # A repeated answer runs nothing, whatever state comes with it.
     runs_on_state = not entries and (bool(writes) or not takes_messages)
@@ -79,12 +81,15 @@ async def _plan_resume(turn: Turn, news: history.News, writes: Json) -> None:
             f"The paused step has written {clashes}. Send the answers first, and change that afterwards."
         )
         raise RequestError(409, "state_conflict", message, field=f"state.{clashes[0]}")
-    values = turn.with_conventions(writes)
-    turn.shown = mending.with_results(turn.shown, news.results)
+    values = copilotkit.keeping_parked_calls(turn.with_conventions(writes), thread.head.values)
+    # A nested agent's calls are out of reach here, so the front end is asked for them again.
     stored = set(thread.journal.stored)
     own_calls = {call["id"] for m in turn.shown if m["id"] in stored for call in m.get("toolCalls", ())}
-    results = [from_client(result) for result in news.results if result["toolCallId"] in own_calls]
-    update = {"messages": results} if results and thread.served.has_reducer("messages") else None
+    results = [
+        m for m in news.results if m["toolCallId"] in own_calls and thread.served.has_reducer("messages")
+    ]
+    turn.shown = mending.with_results(turn.shown, results)
+    update = {"messages": [from_client(result) for result in results]} if results else None
     turn.given = thread.head.messages
     turn.runs = bool(resume) or turn.answers.passes_breakpoint
     turn.input = Command(resume=resume or None, update=update) if resume or update else None
@@ -133,7 +138,7 @@ def _plan_retry(turn: Turn) -> None:
     turn.runs = bool(thread.head.snapshot and thread.head.snapshot.next)
     if turn.runs:
         turn.shown = mending.without_failed_step(thread.journal, turn.shown)
-        turn.given, thread.journal.unsaved = thread.head.messages, []
+        turn.given = thread.head.messages
 
 
 def _given_before(turn: Turn, given: object, message_id: str) -> list[BaseMessage]:

@@ -26,7 +26,10 @@ def digest_json(encoded: bytes) -> str:
     return hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
 
 
-def client_writes(thread: Thread, sent: Any, current: Json, anchor: str | None) -> Json:
+def client_writes(
+    thread: Thread, sent: Any, current: Json, anchor: str | None, *, is_current: bool = False
+) -> Json:
+    """`is_current` says that the client saw the last run end, as one that answers its interrupts did."""
     if not sent:
         return {}
     if not isinstance(sent, dict):
@@ -41,7 +44,8 @@ def client_writes(thread: Thread, sent: Any, current: Json, anchor: str | None) 
     ]
     if changed and thread.journal.states:
         digests = {key: digest(sent[key]) for key in served.visible if key in sent}
-        echoed = _echoed(thread, digests, current, anchor)
+        runs = thread.journal.states[-1:] if is_current else thread.journal.states
+        echoed = _echoed(thread, runs, digests, current, anchor)
         changed = [key for key in changed if key not in echoed]
     return {key: _typed(served, key, sent[key]) for key in changed}
 
@@ -82,9 +86,10 @@ def remember(
     thread.journal.states = [*thread.journal.states[1 - _RUNS_REMEMBERED :], record]
 
 
-def _echoed(thread: Thread, digests: dict[str, str], current: Json, anchor: str | None) -> set[str]:
+def _echoed(
+    thread: Thread, runs: list[Json], digests: dict[str, str], current: Json, anchor: str | None
+) -> set[str]:
     """The keys that match the past state most like the client's."""
-    runs = thread.journal.states
     position = {message["id"]: index for index, message in enumerate(thread.transcript)}
     if anchor:
         # A client that has a message has every state sent before it, so an older value is deliberate.

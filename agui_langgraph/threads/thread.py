@@ -13,7 +13,7 @@ from agui_langgraph.jsonable import Json, jsonable
 from agui_langgraph.options import Caller
 from agui_langgraph.threads.journal import Journal
 from agui_langgraph.threads.merge import Merged, merge
-from agui_langgraph.threads.messages import stored_messages
+from agui_langgraph.threads.messages import as_messages, stored_messages
 
 
 @dataclass
@@ -71,6 +71,9 @@ class Thread:
     def checkpoint(self, values: Any, snapshot: StateSnapshot | None = None) -> Checkpoint:
         values = values if isinstance(values, dict) else {}
         messages = stored_messages(values) if self.served.stores_messages else []
+        for task in snapshot.tasks if snapshot and messages else ():
+            if isinstance(task.result, dict):
+                _pin_ids(messages, as_messages(task.result.get("messages") or [], f"{task.id}:"), task.id)
         checkpoint_id = snapshot.config["configurable"]["checkpoint_id"] if snapshot else None
         return Checkpoint(snapshot, checkpoint_id, values, messages)
 
@@ -82,3 +85,15 @@ class Thread:
             return Checkpoint()
         snapshot = await self.served.graph.aget_state(self.config(checkpoint_id))
         return self.checkpoint(snapshot.values, snapshot) if snapshot.created_at else Checkpoint()
+
+
+def _pin_ids(messages: list[BaseMessage], written: list[BaseMessage], task_id: str) -> None:
+    """Until its step completes, a task's tuples and dicts get new ids each time that they are read."""
+    for pinned in (message for message in written if str(message.id).startswith(task_id)):
+        for index in reversed(range(len(messages))):
+            message = messages[index]
+            if (message.type, message.content) == (pinned.type, pinned.content) and ":" not in str(
+                message.id
+            ):
+                messages[index] = pinned
+                break

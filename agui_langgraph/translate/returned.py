@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -51,12 +50,6 @@ class Returned:
         self._calls = calls
         # Shown messages that some node has returned.
         self._returned: set[str] = set()
-        # What a subgraph said before it paused. Its node returns that only when it ends.
-        turn = takewhile(lambda message: message["role"] != "user", reversed(output.view.messages()))
-        stored = set(output.journal.stored)
-        self._before_pause: list[str] = [
-            m["id"] for m in turn if "subgraph" in m.get("metadata", ()) and m["id"] not in stored
-        ]
 
     def adopt(self, messages: list[BaseMessage], scope: Scope, given: Any = None) -> None:
         """`given` is the node's input. What it only passes along, such as examples, is not news."""
@@ -105,16 +98,16 @@ class Returned:
         call_ids = {call_id for call_id, _, _ in calls_of(message)}
         if not text and not call_ids:
             return None
-        # The node's own calls, then those that an earlier node of its graph left for it to return.
+        # What an earlier node of the same graph streamed, and left for this one to return.
         left_over = [
             message_id
             for message_id, maker in (scope.parent or scope).made.items()
             if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
             if message_id not in self._returned
         ]
-        for message_id in reversed(
-            [*([] if scope.subagent else self._before_pause), *left_over, *scope.made]
-        ):
+        # A subgraph's node returns what was said before a pause only when it ends.
+        before_pause = [] if scope.subagent else self._output.journal.unsaved
+        for message_id in reversed([*before_pause, *left_over, *scope.made]):
             shown = self._output.view.message(message_id)
             if message_id in claimed or not shown or shown["role"] != "assistant":
                 continue

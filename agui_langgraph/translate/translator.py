@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ag_ui.core import TokenUsage, token_usage_from_langchain_metadata
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.constants import START
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
@@ -80,14 +80,27 @@ class Translator:
                 self.calls.abandon(call, root)
         self._interface.close()
 
+    def settle(self, values: Json, messages: list[BaseMessage], *, is_complete: bool) -> None:
+        """Catch up with the checkpoint that the run ended on."""
+        root, output = self._scopes.root, self._output
+        self.state.finish(values)
+        self._returned.adopt(messages, root)
+        if is_complete and self.interrupts is None:
+            # A node that paused ran again from its start, and what it had called is void.
+            void = set(output.journal.unsaved) - {output.aliases.get(str(m.id), m.id) for m in messages}
+            for call in self.calls.unanswered():
+                caller = output.view.caller(call.id) or {}
+                if caller.get("id") in void and "subagentRunId" not in caller:
+                    self.calls.abandon(call, root)
+
     def unfinished(self) -> set[str]:
-        """The messages of the root graph's nodes that failed or were stopped, but for those inside tools."""
+        """The messages of the root graph's nodes that did not finish, but for those inside tools."""
         root = self._scopes.root
 
         def is_lost(maker: Scope) -> bool:
             errors = [scope.error for scope in maker.lineage() if scope.parent is root]
             return not maker.call_id and any(
-                error and not isinstance(error, GraphBubbleUp) for error in errors
+                error and not isinstance(error, ParentCommand) for error in errors
             )
 
         return {message_id for message_id, maker in root.made.items() if is_lost(maker)}

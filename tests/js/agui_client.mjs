@@ -1,8 +1,8 @@
 // Runs real HttpAgents for the Python tests. Usage: node agui_client.mjs PACKAGE
-// Each line on stdin is a command, answered by one line on stdout with the same id.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { format } from "node:util";
+import { answer } from "./commands.mjs";
 
 const { HttpAgent } = await import(process.argv[2]);
 const agents = new Map();
@@ -27,6 +27,9 @@ async function run({ client, url, threadId, headers, messages, state, parameters
     turn.request = JSON.parse(init.body);
     return fetch(target, init);
   };
+  let onAbort;
+  const aborted = new Promise((resolve) => (onAbort = resolve));
+  let isAborted = false;
   const subscriber = {
     onEvent({ event }) {
       turn.events.push(structuredClone(event));
@@ -34,12 +37,19 @@ async function run({ client, url, threadId, headers, messages, state, parameters
       if (event.type === "TEXT_MESSAGE_CONTENT") {
         text = turn.liveText[event.messageId] = (turn.liveText[event.messageId] ?? "") + event.delta;
       }
-      if (abortAfter && (event.type === abortAfter || text.includes(abortAfter))) agent.abortRun();
+      if (abortAfter && (event.type === abortAfter || text.includes(abortAfter))) {
+        isAborted = true;
+        agent.abortRun();
+        onAbort();
+      }
     },
   };
   try {
-    await currentWarnings.run(turn.warnings, () => agent.runAgent(parameters, subscriber));
+    const running = currentWarnings.run(turn.warnings, () => agent.runAgent(parameters, subscriber));
+    // If the stream's end is already on its way, an aborted run may never settle, or trip over its own abort.
+    await Promise.race([running, aborted.then(() => setTimeout(2000))]);
   } catch (error) {
+    if (isAborted) return { ...turn, messages: agent.messages, state: agent.state };
     turn.error = { message: error.message, status: error.status ?? null, body: error.payload ?? null };
   }
   return { ...turn, messages: agent.messages, state: agent.state };
@@ -59,10 +69,4 @@ process.on("unhandledRejection", (error) => {
   if (error?.name !== "AbortError") console.error("Unhandled rejection:", error);
 });
 
-createInterface({ input: process.stdin })
-  .on("line", async (line) => {
-    const { id, command, ...options } = JSON.parse(line);
-    const result = (await commands[command](options)) ?? null;
-    process.stdout.write(`${JSON.stringify({ id, result })}\n`);
-  })
-  .on("close", () => process.exit());
+answer(commands);
