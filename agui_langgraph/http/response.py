@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator
+from itertools import starmap
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -11,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from agui_langgraph.dialects.base import Frame, Writer
 from agui_langgraph.http.framing import Framing
 from agui_langgraph.runs.log import RunLog
-from agui_langgraph.runs.reader import ReaderDroppedError
+from agui_langgraph.runs.reader import BATCH_BYTES, ReaderDroppedError
 
 
 class EventStream(StreamingResponse):
@@ -53,28 +54,28 @@ class EventStream(StreamingResponse):
                 # The opening may stand for all there is so far, and the graph waits for a first reader.
                 reader.log.opened.set()
             async for batch in reader:
-                frames = [frame for entry in batch for frame in writer.write(entry)]
-                if (due := writer.next_release()) is not None and due <= time.monotonic():
+                frames: list[Frame] = []
+                for entry in batch:
+                    frames += writer.write(entry)
+                now = time.monotonic()
+                if (due := writer.next_release()) is not None and due <= now:
                     frames += writer.release()
                     due = writer.next_release()
-                if frames or not batch or self._is_quiet():
-                    for piece in reader.in_slices(self._framed(frames) or self._framing.heartbeat):
+                # A run can be busy with events that this dialect leaves out or holds back.
+                if frames or not batch or now - self._last_sent >= reader.log.limits.heartbeat:
+                    self._last_sent = now
+                    chunk = self._framed(frames) or self._framing.heartbeat
+                    for piece in reader.in_slices(chunk) if len(chunk) > BATCH_BYTES else (chunk,):
                         yield piece
-                    self._last_sent = time.monotonic()
                 if due is not None and due < self._alarm_at:
                     self._alarm_at = due
                     asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
         finally:
             reader.close()
 
-    def _is_quiet(self) -> bool:
-        """A run can be busy with events that this dialect leaves out or holds back."""
-        return time.monotonic() - self._last_sent >= self._reader.log.limits.heartbeat
-
     def _ring(self) -> None:
         self._alarm_at = math.inf
         self._reader.wake(has_news=False)
 
     def _framed(self, frames: list[Frame]) -> bytes:
-        frame = self._framing.frame
-        return b"".join([frame(json, seq) for json, seq in frames])
+        return b"".join(starmap(self._framing.frame, frames))

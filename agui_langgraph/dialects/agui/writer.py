@@ -23,6 +23,8 @@ class AgUiWriter(Writer):
         return _numbered([json for entry in entries for json in self._rewrite(entry)], after)
 
     def write(self, entry: Entry) -> list[Frame]:
+        if self._is_current and entry.type != "RUN_FINISHED":
+            return [(entry.json, entry.seq or None)]
         return _numbered(self._rewrite(entry), entry.seq)
 
     def _rewrite(self, entry: Entry) -> list[bytes]:
