@@ -64,21 +64,24 @@ async def usage(url, *, collect=False):
 
 
 @asynccontextmanager
-async def workers(count, store, **limits):
+async def workers(count, store, *, rare_gc=False, **limits):
     """Their addresses. `store` is "memory", "redis", or "bare" for a plain loop without this library."""
     async with AsyncExitStack() as stack:
         if store == "redis":
             store = (await stack.enter_async_context(RedisServer())).url
-        ports = [str(free_port()) for _ in range(count)]
+        ports = [free_port() for _ in range(count)]
         for port in ports:
-            stack.enter_context(running(sys.executable, "-m", __name__, port, store, json.dumps(limits)))
+            settings = json.dumps([port, store, rare_gc, limits])
+            stack.enter_context(running(sys.executable, "-m", __name__, settings))
         urls = [f"http://127.0.0.1:{port}/" for port in ports]
         for url in urls:
             await eventually(lambda url=url: is_up(f"{url}usage"), timeout=60)
         yield urls
 
 
-def main(port, store, limits):
+def main(port, store, rare_gc, limits):
+    if rare_gc:
+        gc.set_threshold(50_000, 20, 100)
     outcomes, process = Counter(), psutil.Process()
 
     async def count(run):
@@ -103,10 +106,10 @@ def main(port, store, limits):
         app = bare(graph, None)
     else:
         shared = None if store == "memory" else RedisStore(store)
-        app = create_app(graph, store=shared, limits=Limits(**json.loads(limits)), on_run_end=count)
+        app = create_app(graph, store=shared, limits=Limits(**limits), on_run_end=count)
     app.router.routes.append(Route("/usage", report))
-    uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level="warning")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*json.loads(sys.argv[1]))

@@ -16,9 +16,9 @@ from tests.support import run_input
 TOKEN_INTERVAL = 0.1
 
 
-async def main(streams, seconds, replies, ramp, store):
+async def main(streams, seconds, replies, ramp, store, rare_gc):
     tokens = round(seconds / TOKEN_INTERVAL)
-    async with workers(1, store) as (url,):
+    async with workers(1, store, rare_gc=rare_gc) as (url,):
         port = urlsplit(url).port
         await post(port, "/", run_input(prompt(5, 0, replies=2)))
         before, began = await usage(url, collect=True), time.monotonic()
@@ -54,4 +54,5 @@ if __name__ == "__main__":
     parser.add_argument("--ramp", type=float, default=4, help="seconds over which the streams start")
     parser.add_argument("--replies", type=int, default=1, help="model calls that share a run's tokens")
     parser.add_argument("--store", choices=["memory", "redis", "bare"], default="memory")
+    parser.add_argument("--rare-gc", action="store_true", help="raise the garbage collector's thresholds")
     asyncio.run(main(**vars(parser.parse_args())))
