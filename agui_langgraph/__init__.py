@@ -7,12 +7,22 @@ from agui_langgraph.errors import RequestError
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.options import Caller, Limits
 from agui_langgraph.runs.metrics import RunMetrics
+from agui_langgraph.runs.reader import ReaderDroppedError
 
 if TYPE_CHECKING:
     from agui_langgraph.runs.redis.store import RedisStore as RedisStore
 
 # RedisStore is left out, or `import *` would need the extra.
-__all__ = ["Caller", "GraphAdapter", "Limits", "Playground", "RequestError", "RunMetrics", "create_app"]
+__all__ = [
+    "Caller",
+    "GraphAdapter",
+    "Limits",
+    "Playground",
+    "ReaderDroppedError",
+    "RequestError",
+    "RunMetrics",
+    "create_app",
+]
 
 
 def __getattr__(name: str) -> "type[RedisStore]":
@@ -21,5 +31,5 @@ def __getattr__(name: str) -> "type[RedisStore]":
     try:
         from agui_langgraph.runs.redis.store import RedisStore
     except ModuleNotFoundError as error:
-        raise ImportError('RedisStore needs the redis extra: pip install "agui-langgraph[redis]"') from error
+        raise ImportError("RedisStore needs redis-py: install the redis extra.") from error
     return RedisStore

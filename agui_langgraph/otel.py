@@ -8,9 +8,7 @@ from agui_langgraph.runs.metrics import RunMetrics
 try:
     from opentelemetry import metrics, trace
 except ModuleNotFoundError as error:
-    raise ImportError(
-        'agui_langgraph.otel needs the otel extra: pip install "agui-langgraph[otel]"'
-    ) from error
+    raise ImportError("agui_langgraph.otel needs OpenTelemetry: install the otel extra.") from error
 
 _SCOPE = "agui_langgraph"
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)

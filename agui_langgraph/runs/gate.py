@@ -67,7 +67,12 @@ class Gate(BaseCallbackHandler):
         if self.has_begun or (name != START and "langgraph_node" in (metadata or ())):
             self.pass_through()
 
-    on_llm_new_token = on_chat_model_start = on_tool_start = on_custom_event = pass_through
+    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
+        # Raising on the loop would leave LangChain's other callbacks unawaited. The first token will do.
+        if not self.is_stopped or threading.get_ident() != self.loop_thread:
+            self.pass_through()
+
+    on_llm_new_token = on_tool_start = on_custom_event = pass_through
 
 
 class LoopGate(AsyncCallbackHandler):

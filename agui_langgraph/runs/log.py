@@ -183,13 +183,16 @@ class RunLog:
         return seq > self.last_seq
 
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
-        if self._held.size and not self._window and self._offset - self.offset_at(seq) < about_bytes:
+        # Held deltas go on joining while the reader has a batch's worth to take anyway.
+        is_close = seq == self.last_seq or self._offset - self.offset_at(seq) < about_bytes
+        if is_close and self._held.size and not self._window:
             self._number_held()
-        start = seq - self.discarded
-        if start >= len(self._entries):
+        if seq >= self.last_seq:
             return []
+        start = len(self._entries) - (self.last_seq - seq)
         limit = self._entries[start].offset + about_bytes
-        return self._entries[start : bisect_left(self._entries, limit, start, key=_OFFSET)]
+        end = None if self._offset < limit else bisect_left(self._entries, limit, start, key=_OFFSET)
+        return self._entries[start:end]
 
     def last_words(self, seq: int) -> list[Entry]:
         """What a reader who has all there is, up to `seq`, must still be told."""
@@ -210,13 +213,11 @@ class RunLog:
     def cursor_moved(self) -> None:
         if self.is_full:
             self._measure_backlog()
-        if self.floor > self.discarded:
+        if self.floor and self.floor > self.discarded:
             self._discard(min([self.floor, *(cursor.seq for cursor in self.cursors)]))
 
     def _measure_backlog(self) -> None:
-        backlog = 0
-        for cursor in self.cursors:
-            backlog = max(backlog, self.backlog(cursor))
+        backlog = max(map(self.backlog, self.cursors)) if self.cursors else 0
         if backlog > self.backlog_peak:
             self.backlog_peak = backlog
         if self.is_full != (backlog > self.limits.backlog_bytes):

@@ -62,8 +62,8 @@ class Meter:
         metrics, kind, now = self._metrics, event["type"], time.monotonic()
         if metrics.time_to_first_event is None:
             metrics.time_to_first_event = now - self._began
-        else:
-            metrics.longest_gap = max(metrics.longest_gap, now - self._last)
+        elif now - self._last > metrics.longest_gap:
+            metrics.longest_gap = now - self._last
         self._last = now
         if metrics.time_to_first_content is None and kind in _CONTENT:
             metrics.time_to_first_content = now - self._began

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,7 @@ class Reader(Cursor):
         self._taken = after
         self._is_done = False
         self._waiter: asyncio.Future[bool] | None = None
-        self._last_progress = self._loop.time()
+        self._last_progress = time.monotonic()
         # One slow timer, since a time-out on each wait would cost more than the token.
         self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
 
@@ -78,7 +79,7 @@ class Reader(Cursor):
                 self._waiter = self._loop.create_future()
                 if await self._waiter:
                     continue
-            self._last_progress = self._loop.time()
+            self._last_progress = time.monotonic()
             return batch
         raise ReaderDroppedError("The reader fell behind: see Limits.reader_stall.")
 
@@ -86,7 +87,7 @@ class Reader(Cursor):
         """For sending a large event, so that a slow client is seen to make progress."""
         for start in range(0, len(chunk), BATCH_BYTES):
             yield chunk[start : start + BATCH_BYTES]
-            self._last_progress = self._loop.time()
+            self._last_progress = time.monotonic()
 
     def wake(self, has_news: bool = True) -> None:
         if self._waiter:
@@ -105,7 +106,7 @@ class Reader(Cursor):
         self.wake()
 
     def _check(self) -> None:
-        limits, quiet = self.log.limits, self._loop.time() - self._last_progress
+        limits, quiet = self.log.limits, time.monotonic() - self._last_progress
         is_stalled = self._waiter is None and quiet >= limits.reader_stall
         if is_stalled and (not self._patient or self.log.backlog(self) > limits.backlog_bytes):
             self.drop()

@@ -276,4 +276,4 @@ def test_redis_is_an_extra():
     code = "import sys; sys.modules['redis'] = None; import agui_langgraph as a; print('fine'); a.RedisStore"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "fine\n"
-    assert "agui-langgraph[redis]" in result.stderr
+    assert "install the redis extra" in result.stderr
