@@ -123,7 +123,7 @@ async def compare(workload_name, rounds, stack):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--stack", choices=STACKS, default="plain", help="as uvicorn or uvicorn[standard] runs"
     )

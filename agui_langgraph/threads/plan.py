@@ -82,11 +82,14 @@ async def _plan_resume(turn: Turn, news: history.News, writes: Json) -> None:
         )
         raise RequestError(409, "state_conflict", message, field=f"state.{clashes[0]}")
     values = copilotkit.keeping_parked_calls(turn.with_conventions(writes), thread.head.values)
-    # A nested agent's calls are out of reach here, so the front end is asked for them again.
+    # The front end is asked again for a nested agent's calls, which are out of reach here, and for those
+    # that it reports as failed: `useChat` shows a call that waits for an approval that way.
     stored = set(thread.journal.stored)
     own_calls = {call["id"] for m in turn.shown if m["id"] in stored for call in m.get("toolCalls", ())}
     results = [
-        m for m in news.results if m["toolCallId"] in own_calls and thread.served.has_reducer("messages")
+        m
+        for m in news.results
+        if m["toolCallId"] in own_calls and not m.get("error") and thread.served.has_reducer("messages")
     ]
     turn.shown = mending.with_results(turn.shown, results)
     update = {"messages": [from_client(result) for result in results]} if results else None
