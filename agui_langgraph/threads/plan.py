@@ -120,12 +120,11 @@ async def _plan_next(turn: Turn, news: history.News, writes: Json) -> None:
         earlier = _given_before(turn, replayed.pop("messages", []), news.replaces)
         journal.forget_branch(turn.shown, len(earlier))
     turn.shown = mending.without_open_calls(turn.shown, journal.pending_calls)
-    if thread.served.stores_messages:
-        earlier = earlier + mending.owed_messages(journal, turn.shown)
-        earlier = mending.with_all_results(earlier, turn.shown, journal.aliases)
-        # Shown now, so that the run needs no snapshot at its end.
-        if turn.forks or len(earlier) != len(thread.head.messages):
-            turn.shown = thread.merge(turn.shown, earlier).messages
+    earlier = earlier + mending.owed_messages(journal, turn.shown)
+    earlier = mending.with_all_results(earlier, turn.shown, journal.aliases)
+    # Shown now, so that the run needs no snapshot at its end.
+    if thread.served.stores_messages and (turn.forks or len(earlier) != len(thread.head.messages)):
+        turn.shown = thread.merge(turn.shown, earlier).messages
     users = [message for message in news.messages if message["role"] == "user"]
     turn.shown = turn.shown + users
     turn.give(earlier + new, writes, replayed)

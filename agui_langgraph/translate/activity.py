@@ -106,7 +106,8 @@ class Activity:
 
     def _patch(self, operation: Json) -> None:
         self._unchecked_size += len(encode(operation))
-        if _is_due(self._unchecked_size, self._checked_size):
+        may_fail = self._model or self._checked_size + self._unchecked_size > _MAX_BYTES
+        if may_fail and _is_due(self._unchecked_size, self._checked_size):
             props = from_json(encode(self.message["content"]))
             props = jsonpatch.apply_patch(props, [operation], in_place=True)
             if reason := self._problem(props, growing=True):

@@ -11,6 +11,7 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
 from langgraph.types import interrupt
 
 from agui_langgraph import GraphAdapter
@@ -186,3 +187,17 @@ async def test_guardrail_deleted_user_message_after_lost_snapshot(site):
     await app.run("bad", abort_after="STEP_FINISHED")
     await app.run("three")
     assert "bad" not in [m.text for m in model.seen[-1]]
+
+
+async def test_an_entrypoint_gets_the_turn_that_was_stopped(site):
+    model = ScriptedModel([["half", 30.0], "whole"])
+
+    @entrypoint()
+    async def flow(messages: list, *, previous=None):
+        messages = [*(previous or []), *messages]
+        return [*messages, await model.ainvoke(messages)]
+
+    app = await site(flow)
+    await app.run("one", abort_after="half")
+    assert texts_of(await app.run("two")) == ["one", "half", "two", "whole"]
+    assert [message.text for message in model.seen[-1]] == ["one", "half", "two"]
