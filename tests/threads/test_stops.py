@@ -26,6 +26,7 @@ from tests.threads.moves import (
     quick,
     slow,
     stop_at_once,
+    texts_of,
     yes,
 )
 
