@@ -185,7 +185,7 @@ async def test_own_components_load_lazily_and_a_broken_one_harms_no_other(stage,
     await page.evaluate("loadGauge()")
     await expect(page.get_by_text("Gauge at 2")).to_be_visible()
     await stage.do(lambda: picky.patch("/value", 7))
-    await expect(page.get_by_text("7.0")).to_be_visible()
+    await expect(page.get_by_text("7.0", exact=True)).to_be_visible()
     await stage.do(gauge.unmount)
     await page.wait_for_function("() => window.gaugeGone")
 
