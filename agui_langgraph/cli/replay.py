@@ -86,8 +86,7 @@ class _Playback:
         """Start the run, and give the client the conversation that the recorded one had."""
         log, wanted = self._log, self.view.messages()
         log.rebase()
-        version = present(protocolVersion=log.info.protocol_version and "1.0")
-        log.append({"type": "RUN_STARTED", **self._ids, **version})
+        log.append(log.info.started())
         held = [message.model_dump(by_alias=True, exclude_none=True) for message in request.messages]
         if differs(held, wanted) or any(message["role"] == "activity" for message in shown_before):
             for event in correction(held, wanted, shown_before):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, present
+from agui_langgraph.jsonable import Json
 from agui_langgraph.runs.log import Base, RunInfo, RunLog
 from agui_langgraph.snapshots import correction
 
@@ -40,13 +40,7 @@ def where_to_start(log: RunLog, last_seen: int) -> Start:
 
 def _snapshot(info: RunInfo, base: Base) -> list[Json]:
     view = base.view()
-    started = {
-        "type": "RUN_STARTED",
-        "threadId": info.thread_id,
-        "runId": info.run_id,
-        **present(protocolVersion=info.protocol_version and "1.0"),
-        "metadata": {"snapshot": True},
-    }
+    started = {**info.started(), "metadata": {"snapshot": True}}
     structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]
     items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
     state = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []

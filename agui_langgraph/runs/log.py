@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic_core import from_json
 
-from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.deltas import JOINABLE, HeldDeltas
 from agui_langgraph.runs.reader import BATCH_BYTES, Cursor, Reader
@@ -33,6 +33,13 @@ class RunInfo:
     fingerprint: str = ""
     protocol_version: str | None = None
     resumable: bool = False
+
+    def started(self) -> Json:
+        """The run's first event."""
+        version = self.protocol_version and "1.0"
+        return present(
+            type="RUN_STARTED", threadId=self.thread_id, runId=self.run_id, protocolVersion=version
+        )
 
 
 class Entry(NamedTuple):

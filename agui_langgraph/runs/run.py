@@ -12,7 +12,7 @@ from langgraph.runtime import RunControl
 from agui_langgraph import copilotkit
 from agui_langgraph.errors import logger
 from agui_langgraph.frontend import ServedRun, served_run
-from agui_langgraph.jsonable import Json, present
+from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Caller
 from agui_langgraph.runs import ending, tap
 from agui_langgraph.runs.gate import Gate, LoopGate
@@ -50,12 +50,9 @@ class Run:
         log.on_audience = self._watchdog.check_audience
 
     def begin(self) -> None:
-        turn, info = self._turn, self._log.info
+        turn = self._turn
         self._log.rebase()
-        started = present(
-            threadId=info.thread_id, runId=info.run_id, protocolVersion=info.protocol_version and "1.0"
-        )
-        self._send({"type": "RUN_STARTED", **started})
+        self._send(self._log.info.started())
         # Sent past the view, which has all this already.
         if differs(turn.sent, turn.shown):
             for event in correction(turn.sent, turn.shown, turn.thread.transcript):

@@ -12,14 +12,11 @@ from langgraph.prebuilt import ToolNode
 from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, chat, contents, parallel, speaker
+from tests.threads.moves import texts_of
 
 
 def echo_model(**options):
     return ScriptedModel(lambda messages: f"Re {messages[-1].text}", **options)
-
-
-def words(turn):
-    return [text for _, text in turn.transcript]
 
 
 @pytest.mark.parametrize("sends", ["whole transcript", "only the new message"])
@@ -31,8 +28,8 @@ async def test_both_ways_of_sending_give_the_same_thread(site, sends):
             app.client.messages = []
         turn = await app.run(text)
 
-    assert words(turn) == ["a", "Re a", "b", "Re b", "a", "Re a"]
-    assert [message.text for message in model.seen[-1]] == words(turn)[:-1]
+    assert texts_of(turn) == ["a", "Re a", "b", "Re b", "a", "Re a"]
+    assert [message.text for message in model.seen[-1]] == texts_of(turn)[:-1]
     assert bool(turn.of_type("MESSAGES_SNAPSHOT")) == (sends == "only the new message")
 
 
@@ -41,7 +38,7 @@ async def test_reasoning_is_put_in_order_too(site):
     app = await site(chat(ScriptedModel([reply, reply])))
     await app.run("a")
     app.client.messages = app.client.messages[1:]
-    assert words(await app.run("b")) == ["a", "Hm", "Yes", "b", "Hm", "Yes"]
+    assert texts_of(await app.run("b")) == ["a", "Hm", "Yes", "b", "Hm", "Yes"]
 
 
 async def test_the_client_cannot_rewrite_or_extend_history(site):
@@ -58,7 +55,7 @@ async def test_the_client_cannot_rewrite_or_extend_history(site):
     ]
     turn = await app.run("b")
     assert contents(model.seen[-1]) == [("human", "a"), ("ai", "Re a"), ("human", "b")]
-    assert words(turn) == ["a", "Re a", "b", "Re b"]
+    assert texts_of(turn) == ["a", "Re a", "b", "Re b"]
 
 
 @pytest.mark.parametrize("allowed", [True, False])
@@ -94,7 +91,7 @@ async def test_an_unknown_thread_takes_the_transcript(site):
     ]
     await app.run("b")
     assert contents(model.seen[0]) == [("human", "a"), ("ai", ""), ("tool", "ok"), ("human", "b")]
-    assert words(await app.run("c")) == ["a", "", "ok", "nested", "b", "Re b", "c", "Re c"]
+    assert texts_of(await app.run("c")) == ["a", "", "ok", "nested", "b", "Re b", "c", "Re c"]
 
 
 @pytest.mark.parametrize("with_result", [True, False])
@@ -121,7 +118,7 @@ async def test_a_nodes_own_call_runs_even_if_the_client_has_its_id(serve, connec
     graph = chain(always_add).builder.add_node("tools", ToolNode([add])).add_edge("always_add", "tools")
     client = await connect(await serve(create_app(graph.compile())))
     await client.run("a")
-    assert words(await client.run("b")) == ["a", "", "2", "b", "", "2"]
+    assert texts_of(await client.run("b")) == ["a", "", "2", "b", "", "2"]
 
 
 class Counting(MessagesState):
@@ -153,8 +150,8 @@ async def test_forks(site, position, change):
     turn = await app.run()
 
     asked = [*"abc"[: position // 2], last["content"]]
-    assert words(turn) == [text for question in asked for text in (question, f"Re {question}")]
-    assert [message.text for message in model.seen[-1]] == words(turn)[:-1]
+    assert texts_of(turn) == [text for question in asked for text in (question, f"Re {question}")]
+    assert [message.text for message in model.seen[-1]] == texts_of(turn)[:-1]
     assert turn.state == {"log": asked}
     assert not turn.of_type("MESSAGES_SNAPSHOT")
     assert (await app.graph.aget_state(old_head)).values["log"] == ["a", "b", "c"]
@@ -166,10 +163,10 @@ async def test_forking_a_thread_made_elsewhere(site, position):
     app = await site(counting(echo_model()), readonly_state=["log"])
     for text in "ab":
         await app.graph.ainvoke({"messages": [text]}, app.config)
-    assert words(await app.run()) == ["a", "Re a", "b", "Re b"]
+    assert texts_of(await app.run()) == ["a", "Re a", "b", "Re b"]
     app.client.messages = app.client.messages[: position + 1]
     turn = await app.run()
-    assert words(turn) == ["a", "Re a", "b", "Re b"][: position + 2]
+    assert texts_of(turn) == ["a", "Re a", "b", "Re b"][: position + 2]
     assert turn.state == {"log": ["a", "b"][: position // 2 + 1]}
 
 
@@ -182,7 +179,7 @@ async def test_regenerating_within_a_seeded_transcript(site):
     ]
     await app.run("b")
     app.client.messages.pop()
-    assert words(await app.run()) == ["a", "old", "b", "Re b"]
+    assert texts_of(await app.run()) == ["a", "old", "b", "Re b"]
     assert contents(model.seen[-1]) == [("human", "a"), ("ai", "old"), ("human", "b")]
 
 
@@ -210,7 +207,7 @@ async def test_changes_made_outside_reach_the_client(site):
     app = await site(chat(echo_model()))
     await app.run("a")
     await app.graph.aupdate_state(app.config, {"messages": [HumanMessage("By mail"), AIMessage("Noted")]})
-    assert words(await app.run()) == ["a", "Re a", "By mail", "Noted"]
+    assert texts_of(await app.run()) == ["a", "Re a", "By mail", "Noted"]
 
 
 async def test_a_call_id_that_repeats_across_turns(site):
@@ -220,7 +217,7 @@ async def test_a_call_id_that_repeats_across_turns(site):
     app = await site(create_agent(model, [add]))
     await app.run("a")
     turn = await app.run("b")
-    assert words(turn) == ["a", "", "2", "Done", "b", "", "4", "Done"]
+    assert texts_of(turn) == ["a", "", "2", "Done", "b", "", "4", "Done"]
     assert [m["toolCallId"] for m in (await app.thread())["messages"] if m["role"] == "tool"] == [
         "call_0",
         "call_0~2",
@@ -236,14 +233,14 @@ async def test_a_summary_is_not_chat_and_old_turns_are_not_fed_back(site):
     app = await site(create_agent(model, middleware=[summarise]))
     turns = [await app.run(text) for text in "abcd"]
 
-    assert words(turns[-1]) == [text for question in "abcd" for text in (question, f"Re {question}")]
+    assert texts_of(turns[-1]) == [text for question in "abcd" for text in (question, f"Re {question}")]
     assert (await app.thread())["messages"] == turns[-1].messages
     assert not any(turn.of_type("MESSAGES_SNAPSHOT") or "SUMMARY" in str(turn.events) for turn in turns)
     assert "SUMMARY" in model.seen[-1][0].text
     assert "a" not in [message.text for message in model.seen[-1]]
 
     app.client.messages = app.client.messages[:3]
-    assert words(await app.run()) == ["a", "Re a", "b", "Re b"]
+    assert texts_of(await app.run()) == ["a", "Re a", "b", "Re b"]
     assert contents(model.seen[-1]) == [("human", "a"), ("ai", "Re a"), ("human", "b")]
 
 
@@ -251,7 +248,7 @@ async def test_a_redacted_user_message_is_not_fed_back(site):
     model = ScriptedModel(lambda _: "Ok")
     app = await site(create_agent(model, middleware=[PIIMiddleware("email")]))
     first = await app.run("I am a@example.com")
-    assert words(first) == ["I am [REDACTED_EMAIL]", "Ok"]
+    assert texts_of(first) == ["I am [REDACTED_EMAIL]", "Ok"]
     app.client.messages[0]["content"] = "I am a@example.com"
     await app.run("b")
     assert [message.text for message in model.seen[-1]] == ["I am [REDACTED_EMAIL]", "Ok", "b"]
@@ -324,4 +321,4 @@ async def test_without_a_checkpointer_a_snapshot_spares_earlier_components(serve
 
     client = await connect(await serve(create_app(chain(draw, speaker(echo_model())))))
     await client.run("a")
-    assert words(await client.run("b")) == ["a", {"title": "a"}, "Re a", "b", {"title": "b"}, "Re b"]
+    assert texts_of(await client.run("b")) == ["a", {"title": "a"}, "Re a", "b", {"title": "b"}, "Re b"]

@@ -18,6 +18,7 @@ from agui_langgraph.threads.journal import Journal
 from agui_langgraph.threads.messages import NO_RESULT
 from tests.graphs import chain, chat, contents, speaker
 from tests.support import http_client, open_stream, post, run_input, texts
+from tests.threads.moves import slow
 
 
 @tool
@@ -26,13 +27,7 @@ async def quick() -> str:
     return "quick result"
 
 
-@tool
-async def stuck() -> str:
-    """Never answer."""
-    await asyncio.Event().wait()
-
-
-BOTH = AIMessage("On it", tool_calls=[*call("quick", id="q").tool_calls, *call("stuck", id="s").tool_calls])
+BOTH = AIMessage("On it", tool_calls=[*call("quick", id="q").tool_calls, *call("slow", id="s").tool_calls])
 
 
 def one_tool_node(model, tools):
@@ -57,7 +52,7 @@ def assert_mended(model, turn):
 @pytest.mark.parametrize("build", [create_agent, one_tool_node])
 async def test_a_stop_in_mid_tool(site, build):
     model = ScriptedModel([BOTH, "Fine"])
-    app = await site(build(model, [quick, stuck]))
+    app = await site(build(model, [quick, slow]))
     await app.run("a", abort_after="TOOL_CALL_RESULT")
     assert_mended(model, await app.run("b"))
     assert [m["metadata"]["status"] for m in (await app.thread())["messages"][2:4]] == [
@@ -68,7 +63,7 @@ async def test_a_stop_in_mid_tool(site, build):
 
 async def test_a_crash_in_mid_tool(site, monkeypatch):
     model = ScriptedModel([BOTH, "Fine"], tags=["worker"])
-    app = await site(create_agent(model, [quick, stuck]))
+    app = await site(create_agent(model, [quick, slow]))
     with monkeypatch.context() as crash:  # a killed server never writes the journal
         crash.setattr(Journal, "save", lambda *_: asyncio.sleep(0))
         await app.run("a", abort_after="TOOL_CALL_RESULT")

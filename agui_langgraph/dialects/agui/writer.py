@@ -1,13 +1,11 @@
 """The log as it is, or without what clients before 1.0 reject."""
 
-import time
-
 from pydantic_core import from_json
 
 from agui_langgraph import copilotkit
 from agui_langgraph.dialects.base import Frame, Reading, Writer
 from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.runs.log import Entry
+from agui_langgraph.runs.log import Entry, stamped
 from agui_langgraph.threads.content import text_of
 
 
@@ -18,8 +16,8 @@ class AgUiWriter(Writer):
         self._legacy_interrupts = reading.settings.legacy_interrupts
 
     def open(self) -> list[Frame]:
-        after, stamp = self._start.after, {"timestamp": time.time_ns() // 1_000_000}
-        entries = [Entry(after, event["type"], encode(event | stamp)) for event in self._start.snapshot]
+        after = self._start.after
+        entries = [Entry(after, event["type"], stamped(event)) for event in self._start.snapshot]
         return _numbered([json for entry in entries for json in self._rewrite(entry)], after)
 
     def write(self, entry: Entry) -> list[Frame]:
