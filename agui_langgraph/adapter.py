@@ -53,9 +53,10 @@ class GraphAdapter:
         try:
             for event in start.snapshot:
                 yield _events().validate_python(event)
-            async for batch in reader:
-                for entry in batch:
+            while not reader.is_done:
+                for entry in reader.take():
                     yield _events().validate_json(entry.json)
+                await reader.more()
         finally:
             reader.close()
             await self._runner.stopped(log)

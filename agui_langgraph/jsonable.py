@@ -14,7 +14,13 @@ from uuid import UUID
 
 from langchain_core.runnables import Runnable
 from pydantic import AnyUrl, BaseModel, SecretBytes, SecretStr
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+from pydantic_core import (
+    PydanticSerializationError,
+    SchemaSerializer,
+    core_schema,
+    to_json,
+    to_jsonable_python,
+)
 
 Json = dict[str, Any]
 
@@ -23,12 +29,14 @@ _PLAIN = frozenset((int, bool, type(None)))
 _SCALARS = (date, time, timedelta, Decimal, UUID, PurePath, AnyUrl, SecretStr, SecretBytes)
 # Legal in JSON, but many line readers split on them.
 _LINE_BREAKS = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
+# Made once: `to_json` would read its options again for each token.
+_to_json = SchemaSerializer(core_schema.any_schema(), {"ser_json_inf_nan": "null"}).to_json
 
 
 def encode(value: Any) -> bytes:
     """One line of JSON. `value` holds only what `jsonable` returns, and any strings."""
     try:
-        line = to_json(value, inf_nan_mode="null")
+        line = _to_json(value)
     except PydanticSerializationError:  # a lone surrogate
         line = to_json(jsonable(value))
     if not line.isascii():

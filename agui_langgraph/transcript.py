@@ -1,5 +1,6 @@
 """AG-UI events folded into the messages and state that a client ends up with."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -27,8 +28,8 @@ class Transcript:
         # What a reader who joins now must be told has begun, in order.
         self._begun: dict[tuple[str | None, ...], Json] = {}
         # Deltas wait here, since adding each to its string would be quadratic.
-        self._text: dict[str, list[str]] = {}
-        self._arguments: dict[str, list[str]] = {}
+        self._text: defaultdict[str, list[str]] = defaultdict(list)
+        self._arguments: defaultdict[str, list[str]] = defaultdict(list)
         self._load(messages)
 
     def apply(self, event: Json) -> None:
@@ -92,7 +93,7 @@ class Transcript:
         _merge_metadata(message, event)
 
     def _message_content(self, event: Json) -> None:
-        self._text.setdefault(event["messageId"], []).append(event["delta"])
+        self._text[event["messageId"]].append(event["delta"])
 
     def _message_end(self, event: Json) -> None:
         self._close(event)
@@ -113,7 +114,7 @@ class Transcript:
         self._calls[call["id"]] = (message, call)
 
     def _call_arguments(self, event: Json) -> None:
-        self._arguments.setdefault(event["toolCallId"], []).append(event["delta"])
+        self._arguments[event["toolCallId"]].append(event["delta"])
 
     def _call_result(self, event: Json) -> None:
         # Clients put a result after its call, behind any results and activities already there.

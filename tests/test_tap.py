@@ -51,11 +51,11 @@ async def events(**config):
 async def test_the_events_are_those_of_plain_astream_events(monkeypatch):
     plain = await events()
     built = []
-    build = tap._Shortcut.call_soon_threadsafe
-    monkeypatch.setattr(tap._Shortcut, "call_soon_threadsafe", lambda *a: (built.append(a[-1]), build(*a)))
+    build = tap._Shortcut.send_nowait
+    monkeypatch.setattr(tap._Shortcut, "send_nowait", lambda *a: (built.append(a[-1]), build(*a)))
     assert await events(callbacks=tap.Tap([])) == plain
     # The shortcut is in use: LangChain built one token's event for each of the four calls.
-    assert sum(isinstance(e, dict) and e["event"] == "on_chat_model_stream" for e in built) == 4
+    assert sum(e["event"] == "on_chat_model_stream" for e in built) == 4
 
 
 async def test_a_run_works_without_the_shortcut(monkeypatch):

@@ -34,6 +34,9 @@ class Reading:
 class Writer:
     """Rewrites one run's events for one reader."""
 
+    # Whether it has `release`.
+    holds_back = False
+
     def open(self) -> list[Frame]:
         """What comes ahead of the log's entries."""
         raise NotImplementedError
@@ -41,13 +44,9 @@ class Writer:
     def write(self, entry: Entry) -> list[Frame]:
         raise NotImplementedError
 
-    def release(self) -> list[Frame]:
-        """What was held back and is now due."""
-        return []
-
-    def next_release(self) -> float | None:
-        """When something is due, by `time.monotonic`, if anything is held back."""
-        return None
+    def release(self) -> tuple[list[Frame], float]:
+        """What was held back and is now due, and when more will be, by `time.monotonic`."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,7 +21,6 @@ class EventStream(StreamingResponse):
         self._reader = log.read(after)
         self._writer = writer
         self._framing = framing
-        self._last_sent = time.monotonic()
         self._alarm_at = math.inf
         super().__init__(self._chunks(), media_type=framing.media_type, headers=framing.headers)
 
@@ -46,36 +45,39 @@ class EventStream(StreamingResponse):
             await self.background()
 
     async def _chunks(self) -> AsyncIterator[bytes]:
-        reader, writer = self._reader, self._writer
+        reader, writer, frame = self._reader, self._writer, self._framing.frame
+        heartbeat, last_sent = reader.log.limits.heartbeat, reader.last_progress
         try:
             if opening := writer.open():
-                for piece in reader.in_slices(self._framed(opening)):
+                for piece in reader.in_slices(b"".join(starmap(frame, opening))):
                     yield piece
                 # The opening may stand for all there is so far, and the graph waits for a first reader.
                 reader.log.opened.set()
-            async for batch in reader:
-                frames: list[Frame] = []
-                for entry in batch:
-                    frames += writer.write(entry)
-                now = time.monotonic()
-                if (due := writer.next_release()) is not None and due <= now:
-                    frames += writer.release()
-                    due = writer.next_release()
+            while not reader.is_done:
+                frames = []
+                for entry in reader.take():
+                    for json, seq in writer.write(entry):
+                        frames.append(frame(json, seq))
+                if writer.holds_back:
+                    frames += starmap(frame, self._release())
                 # A run can be busy with events that this dialect leaves out or holds back.
-                if frames or not batch or now - self._last_sent >= reader.log.limits.heartbeat:
-                    self._last_sent = now
-                    chunk = self._framed(frames) or self._framing.heartbeat
+                if frames or reader.last_progress - last_sent >= heartbeat:
+                    last_sent = reader.last_progress
+                    chunk = b"".join(frames) or self._framing.heartbeat
                     for piece in reader.in_slices(chunk) if len(chunk) > BATCH_BYTES else (chunk,):
                         yield piece
-                if due is not None and due < self._alarm_at:
-                    self._alarm_at = due
-                    asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
+                await reader.more()
         finally:
             reader.close()
 
+    def _release(self) -> list[Frame]:
+        """What the writer held back until now. Sets an alarm for the rest."""
+        frames, due = self._writer.release()
+        if due < self._alarm_at:
+            self._alarm_at = due
+            asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
+        return frames
+
     def _ring(self) -> None:
         self._alarm_at = math.inf
-        self._reader.wake(has_news=False)
-
-    def _framed(self, frames: list[Frame]) -> bytes:
-        return b"".join(starmap(self._framing.frame, frames))
+        self._reader.wake()

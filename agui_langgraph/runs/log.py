@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from bisect import bisect_left
 from collections.abc import Callable
@@ -21,6 +22,8 @@ TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
 
 # What Python spends on an entry besides its JSON.
 _ENTRY_OVERHEAD = 160
+# Sizes are checked as deltas pile up by this fraction of a limit, not for each token.
+_CHECKS_PER_LIMIT = 64
 _OFFSET = attrgetter("offset")
 
 
@@ -85,9 +88,12 @@ class RunLog:
         self.stop_reason: str | None = None
         self.cursors: set[Cursor] = set()
         self.attachments = 0
+        # Whether a reader has all there is, so that nothing is gained by holding a delta to join the next.
+        self.is_awaited = False
         self.is_full = False
         self.backlog_peak = 0
         self.json_bytes = 0
+        self.longest_gap = 0.0
         # Set once a client has the first event, or has left.
         self.opened = asyncio.Event()
         # Set by the run.
@@ -95,7 +101,11 @@ class RunLog:
         self.on_stop: Callable[[], None] = _nothing
         self.on_audience: Callable[[], None] = _nothing
         self.on_pressure: Callable[[bool], None] = _nothing
+        # Set by the meter. It hears of all but deltas.
+        self.on_event: Callable[[Json], None] = _nothing
         self._entries: list[Entry] = []
+        self._written_at = math.inf
+        self._next_check = 0
         self._offset = self._discarded_offset = 0
         self._allowance = limits.log_bytes
         # The offset less the size, which changes only in a rebase.
@@ -128,28 +138,41 @@ class RunLog:
     def detach(self) -> None:
         """Let go of the run, which the log outlives."""
         self.view = None
-        self.on_stop = self.on_audience = self.on_pressure = _nothing
+        self.on_stop = self.on_audience = self.on_pressure = self.on_event = _nothing
         self._flowing.clear()
 
     # Writing
 
     def append(self, event: Json) -> None:
+        now = time.monotonic()
+        if now - self._written_at > self.longest_gap:
+            self.longest_gap = now - self._written_at
+        self._written_at = now
         kind, held = event["type"], self._held
         is_delta = kind in JOINABLE and "metadata" not in event
         if held.size and not (is_delta and kind == held.type):
             self._number_held()
         if not is_delta:
+            self.on_event(event)
             self._add(kind, stamped(event))
         elif self.limits.join_window:
             self._hold_for_window(held.add(event))
+        elif self.is_awaited:
+            self._add(kind, stamped(event))
         else:
             held.add(event)
             self._wake()
-        if held.size >= self._most_held:
+        if not is_delta or self._offset + held.size >= self._next_check:
+            self._check_sizes()
+
+    def _check_sizes(self) -> None:
+        if self._held.size >= self._most_held:
             self._number_held()
         self._measure_backlog()
-        if self._offset - self._saved + held.size > self._allowance:
+        if self._offset - self._saved + self._held.size > self._allowance:
             self._trim()
+        step = min(self._allowance, self.limits.backlog_bytes) // _CHECKS_PER_LIMIT
+        self._next_check = self._offset + self._held.size + step
 
     def _add(self, kind: str, json: bytes) -> None:
         self.last_seq += 1
@@ -174,6 +197,7 @@ class RunLog:
             self._add(event["type"], stamped(event))
 
     def _wake(self) -> None:
+        self.is_awaited = False
         for cursor in self.cursors:
             cursor.wake()
 
@@ -189,10 +213,12 @@ class RunLog:
     def is_past_end(self, seq: int) -> bool:
         return seq > self.last_seq
 
+    def has_news(self, seq: int) -> bool:
+        return seq < self.last_seq or self.finished or bool(self._held.size and not self._window)
+
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
         # Held deltas go on joining while the reader has a batch's worth to take anyway.
-        is_close = seq == self.last_seq or self._offset - self.offset_at(seq) < about_bytes
-        if is_close and self._held.size and not self._window:
+        if self._held.size and not self._window and self._offset - self.offset_at(seq) < about_bytes:
             self._number_held()
         if seq >= self.last_seq:
             return []
@@ -235,7 +261,7 @@ class RunLog:
 
     def allow(self, size: int) -> None:
         """Set how large the log may be."""
-        self._allowance = size
+        self._allowance, self._next_check = size, 0
         if self.size > size:
             self._trim()
 

@@ -1,9 +1,8 @@
-"""A callback that marks each reply before the graph stores it."""
+"""Marks each reply before the graph stores it."""
 
 from typing import Any
 from uuid import UUID
 
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
@@ -13,11 +12,8 @@ from agui_langgraph.threads.messages import MARK, MARK_VERSION, calls_of, mark_o
 from agui_langgraph.translate.returned import messages_in
 
 
-class Marker(BaseCallbackHandler):
+class Marker:
     """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
-
-    run_inline = True
-    raise_error = True
 
     def __init__(self, given: list[BaseMessage]) -> None:
         self._forged_calls: set[str | None] = set()
@@ -32,17 +28,14 @@ class Marker(BaseCallbackHandler):
     def mark_for(self, run_id: str) -> Json:
         return self._marks.pop(run_id, {})
 
-    def on_chat_model_start(
-        self, *args: Any, run_id: UUID, metadata: Json | None = None, **kwargs: Any
-    ) -> None:
-        # Only callbacks can see this; the event does not have it.
-        structured = "ls_structured_output_format" in (kwargs.get("options") or {})
+    def model_started(self, run_id: UUID, metadata: Json, options: Json) -> None:
         mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
-        if structured:
+        # Only callbacks can see this; the event does not have it.
+        if "ls_structured_output_format" in options:
             mark["structured"] = True
-        self._metadata[run_id] = {**(metadata or {}), MARK: mark}
+        self._metadata[run_id] = {**metadata, MARK: mark}
 
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+    def model_ended(self, run_id: UUID, response: LLMResult) -> None:
         metadata = self._metadata.pop(run_id, None)
         generation = response.generations[0][0] if response.generations and response.generations[0] else None
         if not (
@@ -58,13 +51,13 @@ class Marker(BaseCallbackHandler):
             if structured or not copilotkit.shows_call(metadata, name):
                 mark.setdefault("hiddenCalls", []).append(call_id)
 
-    def on_chain_end(self, outputs: Any, **kwargs: Any) -> None:
+    def vouch_for_output(self, outputs: Any) -> None:
         for message in messages_in(outputs) if self._forged_calls else ():
             self._vouch_for(message)
 
-    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+    def refuse_if_forged(self, call_id: str | None) -> None:
         # ToolNode runs the last assistant message's calls, even if they have results.
-        if kwargs.get("tool_call_id") in self._forged_calls:
+        if call_id in self._forged_calls:
             raise PermissionError("This tool call came from the client's transcript, not from the model.")
 
     def _vouch_for(self, message: BaseMessage) -> None:

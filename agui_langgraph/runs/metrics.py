@@ -8,7 +8,8 @@ from ag_ui.core import TokenUsage
 from agui_langgraph.jsonable import Json
 from agui_langgraph.runs.log import RunLog
 
-_CONTENT = ("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_START", "ACTIVITY_SNAPSHOT")
+# A message starts with its first text or tool call.
+_CONTENT = ("TEXT_MESSAGE_START", "REASONING_MESSAGE_START", "ACTIVITY_SNAPSHOT")
 
 
 @dataclass(frozen=True)
@@ -51,22 +52,20 @@ class Meter:
     def __init__(self, log: RunLog, caller_id: str | None) -> None:
         self._log = log
         self._metrics = RunMetrics(log.info.thread_id, log.info.run_id, caller_id, log.info.protocol_version)
-        self._began = self._last = time.monotonic()
+        self._began = time.monotonic()
         self._tool_names: dict[str, str] = {}
+        log.on_event = self._observe
 
     def know_calls(self, calls: list[Json]) -> None:
         """Calls from an earlier run that this one may answer."""
         self._tool_names |= {call["id"]: call["function"]["name"] for call in calls}
 
-    def observe(self, event: Json) -> None:
-        metrics, kind, now = self._metrics, event["type"], time.monotonic()
+    def _observe(self, event: Json) -> None:
+        metrics, kind = self._metrics, event["type"]
         if metrics.time_to_first_event is None:
-            metrics.time_to_first_event = now - self._began
-        elif now - self._last > metrics.longest_gap:
-            metrics.longest_gap = now - self._last
-        self._last = now
+            metrics.time_to_first_event = time.monotonic() - self._began
         if metrics.time_to_first_content is None and kind in _CONTENT:
-            metrics.time_to_first_content = now - self._began
+            metrics.time_to_first_content = time.monotonic() - self._began
         if kind == "TOOL_CALL_START":
             self._tool_names[event["toolCallId"]] = event["toolCallName"]
         elif kind == "TOOL_CALL_RESULT":
@@ -81,7 +80,7 @@ class Meter:
         metrics, log = self._metrics, self._log
         metrics.outcome = terminal.get("outcome", {}).get("type", "error")
         metrics.error_code = terminal.get("code")
-        metrics.duration = self._last - self._began
+        metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap
         metrics.events, metrics.bytes, metrics.backlog_peak = log.last_seq, log.json_bytes, log.backlog_peak
         metrics.reconnects = max(log.attachments - 1, 0)
         metrics.usage = [TokenUsage.model_validate(usage) for usage in terminal.get("usage", ())]

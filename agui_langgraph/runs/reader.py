@@ -44,55 +44,60 @@ class Cursor:
 
 
 class Reader(Cursor):
-    """Yields batches of entries until the run ends. An empty batch means that a heartbeat is due."""
+    """A client's cursor. Until it `is_done`: `take` a batch, send it, and await `more`."""
 
     def __init__(self, log: RunLog, after: int, patient: bool) -> None:
         super().__init__(log, after, clients=1)
         self._loop = asyncio.get_running_loop()
         self.dropped: asyncio.Future[None] = self._loop.create_future()
+        self.is_done = False
+        self.last_progress = time.monotonic()
         self._patient = patient
-        self._taken = after
-        self._is_done = False
-        self._waiter: asyncio.Future[bool] | None = None
-        self._last_progress = time.monotonic()
+        # The last entry of the batch that is being sent.
+        self._taken: Entry | None = None
+        self._has_read = False
+        self._waiter: asyncio.Future[None] | None = None
         # One slow timer, since a time-out on each wait would cost more than the token.
         self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
 
-    def __aiter__(self) -> Reader:
-        return self
-
-    async def __anext__(self) -> list[Entry]:
-        log = self.log
-        # Asking for more says that the last batch is out.
-        if self.seq != self._taken:
-            self.advance(self._taken)
-        while not self.dropped.done():
-            if batch := log.entries_after(self._taken, BATCH_BYTES):
-                self._taken = batch[-1].seq
+    def take(self) -> list[Entry]:
+        """The next entries. There may be none, as when a heartbeat is due."""
+        if self.dropped.done():
+            raise ReaderDroppedError("The reader fell behind: see Limits.reader_stall.")
+        log, self.last_progress = self.log, time.monotonic()
+        if batch := log.entries_after(self.seq, BATCH_BYTES):
+            self._taken = batch[-1]
+            if not self._has_read:
+                self._has_read = True
                 log.opened.set()
-            elif log.finished:
-                batch = [] if self._is_done else log.last_words(self._taken)
-                self._is_done = True
-                if not batch:
-                    raise StopAsyncIteration
-            else:
-                self._waiter = self._loop.create_future()
-                if await self._waiter:
-                    continue
-            self._last_progress = time.monotonic()
-            return batch
-        raise ReaderDroppedError("The reader fell behind: see Limits.reader_stall.")
+        elif log.finished:
+            self.is_done = True
+            batch = log.last_words(self.seq)
+        return batch
+
+    def more(self) -> asyncio.Future[None]:
+        """Says that the last batch is out. Not a coroutine, which would cost more for each token."""
+        log = self.log
+        if taken := self._taken:
+            self.seq, self.offset, self._taken = taken.seq, taken.offset, None
+            log.cursor_moved()
+        waiter: asyncio.Future[None] = self._loop.create_future()
+        if log.has_news(self.seq) or self.dropped.done():
+            waiter.set_result(None)
+        else:
+            self._waiter, log.is_awaited = waiter, True
+        return waiter
 
     def in_slices(self, chunk: bytes) -> Iterator[bytes]:
         """For sending a large event, so that a slow client is seen to make progress."""
         for start in range(0, len(chunk), BATCH_BYTES):
             yield chunk[start : start + BATCH_BYTES]
-            self._last_progress = time.monotonic()
+            self.last_progress = time.monotonic()
 
-    def wake(self, has_news: bool = True) -> None:
+    def wake(self) -> None:
         if self._waiter:
             if not self._waiter.done():
-                self._waiter.set_result(has_news)
+                self._waiter.set_result(None)
             self._waiter = None
 
     def close(self) -> None:
@@ -106,12 +111,12 @@ class Reader(Cursor):
         self.wake()
 
     def _check(self) -> None:
-        limits, quiet = self.log.limits, time.monotonic() - self._last_progress
+        limits, quiet = self.log.limits, time.monotonic() - self.last_progress
         is_stalled = self._waiter is None and quiet >= limits.reader_stall
         if is_stalled and (not self._patient or self.log.backlog(self) > limits.backlog_bytes):
             self.drop()
             return
         if quiet >= limits.heartbeat:
-            self.wake(has_news=False)
+            self.wake()
         wait = limits.heartbeat - quiet if quiet < limits.heartbeat else limits.heartbeat
         self._timer = self._loop.call_later(min(wait, limits.reader_stall), self._check)

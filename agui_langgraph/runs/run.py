@@ -15,7 +15,8 @@ from agui_langgraph.frontend import ServedRun, served_run
 from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Caller
 from agui_langgraph.runs import ending, tap
-from agui_langgraph.runs.gate import Gate, LoopGate
+from agui_langgraph.runs.callbacks import RunCallbacks
+from agui_langgraph.runs.gate import Gate
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.marker import Marker
 from agui_langgraph.runs.metrics import Meter
@@ -33,10 +34,9 @@ class Run:
         self._turn = turn
         self._caller = caller
         self._log = log
-        self._meter = meter
         thread = turn.thread
         self._view = Transcript(turn.shown, turn.state)
-        self._output = Output(self._view, thread.journal, thread.reporter, self._send)
+        self._output = Output(self._view, thread.journal, thread.reporter, log.append)
         self._output.handled.update(str(message.id) for message in turn.given)
         self._gate = Gate()
         self._marker = Marker(turn.given)
@@ -52,17 +52,17 @@ class Run:
     def begin(self) -> None:
         turn = self._turn
         self._log.rebase()
-        self._send(self._log.info.started())
+        self._log.append(self._log.info.started())
         # Sent past the view, which has all this already.
         if differs(turn.sent, turn.shown):
             for event in correction(turn.sent, turn.shown, turn.thread.transcript):
-                self._send(event)
+                self._log.append(event)
         held = turn.request.state
         visible = turn.thread.served.visible
         if visible and (
             not isinstance(held, dict) or {key: held[key] for key in visible if key in held} != turn.state
         ):
-            self._send({"type": "STATE_SNAPSHOT", "snapshot": turn.state})
+            self._log.append({"type": "STATE_SNAPSHOT", "snapshot": turn.state})
 
     async def finish(self) -> Json:
         """Run the graph, save the thread, and return the terminal event."""
@@ -125,7 +125,7 @@ class Run:
         config["configurable"].setdefault("copilotkit", frontend)
         config.setdefault("recursion_limit", self._turn.thread.served.recursion_limit)
         own = config.get("callbacks") or []
-        handlers: list[BaseCallbackHandler] = [self._gate, self._marker, LoopGate(self._gate)]
+        handlers: list[BaseCallbackHandler] = [RunCallbacks(self._gate, self._marker)]
         handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
         config["callbacks"] = tap.Tap(handlers, list(handlers))
         return config
@@ -144,10 +144,6 @@ class Run:
             # Blocking code can see this as `runtime.drain_requested`.
             self._control.request_drain()
             self._graph.cancel()
-
-    def _send(self, event: Json) -> None:
-        self._meter.observe(event)
-        self._log.append(event)
 
     def _current_view(self) -> Json:
         view = self._view

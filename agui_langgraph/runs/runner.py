@@ -147,7 +147,6 @@ class Runner:
             # Freed first, so that a client that answers the terminal event at once never meets a busy thread.
             await self.store.release(log, keep=True)
             del self._runs[log]
-            meter.observe(terminal)
             log.append(terminal)
             if self._reports:
                 self._reports.send(meter.finish(terminal))

@@ -1,8 +1,10 @@
 """Where runs are found: by thread while active, and by id for a while after."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextvars import Context
+from itertools import takewhile
 from typing import NamedTuple, Protocol
 
 from agui_langgraph.options import Limits
@@ -46,7 +48,7 @@ class Store(Protocol):
 class _Kept(NamedTuple):
     log: RunLog
     size: int
-    expiry: asyncio.TimerHandle
+    expires_at: float
 
 
 class MemoryStore:
@@ -61,6 +63,8 @@ class MemoryStore:
         # By thread and fingerprint, oldest first.
         self._finished: dict[tuple[str, str], _Kept] = {}
         self._finished_bytes = 0
+        # For the oldest only: every timer in the loop's heap slows all the others.
+        self._expiry: asyncio.TimerHandle | None = None
         # By thread and run id, the last to finish.
         self._latest: dict[tuple[str, str], RunLog] = {}
 
@@ -87,16 +91,13 @@ class MemoryStore:
         self._share_memory()
         if not keep:
             return
-        key = (info.thread_key, info.fingerprint)
-        # An empty context, or the timer would keep the request's objects alive.
-        expiry = asyncio.get_running_loop().call_later(
-            self.limits.retention, self._forget, key, context=Context()
-        )
-        self._finished[key] = _Kept(log, log.size, expiry)
+        expires_at = time.monotonic() + self.limits.retention
+        self._finished[info.thread_key, info.fingerprint] = _Kept(log, log.size, expires_at)
         self._latest[info.thread_key, info.run_id] = log
         self._finished_bytes += log.size
         while self._finished_bytes > self.limits.total_log_bytes // 2:
             self._forget(next(iter(self._finished)), is_early=True)
+        self._expire_later()
 
     async def find(self, thread_key: str, run_id: str) -> RunLog | None:
         return self.running(thread_key, run_id) or self._latest.get((thread_key, run_id))
@@ -119,6 +120,7 @@ class MemoryStore:
     async def aclose(self) -> None:
         for key in list(self._finished):
             self._forget(key)
+        self._expire_later()
 
     def _share_memory(self) -> None:
         # In powers of two, so that the shares seldom change.
@@ -129,10 +131,24 @@ class MemoryStore:
             for log in self._active.values():
                 log.allow(allowance)
 
+    def _expire_later(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        if oldest := next(iter(self._finished.values()), None):
+            # An empty context, or the timer would keep the request's objects alive.
+            self._expiry = asyncio.get_running_loop().call_later(
+                oldest.expires_at - time.monotonic(), self._expire, context=Context()
+            )
+
+    def _expire(self) -> None:
+        now = time.monotonic()
+        for key in list(takewhile(lambda key: self._finished[key].expires_at <= now, self._finished)):
+            self._forget(key)
+        self._expire_later()
+
     def _forget(self, key: tuple[str, str], is_early: bool = False) -> None:
-        log, size, expiry = self._finished.pop(key)
+        log, size, _ = self._finished.pop(key)
         self._finished_bytes -= size
-        expiry.cancel()
         if self._latest.get(address := (log.info.thread_key, log.info.run_id)) is log:
             del self._latest[address]
         if self._on_forget:

@@ -7,7 +7,7 @@ sync model's. The events stay the same here. If LangChain changes the names used
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -16,8 +16,6 @@ from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, 
 from langchain_core.runnables.config import var_child_runnable_config
 
 from agui_langgraph.jsonable import Json
-
-_Put = Callable[[Any], None]
 
 
 class Tap(AsyncCallbackManager):
@@ -43,43 +41,60 @@ def post(name: str, value: Any) -> None:
 
 
 class _Shortcut:
+    """Takes the place of the handler's queue, and builds the events of all tokens but a call's first."""
+
     def __init__(self, handler: Any) -> None:
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
-        self._from_threads: deque[Any] = deque()
-        # By model call: the queue's put, and the first token's event. The others differ only in their chunk.
-        self._first_tokens: dict[int, tuple[_Put, Json]] = {}
+        # None is the end.
+        self._events: deque[Json | None] = deque()
+        self._waiter: asyncio.Future[None] | None = None
+        # By model call, its first token's event. The others differ only in their chunk.
+        self._first_tokens: dict[int, Json] = {}
         self._build_token = _without_loop(handler.on_llm_new_token)
-        self.is_closed = self._loop.is_closed
         handler.run_inline = True
         handler.on_llm_new_token = self._on_token
         handler.on_custom_event = _without_loop(handler.on_custom_event)
-        if hasattr(handler, "send_stream"):
-            handler.send_stream._reader_loop = self
+        handler.send_stream = handler.receive_stream = self
 
-    def call_soon_threadsafe(self, put: _Put, event: Any) -> None:
-        """How the handler hands an event to what it takes for its loop."""
-        if isinstance(event, dict) and event["event"] == "on_chat_model_stream":
-            self._first_tokens[UUID(event["run_id"]).int] = (put, event)
-        self._deliver(put, event)
+    def send_nowait(self, event: Json) -> None:
+        if event["event"] == "on_chat_model_stream":
+            self._first_tokens[UUID(event["run_id"]).int] = event
+        self._put(event)
+
+    async def aclose(self) -> None:
+        self._put(None)
+
+    async def __aiter__(self) -> AsyncIterator[Json]:
+        while True:
+            if not self._events:
+                self._waiter = waiter = self._loop.create_future()
+                # A thread may have put one just before there was a waiter.
+                if not self._events:
+                    await waiter
+            elif event := self._events.popleft():
+                yield event
+            else:
+                return
 
     def _on_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **kwargs: Any) -> None:
         if chunk is not None and (first := self._first_tokens.get(run_id.int)):
-            self._deliver(first[0], {**first[1], "data": {"chunk": chunk.message}})
+            self._put({**first, "data": {"chunk": chunk.message}})
         else:
             self._build_token(token, run_id=run_id, chunk=chunk, **kwargs)
 
-    def _deliver(self, put: _Put, event: Any) -> None:
-        # An event must not pass one that is still on its way from a thread.
-        if threading.get_ident() == self._thread and not self._from_threads:
-            put(event)
-        else:
-            self._from_threads.append(event)
-            self._loop.call_soon_threadsafe(lambda: put(self._from_threads.popleft()))
+    def _put(self, event: Json | None) -> None:
+        self._events.append(event)
+        if (waiter := self._waiter) and not waiter.done():
+            if threading.get_ident() == self._thread:
+                waiter.set_result(None)
+            else:
+                self._loop.call_soon_threadsafe(lambda: None if waiter.done() else waiter.set_result(None))
 
 
 def _is_event_streamer(handler: BaseCallbackHandler) -> bool:
-    return type(handler).__name__ == "_AstreamEventsCallbackHandler"
+    has_queue = hasattr(handler, "send_stream") and hasattr(handler, "receive_stream")
+    return has_queue and type(handler).__name__ == "_AstreamEventsCallbackHandler"
 
 
 def _without_loop(method: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:

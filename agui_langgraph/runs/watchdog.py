@@ -11,8 +11,8 @@ class Watchdog:
         self.last_event = time.monotonic()
         self._log = log
         self._call_later = asyncio.get_running_loop().call_later
-        self._total = self._call_later(log.limits.total_time, log.stop, "total_timeout")
-        self._idle = self._call_later(log.limits.idle_time, self._check_idle)
+        self._deadline = self.last_event + log.limits.total_time
+        self._timer = self._call_later(min(log.limits.idle_time, log.limits.total_time), self._check_time)
         self._grace: asyncio.TimerHandle | None = None
 
     def check_audience(self) -> None:
@@ -25,8 +25,7 @@ class Watchdog:
             self._grace = self._call_later(log.limits.grace_period, log.stop, "cancelled")
 
     def close(self) -> None:
-        self._total.cancel()
-        self._idle.cancel()
+        self._timer.cancel()
         self._end_grace()
 
     def _end_grace(self) -> None:
@@ -34,12 +33,13 @@ class Watchdog:
             self._grace.cancel()
             self._grace = None
 
-    def _check_idle(self) -> None:
+    def _check_time(self) -> None:
+        now = time.monotonic()
         # A graph that waits for its reader is not idle.
         if self._log.is_full:
-            self.last_event = time.monotonic()
-        left = self.last_event + self._log.limits.idle_time - time.monotonic()
-        if left > 0:
-            self._idle = self._call_later(left, self._check_idle)
+            self.last_event = now
+        idle_at = self.last_event + self._log.limits.idle_time
+        if (left := min(idle_at, self._deadline) - now) > 0:
+            self._timer = self._call_later(left, self._check_time)
         else:
-            self._log.stop("idle_timeout")
+            self._log.stop("idle_timeout" if idle_at < self._deadline else "total_timeout")

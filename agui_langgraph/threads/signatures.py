@@ -15,7 +15,7 @@ _ORIGIN = ("model_provider", "output_version")
 
 def seal(message: AIMessage) -> str | None:
     """The value for AG-UI's `encryptedValue`, if any of the reasoning is signed."""
-    blocks = [block for block in message.content if _is_reasoning(block)]
+    blocks = [] if isinstance(message.content, str) else list(filter(_is_reasoning, message.content))
     # Where OpenAI's older output version keeps it.
     aside = message.additional_kwargs.get("reasoning")
     aside = aside if _is_reasoning(aside) else None

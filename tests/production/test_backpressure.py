@@ -100,7 +100,7 @@ async def test_deltas_that_pile_up_are_joined_but_pass_no_other_event():
     thought = delta("c", "4", "REASONING_MESSAGE_CONTENT")
     for event in (delta("a", "1"), delta("b", "x"), delta("a", "2"), marker, delta("a", "3"), thought):
         log.append(event)
-    batch = await anext(reader)
+    batch = reader.take()
     reader.close()
     assert [(entry.seq, json.loads(entry.json).get("delta")) for entry in batch] == list(
         enumerate(["12", "x", None, "3", "4"], start=1)

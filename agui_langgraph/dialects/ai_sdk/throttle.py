@@ -1,5 +1,6 @@
 """Data parts are replaced whole, so sending a growing one after each patch would be quadratic."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -57,8 +58,8 @@ class Throttle:
         for document in [document for document in self._held if document.due <= until]:
             self.send(document)
 
-    def next_due(self) -> float | None:
-        return min([document.due for document in self._held]) if self._held else None
+    def next_due(self) -> float:
+        return min([document.due for document in self._held]) if self._held else math.inf
 
 
 def _patched(value: Any, patch: list[Json]) -> Any:

@@ -37,6 +37,8 @@ _TOTALS = ("inputTokens", "outputTokens", "totalTokens")
 
 
 class AiSdkWriter(Writer):
+    holds_back = True
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._run = Retelling(reading)
@@ -57,12 +59,10 @@ class AiSdkWriter(Writer):
     def write(self, entry: Entry) -> list[Frame]:
         return self._tell(self._run.events(entry))
 
-    def release(self) -> list[Frame]:
-        self._message.throttle.release(time.monotonic())
-        return self._message.take()
-
-    def next_release(self) -> float | None:
-        return self._message.throttle.next_due()
+    def release(self) -> tuple[list[Frame], float]:
+        throttle = self._message.throttle
+        throttle.release(time.monotonic())
+        return self._message.take(), throttle.next_due()
 
     def _tell(self, events: Iterable[Json]) -> list[Frame]:
         message = self._message
