@@ -10,8 +10,7 @@ from ag_ui.core import Context, ResumeEntry, RunAgentInput
 from langchain_core.messages import AIMessage
 
 from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, encode, jsonable, present
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, encode, jsonable, parsed_arguments, present
 
 if TYPE_CHECKING:
     from agui_langgraph.threads.interrupts import Question

@@ -36,6 +36,10 @@ class RequestError(Exception):
         return present(code=self.code, message=str(self), field=self.field, retryable=self.retryable)
 
 
+def run_error(code: str, message: str, *, retryable: bool) -> Json:
+    return {"type": "RUN_ERROR", "code": code, "message": message, "metadata": {"retryable": retryable}}
+
+
 def is_retryable(error: BaseException) -> bool:
     """Whether the same request may succeed later: rate limits, time-outs, lost connections."""
     return (

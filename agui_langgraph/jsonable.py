@@ -18,6 +18,7 @@ from pydantic_core import (
     PydanticSerializationError,
     SchemaSerializer,
     core_schema,
+    from_json,
     to_json,
     to_jsonable_python,
 )
@@ -117,6 +118,14 @@ def _key(key: Any) -> str:
         return key
     plain = jsonable(key)
     return plain if isinstance(plain, str) else to_json(plain).decode()
+
+
+def parsed_arguments(arguments: str) -> Any:
+    """A tool call's arguments, or their text if that is not JSON."""
+    try:
+        return from_json(arguments or "{}")
+    except ValueError:
+        return arguments
 
 
 def present(**fields: Any) -> Json:

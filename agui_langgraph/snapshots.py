@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic_core import from_json
-
-from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.threads.content import FRAME_BYTES, RESULT_TEXT_KEPT, text_of, within_frame_limit
+from agui_langgraph.frame_limit import FRAME_BYTES, RESULT_TEXT_KEPT, within_frame_limit
+from agui_langgraph.jsonable import Json, encode, parsed_arguments
+from agui_langgraph.threads.content import text_of
 from agui_langgraph.transcript import REMOVED
 
 _CLEARING_ID = "agui.clearing"
@@ -54,13 +53,6 @@ def removal(message: Json) -> Json:
     agent = message.get("metadata", {}).get("agentId", "unknown")
     fields = {"messageId": message["id"], "activityType": REMOVED, "content": {}}
     return {"type": "ACTIVITY_SNAPSHOT", **fields, "metadata": {"agentId": agent}}
-
-
-def parsed_arguments(arguments: str) -> Any:
-    try:
-        return from_json(arguments or "{}")
-    except ValueError:
-        return arguments
 
 
 def _component(message: Json) -> Json:

@@ -8,7 +8,9 @@ import jsonpatch
 
 from agui_langgraph.jsonable import Json, jsonable, present
 
+# The types of the activities that are not components.
 REMOVED = "agui.removed"
+MEDIA = "agui.media"
 
 # The field that names an item, for each event that opens or closes one.
 _ITEM_ID = {

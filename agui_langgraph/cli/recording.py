@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.runs.log import TERMINAL
+from agui_langgraph.runs.entries import TERMINAL
 from agui_langgraph.threads.content import text_of
 from agui_langgraph.transcript import Transcript
 

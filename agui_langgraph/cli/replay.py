@@ -9,11 +9,12 @@ from ag_ui.core import RunAgentInput
 from langgraph.graph import START, MessagesState, StateGraph
 
 from agui_langgraph.cli.recording import RecordedRun
+from agui_langgraph.errors import run_error
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, present
 from agui_langgraph.options import Caller, Settings
-from agui_langgraph.runs.ending import run_error
-from agui_langgraph.runs.log import TERMINAL, RunInfo, RunLog
+from agui_langgraph.runs.entries import TERMINAL, RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.snapshots import correction, differs

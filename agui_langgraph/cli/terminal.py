@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from agui_langgraph.jsonable import Json, encode
 from agui_langgraph.threads.content import text_of
+from agui_langgraph.transcript import REMOVED
 
 # A model must not be able to move the cursor, or retitle the window.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -67,7 +68,7 @@ class Terminal:
                 duration = f", {metadata['durationMs']} ms" if "durationMs" in metadata else ""
                 name = self._calls.get(event["toolCallId"], "tool")
                 return f"← {name} ({metadata.get('status')}{duration}) {_gist(text_of(event['content']))}"
-            case {"type": "ACTIVITY_SNAPSHOT", "activityType": name} if name != "agui.removed":
+            case {"type": "ACTIVITY_SNAPSHOT", "activityType": name} if name != REMOVED:
                 return f"[{name}] {_gist(event['content'].get('title') or '')}".rstrip()
             case {"type": "CUSTOM", "name": "agui.status"}:
                 return f"… {event['value']['message']}"

@@ -9,7 +9,7 @@ from ag_ui.core import RunAgentInput
 from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Settings
 from agui_langgraph.runs.catch_up import Start
-from agui_langgraph.runs.log import Base, Entry, RunInfo
+from agui_langgraph.runs.entries import Base, Entry, RunInfo
 
 # An event, and the number to reconnect with after it, if there is one.
 Frame = tuple[bytes, int | None]

@@ -10,13 +10,11 @@ from collections.abc import Iterable, Iterator
 from pydantic_core import from_json
 
 from agui_langgraph.dialects.base import Reading
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.runs.log import Entry
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, parsed_arguments, present
+from agui_langgraph.runs.entries import Entry
 from agui_langgraph.threads.content import text_of
-from agui_langgraph.transcript import REMOVED, Transcript
+from agui_langgraph.transcript import MEDIA, REMOVED, Transcript
 
-MEDIA = "agui.media"
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
 _UNSEEN = ("STEP_", "SUBAGENT_")

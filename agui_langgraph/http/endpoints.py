@@ -20,7 +20,8 @@ from agui_langgraph.http.shutdown import shut_down_on_exit
 from agui_langgraph.jsonable import encode
 from agui_langgraph.options import Caller
 from agui_langgraph.runs.catch_up import expired, where_to_start
-from agui_langgraph.runs.log import Base, RunLog
+from agui_langgraph.runs.entries import Base
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.runner import Runner
 
 DIALECTS = {"agui": AGUI, "ai-sdk": AI_SDK, "simple": SIMPLE}

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import Json
-from agui_langgraph.runs.log import Base, RunInfo, RunLog
+from agui_langgraph.runs.entries import Base, RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.snapshots import correction
 
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 from ag_ui.core import aggregate_token_usage
 from langgraph.errors import is_invalid_resume
 
-from agui_langgraph.errors import Reporter, is_retryable
+from agui_langgraph.errors import Reporter, is_retryable, run_error
 from agui_langgraph.jsonable import Json, present
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.snapshots import correction, differs
@@ -25,10 +25,6 @@ _STOPS = {
     "shutdown": ("The server is shutting down.", True),
     "store_unavailable": ("The run's events could not be stored.", True),
 }
-
-
-def run_error(code: str, message: str, *, retryable: bool) -> Json:
-    return {"type": "RUN_ERROR", "code": code, "message": message, "metadata": {"retryable": retryable}}
 
 
 def failure(error: BaseException, reporter: Reporter) -> Json:

@@ -1,72 +1,23 @@
 """A run's events, numbered and encoded once. Old ones give way to a snapshot when there are too many."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import time
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
 
-from pydantic_core import from_json
-
-from agui_langgraph.jsonable import Json, encode, present
+from agui_langgraph.jsonable import Json, encode
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.deltas import JOINABLE, HeldDeltas
+from agui_langgraph.runs.entries import TERMINAL, Base, Entry, RunInfo, stamped
 from agui_langgraph.runs.reader import BATCH_BYTES, Cursor, Reader
-
-TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
 
 # What Python spends on an entry besides its JSON.
 _ENTRY_OVERHEAD = 160
 # Sizes are checked as deltas pile up by this fraction of a limit, not for each token.
 _CHECKS_PER_LIMIT = 64
 _OFFSET = attrgetter("offset")
-
-
-@dataclass(frozen=True)
-class RunInfo:
-    thread_key: str
-    thread_id: str
-    run_id: str
-    # A digest of the request, to know a repeat.
-    fingerprint: str = ""
-    protocol_version: str | None = None
-    resumable: bool = False
-
-    def started(self) -> Json:
-        """The run's first event."""
-        version = self.protocol_version and "1.0"
-        return present(
-            type="RUN_STARTED", threadId=self.thread_id, runId=self.run_id, protocolVersion=version
-        )
-
-
-class Entry(NamedTuple):
-    # 0 for an error that is one reader's own, and no part of the run.
-    seq: int
-    type: str
-    json: bytes
-    # The log's size up to and including this entry, trimmed entries too.
-    offset: int = 0
-
-
-class Base(NamedTuple):
-    """The run as it stood after event `seq`: JSON with `messages`, `state` and the `begun` events."""
-
-    seq: int
-    json: bytes
-
-    def view(self) -> Json:
-        view: Json = from_json(self.json)
-        return view
-
-
-def stamped(event: Json) -> bytes:
-    return encode({**event, "timestamp": time.time_ns() // 1_000_000})
 
 
 def _nothing(*_: object) -> None:

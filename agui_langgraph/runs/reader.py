@@ -7,8 +7,10 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from agui_langgraph.runs.entries import Entry
+
 if TYPE_CHECKING:
-    from agui_langgraph.runs.log import Entry, RunLog
+    from agui_langgraph.runs.log import RunLog
 
 BATCH_BYTES = 64 * 1024
 

@@ -11,6 +11,7 @@ from langgraph.runtime import RunControl
 
 from agui_langgraph import copilotkit
 from agui_langgraph.errors import logger
+from agui_langgraph.frame_limit import within_frame_limit
 from agui_langgraph.frontend import ServedRun, served_run
 from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Caller
@@ -22,7 +23,6 @@ from agui_langgraph.runs.marker import Marker
 from agui_langgraph.runs.metrics import Meter
 from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.snapshots import correction, differs
-from agui_langgraph.threads.content import within_frame_limit
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.transcript import Transcript, open_calls
 from agui_langgraph.translate.output import Output

@@ -7,12 +7,12 @@ import time
 import anyio
 from ag_ui.core import RunAgentInput
 
-from agui_langgraph.errors import RequestError
+from agui_langgraph.errors import RequestError, run_error
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.options import Caller
-from agui_langgraph.runs.ending import run_error
-from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.entries import RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.metrics import Meter
 from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.run import Run

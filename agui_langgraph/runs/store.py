@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import NamedTuple, Protocol
 
 from agui_langgraph.options import Limits
-from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.entries import RunInfo
+from agui_langgraph.runs.log import RunLog
 
 
 class ThreadBusyError(Exception):

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, parsed_arguments, present
 from agui_langgraph.threads.messages import model_call_id
 
 _DECISIONS = ("approve", "edit", "reject", "respond")

@@ -7,9 +7,6 @@ from langchain_core.messages import BaseMessage
 from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import Json, encode, jsonable, present
 
-# The stock client gives up on a frame of 10 MiB.
-FRAME_BYTES = 8_000_000
-RESULT_TEXT_KEPT = 500
 _PART_TYPES = {
     "image": "image",
     "audio": "audio",
@@ -46,48 +43,6 @@ def media_of(message: BaseMessage) -> list[Json]:
         return []
     blocks: list[Any] = message.content_blocks
     return [part for block in blocks if block["type"] != "text" and (part := _part(block))]
-
-
-def within_frame_limit(messages: list[Json]) -> list[Json]:
-    """Empty the oldest inline media and cut the oldest tool results until the rest fits one frame."""
-    room = FRAME_BYTES - sum(len(m["content"]) for m in messages if m["role"] != "tool" and "content" in m)
-
-    def fitted(value: str, kept: int) -> str:
-        nonlocal room
-        if (size := len(encode(value))) > room and len(value) > kept:
-            value = value[:kept] + ("\n[The rest is too large to send.]" if kept else "")
-            size = len(value)
-        room -= size
-        return value
-
-    def fitted_part(part: Json, role: str) -> Json:
-        if "source" in part:
-            return {**part, "source": {**part["source"], "value": fitted(part["source"]["value"], 0)}}
-        return {**part, "text": fitted(part["text"], RESULT_TEXT_KEPT)} if role == "tool" else part
-
-    def fitted_message(message: Json) -> Json:
-        role, content = message["role"], message.get("content")
-        if isinstance(content, list):
-            return {**message, "content": [fitted_part(part, role) for part in content]}
-        if message.get("activityType") == "agui.media":
-            return {
-                **message,
-                "content": {"parts": [fitted_part(part, role) for part in message["content"]["parts"]]},
-            }
-        return (
-            {**message, "content": fitted(message["content"], RESULT_TEXT_KEPT)}
-            if role == "tool"
-            else message
-        )
-
-    return [fitted_message(message) for message in reversed(messages)][::-1]
-
-
-def lacks_media(content: str | list[Json]) -> bool:
-    """Whether `within_frame_limit` emptied any of it."""
-    return isinstance(content, list) and any(
-        "source" in part and not part["source"]["value"] for part in content
-    )
 
 
 def _block(part: Json) -> Json:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
+from agui_langgraph.frame_limit import lacks_media
 from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.content import lacks_media
 from agui_langgraph.threads.messages import from_client
 from agui_langgraph.threads.thread import Thread
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from agui_langgraph.errors import Reporter
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, parsed_arguments, present
 from agui_langgraph.threads.content import media_of, to_parts
 from agui_langgraph.threads.journal import Journal
 from agui_langgraph.threads.messages import (
@@ -22,7 +21,7 @@ from agui_langgraph.threads.messages import (
     result_status,
     unused_id,
 )
-from agui_langgraph.transcript import REMOVED
+from agui_langgraph.transcript import MEDIA, REMOVED
 
 
 @dataclass
@@ -130,7 +129,7 @@ class _Presenter:
             }
             yield present(**{**base, "content": text, "toolCalls": calls or None})
         if not mark.get("hideText") and message.id not in self._hidden and (media := media_of(message)):
-            fields = {"role": "activity", "activityType": "agui.media", "content": {"parts": media}}
+            fields = {"role": "activity", "activityType": MEDIA, "content": {"parts": media}}
             yield self._beside(f"{message_id}:media", metadata, **fields)
 
     def _beside(self, message_id: str, metadata: Json, **fields: object) -> Json:

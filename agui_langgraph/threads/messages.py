@@ -13,8 +13,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from agui_langgraph.jsonable import Json, encode, jsonable, present
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, encode, jsonable, parsed_arguments, present
 from agui_langgraph.threads.content import to_blocks
 from agui_langgraph.threads.signatures import unseal
 

@@ -8,6 +8,7 @@ from jsonpointer import resolve_pointer
 from pydantic import BaseModel
 from pydantic_core import from_json
 
+from agui_langgraph.frame_limit import FRAME_BYTES
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.props import problem
 from agui_langgraph.translate.output import Output
@@ -19,8 +20,6 @@ _GROWTH = 1 / 8
 _SMALL = 512
 # Held text goes out anyway after a wait, which keeps resending to this many characters a second.
 _RESEND_RATE = 10_000
-# An event of 10 MiB ends the stream for AG-UI clients.
-_MAX_BYTES = 8_000_000
 
 
 @dataclass(slots=True)
@@ -106,7 +105,7 @@ class Activity:
 
     def _patch(self, operation: Json) -> None:
         self._unchecked_size += len(encode(operation))
-        may_fail = self._model or self._checked_size + self._unchecked_size > _MAX_BYTES
+        may_fail = self._model or self._checked_size + self._unchecked_size > FRAME_BYTES
         if may_fail and _is_due(self._unchecked_size, self._checked_size):
             props = from_json(encode(self.message["content"]))
             props = jsonpatch.apply_patch(props, [operation], in_place=True)
@@ -129,8 +128,8 @@ class Activity:
 
     def _problem(self, props: Json, *, growing: bool) -> str | None:
         self._checked_size, self._unchecked_size = len(encode(props)), 0
-        if self._checked_size > _MAX_BYTES:
-            return f"Its props are larger than {_MAX_BYTES // 1_000_000} MB."
+        if self._checked_size > FRAME_BYTES:
+            return f"Its props are larger than {FRAME_BYTES // 1_000_000} MB."
         try:
             return problem(self._model, props, growing=growing) if self._model else None
         except Exception as error:  # a bug in the model's own validator

@@ -7,8 +7,9 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, ToolMessage
 
 from agui_langgraph import copilotkit
+from agui_langgraph.frame_limit import within_frame_limit
 from agui_langgraph.jsonable import present
-from agui_langgraph.threads.content import to_parts, within_frame_limit
+from agui_langgraph.threads.content import to_parts
 from agui_langgraph.threads.messages import NO_RESULT, model_call_id, result_status, unused_id
 from agui_langgraph.transcript import open_calls
 from agui_langgraph.translate.drawing import Drawings

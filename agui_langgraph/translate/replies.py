@@ -11,6 +11,7 @@ from agui_langgraph.jsonable import Json
 from agui_langgraph.threads.content import media_of
 from agui_langgraph.threads.messages import calls_of, reasoning_of
 from agui_langgraph.threads.signatures import seal
+from agui_langgraph.transcript import MEDIA
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
@@ -98,7 +99,7 @@ class Reply:
         if media := media_of(message):
             media_id = f"{self._claim_id(message.id)}:media"
             self._scope.record(media_id)
-            activity = {"messageId": media_id, "activityType": "agui.media", "content": {"parts": media}}
+            activity = {"messageId": media_id, "activityType": MEDIA, "content": {"parts": media}}
             self._emit({"type": "ACTIVITY_SNAPSHOT", **activity, **self._origin()})
         if (self._has_reasoning or self._is_open) and (sealed := seal(message)):
             holder = f"{self._id}:reasoning" if self._has_reasoning else self._id

@@ -6,7 +6,8 @@ from contextlib import aclosing
 import pytest
 
 from agui_langgraph import GraphAdapter, Limits, create_app
-from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.entries import RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.reader import ReaderDroppedError
 from agui_langgraph.runs.store import MemoryStore
 from agui_langgraph.testing import ScriptedModel

@@ -9,7 +9,8 @@ from starlette.responses import Response
 from agui_langgraph import Limits
 from agui_langgraph.jsonable import encode
 from agui_langgraph.runs.catch_up import where_to_start
-from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.entries import RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.transcript import Transcript
 from tests.graphs import chain, speaker
 from tests.production.clients import RESUMABLE, follow, run_url, said

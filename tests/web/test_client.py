@@ -15,7 +15,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from agui_langgraph import Limits, create_app
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.runs.catch_up import where_to_start
-from agui_langgraph.runs.log import RunInfo, RunLog
+from agui_langgraph.runs.entries import RunInfo
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.testing import ScriptedModel, call
 from agui_langgraph.transcript import Transcript
 from tests.graphs import add, chat, contents

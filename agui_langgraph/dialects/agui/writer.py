@@ -5,7 +5,7 @@ from pydantic_core import from_json
 from agui_langgraph import copilotkit
 from agui_langgraph.dialects.base import Frame, Reading, Writer
 from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.runs.log import Entry, stamped
+from agui_langgraph.runs.entries import Entry, stamped
 from agui_langgraph.threads.content import text_of
 
 

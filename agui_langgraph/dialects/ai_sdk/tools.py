@@ -5,8 +5,7 @@ from ag_ui.core import RunAgentInput
 from agui_langgraph.dialects.ai_sdk.content import to_output
 from agui_langgraph.dialects.ai_sdk.message import Call, Message, attribution
 from agui_langgraph.dialects.retelling import question
-from agui_langgraph.jsonable import Json
-from agui_langgraph.snapshots import parsed_arguments
+from agui_langgraph.jsonable import Json, parsed_arguments
 from agui_langgraph.threads.content import text_of
 from agui_langgraph.transcript import open_calls
 

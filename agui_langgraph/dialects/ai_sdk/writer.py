@@ -10,7 +10,7 @@ from agui_langgraph.dialects.ai_sdk.message import Message
 from agui_langgraph.dialects.base import Frame, Reading, Writer
 from agui_langgraph.dialects.retelling import Retelling
 from agui_langgraph.jsonable import Json, present
-from agui_langgraph.runs.log import TERMINAL, Entry
+from agui_langgraph.runs.entries import TERMINAL, Entry
 
 _TELLINGS: dict[str, Callable[[Message, Json], None]] = {
     "TEXT_MESSAGE_START": text.start,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from agui_langgraph.dialects.base import Frame, Reading, Writer
 from agui_langgraph.dialects.retelling import COMPONENT_FIELDS, Retelling, question
 from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.runs.log import Entry
+from agui_langgraph.runs.entries import Entry
 
 
 class SimpleWriter(Writer):

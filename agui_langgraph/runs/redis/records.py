@@ -17,7 +17,7 @@ from pydantic_core import from_json
 
 from agui_langgraph.errors import RequestError
 from agui_langgraph.jsonable import encode
-from agui_langgraph.runs.log import Entry, RunInfo
+from agui_langgraph.runs.entries import Entry, RunInfo
 
 VERSION = 1
 

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
+from agui_langgraph.errors import run_error
 from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.catch_up import past_the_end
-from agui_langgraph.runs.ending import run_error
-from agui_langgraph.runs.log import Base, Entry, RunLog, stamped
+from agui_langgraph.runs.entries import Base, Entry, stamped
+from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.reader import Reader
 from agui_langgraph.runs.redis.link import Link
 from agui_langgraph.runs.redis.outbox import Job

@@ -1,4 +1,4 @@
-"""Test a graph without a provider: a chat model that follows a script, and a collector of one run."""
+"""A chat model that follows a script."""
 
 import asyncio
 import itertools
@@ -6,26 +6,16 @@ import json
 import re
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import Any
 
-from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCallChunk, UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, Field, PrivateAttr, SkipValidation
-
-from agui_langgraph.adapter import GraphAdapter
-from agui_langgraph.graph import Graph
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.options import Caller
-from agui_langgraph.transcript import Transcript
-
-__all__ = ["Collected", "Reply", "ScriptedModel", "call", "collect"]
+from pydantic import Field, PrivateAttr, SkipValidation
 
 Piece = str | AIMessage | BaseException | float
 Reply = str | AIMessage | BaseException | list[Piece]
@@ -194,87 +184,3 @@ def _split_tool_calls(reply: AIMessage) -> Iterator[ToolCallChunk]:
         yield {"index": index, "id": call_id, "name": name, "args": ""}
         for piece in _ARGUMENT_PIECE.findall(arguments):
             yield {"index": index, "id": None, "name": None, "args": piece}
-
-
-@dataclass(frozen=True)
-class Collected:
-    """One run as a client would have it. Events and messages are dicts with the wire's field names."""
-
-    thread_id: str
-    events: list[Json]
-    messages: list[Json]
-    state: Any
-
-    @property
-    def outcome(self) -> Literal["success", "interrupt", "cancelled", "error"]:
-        last = self.events[-1]
-        return "error" if last["type"] == "RUN_ERROR" else last["outcome"]["type"]
-
-    @property
-    def interrupts(self) -> list[Json]:
-        return list(self.events[-1].get("outcome", {}).get("interrupts", ()))
-
-    @property
-    def text(self) -> dict[str, str]:
-        """What each agent said in this run and did not retract, with a blank line between its messages."""
-        agents = {e["messageId"]: e["name"] for e in self.events if e["type"] == "TEXT_MESSAGE_START"}
-        said: dict[str, list[str]] = {}
-        for message in self.messages:
-            if message["id"] in agents and message["role"] == "assistant" and message.get("content"):
-                said.setdefault(agents[message["id"]], []).append(message["content"])
-        return {agent: "\n\n".join(texts) for agent, texts in said.items()}
-
-
-async def collect(
-    target: GraphAdapter | Graph,
-    message: str | RunAgentInput | None = None,
-    *,
-    after: Collected | None = None,
-    caller: Caller | None = None,
-    **fields: Any,
-) -> Collected:
-    """Run one turn to its end, without HTTP.
-
-    `after` goes on from an earlier turn's thread, messages and state, as a client does. `fields` set those of
-    `RunAgentInput`, such as `thread_id`, `state`, `tools` and `resume`.
-    """
-    if unknown := fields.keys() - RunAgentInput.model_fields.keys():
-        raise TypeError(
-            f"collect() takes the fields of RunAgentInput, and {sorted(unknown)} are not among them. "
-            "Options go to GraphAdapter(graph, ...)."
-        )
-    if isinstance(message, RunAgentInput):
-        request = RunAgentInput(**{**dict(message), **fields})
-    else:
-        request = _next_turn(message, after, fields)
-    sent = _wire(request)
-    transcript = Transcript(sent["messages"], sent.get("state"))
-    adapter = target if isinstance(target, GraphAdapter) else GraphAdapter(target)
-    # A client keeps its components, but does not send them back.
-    request.messages = [each for each in request.messages if each.role != "activity"]
-    events = [_wire(event) async for event in adapter.stream(request, caller=caller)]
-    for event in events:
-        transcript.apply(jsonable(event))  # a copy, since the transcript changes what it is given
-    return Collected(request.thread_id, events, transcript.messages(), transcript.state)
-
-
-def _next_turn(text: str | None, after: Collected | None, fields: Mapping[str, Any]) -> RunAgentInput:
-    after = after or Collected(str(uuid.uuid4()), [], [], {})
-    request = {
-        "protocol_version": PROTOCOL_VERSION,
-        "thread_id": after.thread_id,
-        "run_id": str(uuid.uuid4()),
-        "messages": after.messages,
-        "state": after.state,
-        **fields,
-    }
-    if text is not None:
-        request["messages"] = [
-            *request["messages"],
-            {"id": str(uuid.uuid4()), "role": "user", "content": text},
-        ]
-    return RunAgentInput(**request)
-
-
-def _wire(model: BaseModel) -> Json:
-    return model.model_dump(mode="json", by_alias=True)
