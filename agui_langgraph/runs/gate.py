@@ -55,6 +55,9 @@ class Gate:
         self.has_begun = True
         if not self.waiting_since:
             self.waiting_since = time.monotonic()
+        elif self._may_pause and not self.is_on_loop() and self.waiting_since < time.monotonic() - _SLICE:
+            # The loop cannot pause what it has not seen. Only a nap, since it may be waiting for this thread.
+            time.sleep(_SLICE)
 
     def must_give_way(self) -> bool:
         """Whether code on the event loop is paused, or has had the loop for too long."""
