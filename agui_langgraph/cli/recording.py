@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.runs.entries import TERMINAL
 from agui_langgraph.threads.content import text_of
 from agui_langgraph.transcript import Transcript
@@ -41,7 +41,7 @@ class RecordedRun:
 
     def opening_view(self) -> Transcript:
         began_with = deepcopy(self.start.get("input") or {})
-        return Transcript(began_with.get("messages", ()), began_with.get("state"))
+        return Transcript([present(**m) for m in began_with.get("messages", ())], began_with.get("state"))
 
 
 @contextmanager

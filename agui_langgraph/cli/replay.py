@@ -1,6 +1,7 @@
 """A runner that plays a recording in place of a graph, so that every route and dialect serves it."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -13,17 +14,17 @@ from agui_langgraph.errors import run_error
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, present
 from agui_langgraph.options import Caller, Settings
-from agui_langgraph.runs.entries import TERMINAL, RunInfo
+from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.entries import TERMINAL
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.runner import Runner
-from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.snapshots import correction, differs
 from agui_langgraph.transcript import Transcript
 
 
 @dataclass
 class _Thread:
-    next_run: int = 0
+    runs_played: int = 0
     view: Transcript = field(default_factory=Transcript)
     interrupts: list[Json] = field(default_factory=list)
 
@@ -38,19 +39,10 @@ class ReplayRunner(Runner):
         self._instant = instant
         self._threads: dict[str, _Thread] = {}
 
-    async def start(self, request: RunAgentInput, caller: Caller, *, resumable: bool = False) -> RunLog:
-        thread_id, run_id = request.thread_id, request.run_id
-        self.check_ids(threadId=thread_id, runId=run_id)
-        info = RunInfo(
-            caller.thread_key(thread_id), thread_id, run_id, run_id, request.protocol_version, resumable
-        )
-        log = RunLog(info, self.limits)
-        if (claimed := await self._claim(log)) is log:
-            thread = self._threads.setdefault(info.thread_key, _Thread())
-            playback = _Playback(self._recorded[thread.next_run], log, instant=self._instant)
-            playback.begin(request, thread.view.messages())
-            self._runs[log] = asyncio.create_task(self._play(playback, thread, log))
-        return claimed
+    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
+        thread = self._threads.setdefault(log.info.thread_key, _Thread())
+        recorded = self._recorded[thread.runs_played % len(self._recorded)]
+        return _Playback(recorded, request, thread, log, instant=self._instant)
 
     async def read_thread(self, caller: Caller, thread_id: str) -> Json:
         found = await super().read_thread(caller, thread_id)
@@ -61,63 +53,54 @@ class ReplayRunner(Runner):
             )
         return found
 
-    async def _play(self, playback: "_Playback", thread: _Thread, log: RunLog) -> None:
-        terminal = await playback.finish()
-        thread.view, thread.interrupts = playback.view, (terminal.get("outcome") or {}).get("interrupts", [])
-        if not log.stop_reason:
-            thread.next_run = (thread.next_run + 1) % len(self._recorded)
-        await self.store.release(log, keep=True)
-        del self._runs[log]
-        log.append(terminal)
 
-
-class _Playback:
-    def __init__(self, run: RecordedRun, log: RunLog, *, instant: bool) -> None:
-        self.view = view = run.opening_view()
+class _Playback(BaseRun):
+    def __init__(
+        self, run: RecordedRun, request: RunAgentInput, thread: _Thread, log: RunLog, *, instant: bool
+    ) -> None:
+        super().__init__(log, run.opening_view())
         self._run = run
-        self._log = log
+        self._request = request
+        self._thread = thread
         self._instant = instant
         self._ids = {"threadId": log.info.thread_id, "runId": log.info.run_id}
         self._stopped = asyncio.Event()
-        self._watchdog = Watchdog(log)
-        log.view = lambda: {"messages": view.messages(), "state": view.state, "begun": view.begun()}
-        log.on_stop, log.on_audience = self._stopped.set, self._watchdog.check_audience
 
-    def begin(self, request: RunAgentInput, shown_before: list[Json]) -> None:
-        """Start the run, and give the client the conversation that the recorded one had."""
-        log, wanted = self._log, self.view.messages()
-        log.rebase()
-        log.append(log.info.started())
-        held = [message.model_dump(by_alias=True, exclude_none=True) for message in request.messages]
+    def _corrections(self) -> Iterator[Json]:
+        held = [message.model_dump(by_alias=True, exclude_none=True) for message in self._request.messages]
+        wanted, shown_before = self.view.messages(), self._thread.view.messages()
         if differs(held, wanted) or any(message["role"] == "activity" for message in shown_before):
-            for event in correction(held, wanted, shown_before):
-                log.append(event)
-        if self.view.state != (request.state or {}):
-            log.append({"type": "STATE_SNAPSHOT", "snapshot": self.view.state})
+            yield from correction(held, wanted, shown_before)
+        if self.view.state != (self._request.state or {}):
+            yield {"type": "STATE_SNAPSHOT", "snapshot": self.view.state}
 
-    async def finish(self) -> Json:
-        """Send the events when they are due, and return the terminal one."""
-        clock = asyncio.get_running_loop().time
-        began, first = clock(), self._run.start.get("timestamp") or 0
-        try:
-            for event in self._run.events:
-                offset = 0 if self._instant or not first else ((event.get("timestamp") or 0) - first) / 1000
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(began + offset):
-                        await self._stopped.wait()
-                if self._stopped.is_set():
-                    return self._cancel()
-                if event["type"] in TERMINAL:
-                    return event | self._ids if event["type"] == "RUN_FINISHED" else event
-                self._send(event)
-            return run_error("recording_incomplete", "The recording ends here.", retryable=False)
-        finally:
-            self._watchdog.close()
-            self._log.detach()
+    async def _produce(self) -> Json:
+        thread, terminal = self._thread, await self._play()
+        thread.view, thread.interrupts = self.view, (terminal.get("outcome") or {}).get("interrupts", [])
+        thread.runs_played += not self._log.stop_reason
+        return terminal
+
+    def _stop(self) -> None:
+        self._stopped.set()
+
+    async def _play(self) -> Json:
+        """Send each event when it is due."""
+        began, first = asyncio.get_running_loop().time(), self._run.start.get("timestamp") or 0
+        for event in self._run.events:
+            offset = 0 if self._instant or not first else ((event.get("timestamp") or 0) - first) / 1000
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(began + offset):
+                    await self._stopped.wait()
+            if self._stopped.is_set():
+                return self._cancel()
+            if event["type"] in TERMINAL:
+                return event | self._ids if event["type"] == "RUN_FINISHED" else event
+            self._send(event)
+        return run_error("recording_incomplete", "The recording ends here.", retryable=False)
 
     def _send(self, event: Json) -> None:
         self.view.apply(deepcopy(event))
-        self._log.append({key: value for key, value in event.items() if key != "timestamp"})
+        self._log.append(event)
 
     def _cancel(self) -> Json:
         begun = self.view.begun()

@@ -17,7 +17,6 @@ from agui_langgraph.http.framing import SSE, negotiate
 from agui_langgraph.http.request import json_response, read_json
 from agui_langgraph.http.response import EventStream
 from agui_langgraph.http.shutdown import shut_down_on_exit
-from agui_langgraph.jsonable import encode
 from agui_langgraph.options import Caller
 from agui_langgraph.runs.catch_up import expired, where_to_start
 from agui_langgraph.runs.entries import Base
@@ -116,6 +115,6 @@ def _base(log: RunLog) -> Base:
     if log.base:
         return log.base
     # The thread is too large for the log to keep. Until the graph starts, the run itself can tell.
-    if log.view and not log.opened.is_set():
-        return Base(log.last_seq, encode(log.view()))
+    if not log.opened.is_set() and (base := log.current()):
+        return base
     raise expired()

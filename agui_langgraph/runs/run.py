@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import aclosing
 from typing import Any
 
@@ -11,73 +12,57 @@ from langgraph.runtime import RunControl
 
 from agui_langgraph import copilotkit
 from agui_langgraph.errors import logger
-from agui_langgraph.frame_limit import within_frame_limit
 from agui_langgraph.frontend import ServedRun, served_run
 from agui_langgraph.jsonable import Json
 from agui_langgraph.options import Caller
 from agui_langgraph.runs import ending, tap
+from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.callbacks import RunCallbacks
 from agui_langgraph.runs.gate import Gate
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.marker import Marker
-from agui_langgraph.runs.metrics import Meter
-from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.snapshots import correction, differs
 from agui_langgraph.threads.turn import Turn
-from agui_langgraph.transcript import Transcript, open_calls
+from agui_langgraph.transcript import Transcript
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.translator import STREAM_OPTIONS, Translator
 
 
-class Run:
-    def __init__(self, turn: Turn, caller: Caller, log: RunLog, meter: Meter) -> None:
+class Run(BaseRun):
+    def __init__(self, turn: Turn, caller: Caller, log: RunLog) -> None:
+        super().__init__(log, Transcript(turn.shown, turn.state))
         self._turn = turn
         self._caller = caller
-        self._log = log
         thread = turn.thread
-        self._view = Transcript(turn.shown, turn.state)
-        self._output = Output(self._view, thread.journal, thread.reporter, log.append)
+        self._output = Output(self.view, thread.journal, thread.reporter, log.append)
         self._output.handled.update(str(message.id) for message in turn.given)
         self._gate = Gate()
         self._marker = Marker(turn.given)
         self._translator = Translator(thread.served, self._output, self._marker.mark_for)
-        self._watchdog = Watchdog(log)
         self._control = RunControl()
         self._graph: asyncio.Task[None] | None = None
         self._stopped = asyncio.get_running_loop().create_future()
-        meter.know_calls(open_calls(turn.shown))
-        log.view, log.on_stop, log.on_pressure = self._current_view, self._stop, self._gate.pause
-        log.on_audience = self._watchdog.check_audience
+        log.on_pressure = self._gate.pause
 
-    def begin(self) -> None:
+    def _corrections(self) -> Iterator[Json]:
         turn = self._turn
-        self._log.rebase()
-        self._log.append(self._log.info.started())
-        # Sent past the view, which has all this already.
         if differs(turn.sent, turn.shown):
-            for event in correction(turn.sent, turn.shown, turn.thread.transcript):
-                self._log.append(event)
-        held = turn.request.state
-        visible = turn.thread.served.visible
+            yield from correction(turn.sent, turn.shown, turn.thread.transcript)
+        held, visible = turn.request.state, turn.thread.served.visible
         if visible and (
             not isinstance(held, dict) or {key: held[key] for key in visible if key in held} != turn.state
         ):
-            self._log.append({"type": "STATE_SNAPSHOT", "snapshot": turn.state})
+            yield {"type": "STATE_SNAPSHOT", "snapshot": turn.state}
 
-    async def finish(self) -> Json:
-        """Run the graph, save the thread, and return the terminal event."""
+    async def _produce(self) -> Json:
+        turn = self._turn
         try:
-            if not self._turn.runs:
-                return ending.at_rest(self._turn, self._turn.base, self._turn.shown)
+            if not turn.runs:
+                return ending.at_rest(turn, turn.base, turn.shown)
             error = await self._run_graph()
-            return await ending.Ending(
-                self._turn, self._translator, self._output, self._log, error
-            ).conclude()
+            return await ending.Ending(turn, self._translator, self._output, self._log, error).conclude()
         except Exception as error:
-            return ending.failure(error, self._turn.thread.reporter)
-        finally:
-            self._watchdog.close()
-            self._log.detach()
+            return ending.failure(error, turn.thread.reporter)
 
     async def _run_graph(self) -> BaseException | None:
         if not self._log.stop_reason:
@@ -144,7 +129,3 @@ class Run:
             # Blocking code can see this as `runtime.drain_requested`.
             self._control.request_drain()
             self._graph.cancel()
-
-    def _current_view(self) -> Json:
-        view = self._view
-        return {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}

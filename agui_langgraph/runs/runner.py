@@ -11,6 +11,7 @@ from agui_langgraph.errors import RequestError, run_error
 from agui_langgraph.graph import ServedGraph
 from agui_langgraph.jsonable import Json, encode, present
 from agui_langgraph.options import Caller
+from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.entries import RunInfo
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.metrics import Meter
@@ -20,6 +21,7 @@ from agui_langgraph.runs.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.threads import interrupts
 from agui_langgraph.threads.plan import plan_turn
 from agui_langgraph.threads.thread import Thread
+from agui_langgraph.transcript import open_calls
 
 # A new message can overtake the disconnect or the cancel request that was sent just before it.
 _STOP_IN_FLIGHT = 0.3
@@ -42,24 +44,28 @@ class Runner:
         """The log of a new run, or of the one that the same request began. The graph waits for a reader."""
         self.check_ids(threadId=request.thread_id, runId=request.run_id)
         self.check_ids(**{f"messages.{n}.id": message.id for n, message in enumerate(request.messages)})
-        thread = Thread(self.served, caller, request.thread_id)
         fingerprint = hashlib.sha256(encode(request.model_dump())).hexdigest()
-        info = RunInfo(
-            thread.key, request.thread_id, request.run_id, fingerprint, request.protocol_version, resumable
-        )
+        key, version = caller.thread_key(request.thread_id), request.protocol_version
+        info = RunInfo(key, request.thread_id, request.run_id, fingerprint, version, resumable)
         log = RunLog(info, self.limits)
-        meter = Meter(log, caller.id)
+        meter = Meter(log, caller.id) if self._reports else None
         if (claimed := await self._claim(log)) is not log:
             return claimed
         try:
             self._admit(log)
-            run = Run(await plan_turn(thread, request), caller, log, meter)
+            run = await self.prepare(request, caller, log)
             run.begin()
         except BaseException as error:
             await self._withdraw(log, error)
             raise
+        if meter:
+            meter.know_calls(open_calls(run.view.messages()))
         self._runs[log] = asyncio.create_task(self._complete(run, log, meter))
         return log
+
+    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
+        """The run for a request that has its thread. Raises `RequestError`."""
+        return Run(await plan_turn(Thread(self.served, caller, request.thread_id), request), caller, log)
 
     async def read_thread(self, caller: Caller, thread_id: str) -> Json:
         self.check_ids(threadId=thread_id)
@@ -139,7 +145,7 @@ class Runner:
             # A repeat of the request may be reading already.
             log.append(run_error(error.code, str(error), retryable=error.retryable))
 
-    async def _complete(self, run: Run, log: RunLog, meter: Meter) -> None:
+    async def _complete(self, run: BaseRun, log: RunLog, meter: Meter | None) -> None:
         terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
         try:
             terminal = await run.finish()
@@ -148,5 +154,5 @@ class Runner:
             await self.store.release(log, keep=True)
             del self._runs[log]
             log.append(terminal)
-            if self._reports:
+            if self._reports and meter:
                 self._reports.send(meter.finish(terminal))

@@ -22,7 +22,7 @@ class Tap(AsyncCallbackManager):
     """The run's callbacks. `astream_events` adds its handler to a copy of them."""
 
     def add_handler(self, handler: BaseCallbackHandler, inherit: bool = True) -> None:
-        if _is_event_streamer(handler):
+        if _is_event_streamer(handler) and not handler.run_inline:
             _Shortcut(handler)
         super().add_handler(handler, inherit)
 
