@@ -27,6 +27,7 @@ Json = dict[str, Any]
 
 _MAX_DEPTH = 100
 _PLAIN = frozenset((int, bool, type(None)))
+_SEQUENCES = (list, tuple, set, frozenset, deque)
 _SCALARS = (date, time, timedelta, Decimal, UUID, PurePath, AnyUrl, SecretStr, SecretBytes)
 # Legal in JSON, but many line readers split on them.
 _LINE_BREAKS = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
@@ -46,47 +47,58 @@ def encode(value: Any) -> bytes:
     return line
 
 
-def jsonable(value: Any) -> Any:
-    """A copy made of dicts, lists and JSON scalars. What is not data becomes `<TypeName>`."""
-    return _copy(value, set())
+def jsonable(value: Any, *within: object) -> Any:
+    """A copy made of dicts, lists and JSON scalars. What is not data becomes `<TypeName>`.
+
+    `within` are the containers around a value that is part of a larger one.
+    """
+    return _copy(value, set(map(id, within)))
 
 
 def _copy(value: Any, enclosing: set[int]) -> Any:
     kind = type(value)
-    if kind is dict or kind is list:
-        return _copy_guarded(value, enclosing)
-    if kind in _PLAIN or (kind is str and value.isascii()):
-        return value
-    if isinstance(value, Enum):
-        return _copy(value.value, enclosing)
+    if kind is not dict and kind is not list:
+        if kind in _PLAIN or (kind is str and value.isascii()):
+            return value
+        if isinstance(value, Enum):
+            return _copy(value.value, enclosing)
+        if isinstance(value, str | int | float):
+            return _scalar(value)
+    if (identity := id(value)) in enclosing or len(enclosing) >= _MAX_DEPTH:
+        return "<cycle>" if identity in enclosing else "<too deep>"
+    enclosing.add(identity)
+    try:
+        return _copy_mapping(value, enclosing) if kind is dict else _copy_object(value, enclosing)
+    except Exception:  # the value's own code failed
+        return f"<{kind.__name__}>"
+    finally:
+        enclosing.remove(identity)
+
+
+def _scalar(value: str | float) -> str | float | None:
     if isinstance(value, str):
-        return (
-            value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        )
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, int):
         return int(value)
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return _copy_guarded(value, enclosing)
+    return float(value) if math.isfinite(value) else None
 
 
-def _copy_guarded(value: Any, enclosing: set[int]) -> Any:
-    if id(value) in enclosing or len(enclosing) >= _MAX_DEPTH:
-        return "<cycle>" if id(value) in enclosing else "<too deep>"
-    enclosing.add(id(value))
-    try:
-        return _copy_object(value, enclosing)
-    except Exception:  # the value's own code failed
-        return f"<{type(value).__name__}>"
-    finally:
-        enclosing.remove(id(value))
+def _copy_mapping(value: Mapping[Any, Any], enclosing: set[int]) -> Json:
+    # State is mostly plain keys and values, and a call for each would double the cost.
+    copy = {}
+    for key, item in value.items():
+        is_plain = type(item) in _PLAIN or (type(item) is str and item.isascii())
+        copy[key if type(key) is str and key.isascii() else _key(key)] = (
+            item if is_plain else _copy(item, enclosing)
+        )
+    return copy
 
 
 def _copy_object(value: Any, enclosing: set[int]) -> Any:
-    if isinstance(value, (dict, Mapping)):
-        return {_key(key): _copy(item, enclosing) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset | deque):
+    if isinstance(value, _SEQUENCES):
         return [_copy(item, enclosing) for item in value]
+    if isinstance(value, Mapping):
+        return _copy_mapping(value, enclosing)
     if isinstance(value, bytes | bytearray):
         return base64.b64encode(value).decode()
     if isinstance(value, _SCALARS):
@@ -114,8 +126,6 @@ def _holds_runnable(value: Any) -> bool:
 
 
 def _key(key: Any) -> str:
-    if type(key) is str and key.isascii():
-        return key
     plain = jsonable(key)
     return plain if isinstance(plain, str) else to_json(plain).decode()
 

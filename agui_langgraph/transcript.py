@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import jsonpatch
-
 from agui_langgraph.jsonable import Json, jsonable, present
+from agui_langgraph.patches import patched
 
 # The types of the activities that are not components.
 REMOVED = "agui.removed"
@@ -147,7 +146,7 @@ class Transcript:
 
     def _activity_delta(self, event: Json) -> None:
         message = self._by_id[event["messageId"]]
-        message["content"] = jsonpatch.apply_patch(message["content"], event["patch"], in_place=True)
+        message["content"] = patched(message["content"], event["patch"])
         _merge_metadata(message, event)
 
     def _messages_snapshot(self, event: Json) -> None:
@@ -157,7 +156,7 @@ class Transcript:
         self.state = event["snapshot"]
 
     def _state_delta(self, event: Json) -> None:
-        self.state = jsonpatch.apply_patch(self.state, event["delta"], in_place=True)
+        self.state = patched(self.state, event["delta"])
 
 
 _FOLDS: dict[str, Callable[[Transcript, Json], None]] = {

@@ -3,13 +3,12 @@
 import asyncio
 from dataclasses import dataclass, field
 
-import jsonpatch
-from jsonpointer import resolve_pointer
 from pydantic import BaseModel
 from pydantic_core import from_json
 
 from agui_langgraph.frame_limit import FRAME_BYTES
 from agui_langgraph.jsonable import Json, encode, present
+from agui_langgraph.patches import patched, pointer
 from agui_langgraph.props import problem
 from agui_langgraph.translate.output import Output
 from agui_langgraph.ui.changes import Edit
@@ -90,7 +89,7 @@ class Activity:
 
     def _extend(self, path: str, text: str) -> None:
         if not (tail := self._tails.get(path)):
-            sent = resolve_pointer(self.message["content"], path)
+            sent = pointer(path).resolve(self.message["content"])
             timer = asyncio.get_running_loop().call_later(len(sent) / _RESEND_RATE, self._send_tail, path)
             tail = self._tails[path] = _Tail(sent, timer)
         tail.pieces.append(text)
@@ -107,8 +106,7 @@ class Activity:
         self._unchecked_size += len(encode(operation))
         may_fail = self._model or self._checked_size + self._unchecked_size > FRAME_BYTES
         if may_fail and _is_due(self._unchecked_size, self._checked_size):
-            props = from_json(encode(self.message["content"]))
-            props = jsonpatch.apply_patch(props, [operation], in_place=True)
+            props = patched(from_json(encode(self.message["content"])), [operation])
             if reason := self._problem(props, growing=True):
                 self.discard_held_text()
                 self.mark("failed", reason)

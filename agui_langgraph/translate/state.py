@@ -62,7 +62,19 @@ def _patch(state: Json, key: str, value: Any) -> Iterator[Json]:
     if key not in state:
         yield {"op": "add", "path": f"/{escape(key)}", "value": jsonable(value)}
     elif not _same(state[key], value):  # spares copying a large value that has not changed
-        yield from _diff(state[key], jsonable(value), f"/{escape(key)}")
+        yield from _diff(state[key], _as_json(value, state[key]), f"/{escape(key)}")
+
+
+def _as_json(value: Any, old: Any, *within: object) -> Any:
+    """`jsonable`, which is slow, for only the parts that changed. What is the same as JSON is JSON."""
+    if type(value) is dict and type(old) is dict and value.keys() == old.keys():
+        return {key: _as_json(item, old[key], value, *within) for key, item in value.items()}
+    if type(value) is not list or type(old) is not list:
+        return jsonable(value, *within)
+    items = list(value)
+    for index in _maybe_changed(old, items, len(items)):
+        items[index] = jsonable(items[index], value, *within)
+    return items
 
 
 def _diff(old: Any, new: Any, path: str) -> Iterator[Json]:

@@ -5,11 +5,12 @@ import threading
 from contextvars import copy_context
 from typing import Any
 
-from jsonpointer import JsonPointer, JsonPointerException
+from jsonpointer import JsonPointerException
 from pydantic import BaseModel
 
 from agui_langgraph.frontend import served_run
 from agui_langgraph.jsonable import Json, jsonable
+from agui_langgraph.patches import pointer
 from agui_langgraph.ui.changes import Edit, Fail, Mount, Unmount, Update, post
 
 # JavaScript clients refuse a patch that could reach a prototype.
@@ -111,7 +112,7 @@ def as_text(parameter: str, value: object) -> str:
 
 def _keys(path: str) -> list[str]:
     try:
-        keys: list[str] = JsonPointer(as_text("path", path)).parts
+        keys: list[str] = pointer(as_text("path", path)).parts
     except JsonPointerException:
         raise ValueError(f"{path!r} is not a JSON Pointer, such as '/rows/0'.") from None
     if UNPATCHABLE.search(path):

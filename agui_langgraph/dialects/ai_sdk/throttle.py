@@ -4,13 +4,10 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any
 
-import jsonpatch
-from jsonpointer import resolve_pointer
-
 from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.patches import patched
 
 _BYTES_PER_SECOND = 50_000
 
@@ -37,7 +34,7 @@ class Throttle:
 
     def send(self, document: Document) -> None:
         self.forget(document)
-        document.value = _patched(document.value, document.patch)
+        document.value = patched(document.value, document.patch)
         json = encode(document.as_chunk(document.value))
         document.patch, document.changed, document.sent_size = [], 0, len(json)
         document.due = time.monotonic() + len(json) / _BYTES_PER_SECOND
@@ -60,13 +57,3 @@ class Throttle:
 
     def next_due(self) -> float:
         return min([document.due for document in self._held]) if self._held else math.inf
-
-
-def _patched(value: Any, patch: list[Json]) -> Any:
-    for path, operations in groupby(patch, key=lambda operation: operation["path"]):
-        # Rows are appended by the thousand, and jsonpatch is slow at each.
-        if path.endswith("/-") and isinstance(items := resolve_pointer(value, path[:-2]), list):
-            items += [operation["value"] for operation in operations]
-        else:
-            value = jsonpatch.apply_patch(value, list(operations), in_place=True)
-    return value
