@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -17,9 +16,8 @@ from agui_langgraph.cli import main, recording
 from agui_langgraph.cli.replay import ReplayRunner
 from agui_langgraph.cli.terminal import Terminal
 from agui_langgraph.http.app import build_app
-from tests.support import assert_legal, http_client, open_stream, post, run_input, texts
+from tests.support import ROOT, assert_legal, http_client, open_stream, post, run_input, texts
 
-ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "agui_langgraph.cli"]
 GRAPH = """
 import os

@@ -5,12 +5,12 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from examples import minimal
 from tests.support import (
+    ROOT,
     assert_legal,
     eventually,
     free_port,
@@ -23,7 +23,6 @@ from tests.support import (
 from tests.support.providers import Answer, Provider
 
 DEMO = [sys.executable, "-m", "examples.demo"]
-ROOT = Path(__file__).parent.parent
 
 
 async def test_minimal(serve, connect):

@@ -4,15 +4,13 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from tests.support import assert_legal, eventually, free_port, is_up, need, post, run_input, texts
+from tests.support import ROOT, assert_legal, eventually, free_port, is_up, need, post, run_input, texts
 
 pytestmark = pytest.mark.timeout(600)  # installs from the package index
 
-ROOT = Path(__file__).parent.parent
 UV = [sys.executable, "-m", "uv"]
 
 

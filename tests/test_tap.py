@@ -3,15 +3,15 @@
 import asyncio
 
 import pytest
-from langchain_core.callbacks import adispatch_custom_event
+from langchain_core.callbacks import BaseCallbackHandler, adispatch_custom_event
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.tracers.context import collect_runs
 
-from agui_langgraph import GraphAdapter
+from agui_langgraph import Caller, GraphAdapter
 from agui_langgraph.runs import tap
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat
-from tests.support import run_input
+from tests.support import run_input, texts
 
 MODEL = ScriptedModel(lambda _: "one two three", tags=["t"])
 
@@ -62,6 +62,30 @@ async def test_a_run_works_without_the_shortcut(monkeypatch):
     monkeypatch.setattr(tap, "_is_event_streamer", lambda _: False)
     run = await collect(GRAPH, "go")
     assert [message["content"] for message in run.messages[1:]] == ["one two three"] * 4
+
+
+async def test_every_token_comes_out_of_the_graphs_own_astream_events(monkeypatch):
+    graph = chat(ScriptedModel(["one two three"], delay=0.005))
+    plain = graph.astream_events
+
+    async def redacting(*args, **kwargs):
+        async for event in plain(*args, **kwargs):
+            if event["event"] != "on_chat_model_stream" or event["data"]["chunk"].content != " two":
+                yield event
+
+    monkeypatch.setattr(graph, "astream_events", redacting)
+    assert list(texts((await collect(graph, "go")).events).values()) == ["one three"]
+
+
+async def test_the_users_own_callbacks_see_every_token():
+    tokens = []
+
+    class Listener(BaseCallbackHandler):
+        def on_llm_new_token(self, token, **kwargs):
+            tokens.append(token)
+
+    await collect(GRAPH, "go", caller=Caller(config={"callbacks": [Listener()]}))
+    assert "".join(tokens) == "one two three" * 4
 
 
 async def test_tracing_sees_every_token():

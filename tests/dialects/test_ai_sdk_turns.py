@@ -1,9 +1,8 @@
 """useChat over several turns: what it shows, and what the model sees."""
 
+import asyncio
 import json
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage, RemoveMessage
@@ -13,7 +12,9 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.dialects.graphs import agent, delegating, redacting, thinking, weather
 from tests.graphs import chain, chat, contents, speaker
-from tests.support import http_client, need, open_stream
+from tests.production.graphs import Puppet
+from tests.support import ROOT, http_client, need, open_stream
+from tests.support.manual import snippets
 
 
 def ui_message(role, text, id):
@@ -170,11 +171,37 @@ async def test_the_manuals_filter_hides_what_was_taken_back(serve, use_chat):
 
     client = await use_chat(await serve(create_app(chain(first, retract, second))))
     await client.send("Hi")
-    manual = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text()
-    function = re.search(r"function shownParts.*?\n}", manual, re.DOTALL)[0]
+    function = snippets("dialects.md", "js")[1]
     script = f"{function}; console.log(JSON.stringify(shownParts({json.dumps(client.messages[-1])})))"
     shown = json.loads(subprocess.check_output([need("node"), "-e", script]))
     assert [part.get("text") for part in shown if part["type"] in ("text", "tool-weather")] == ["It is ***"]
+
+
+@pytest.mark.parametrize("package", ["ai-6", "ai-7"])
+async def test_the_manuals_chat_runs_and_its_cancel_stops_it(serve, package):
+    model = Puppet()
+    url = await serve(create_app(model.graph()))
+    setup, _, cancel = snippets("dialects.md", "js")
+    # What React and the browser would supply: the hook, and addresses relative to the page.
+    script = f"""
+        import * as ai from "{package}";
+        import {{ State }} from "./chat_state.mjs";
+        Object.assign(globalThis, ai);
+        const useChat = (options) => new ai.AbstractChat({{ ...options, state: new State([]) }});
+        const absolute = fetch;
+        globalThis.fetch = (path, init) => absolute(new URL(path, "{url}"), init);
+        {setup}
+        const answered = chat.sendMessage({{ text: "Hi" }});
+        const said = () => chat.messages[1]?.parts.find((part) => part.type === "text")?.text;
+        while (!said()) await new Promise((resolve) => setTimeout(resolve, 5));
+        {cancel}
+        await answered;
+        console.log(said());
+    """
+    model.say("Half")
+    command = [need("node"), "--input-type=module", "-e", script]
+    assert await asyncio.to_thread(subprocess.check_output, command, cwd=ROOT / "tests/js") == b"Half\n"
+    assert model.stopped == 1
 
 
 async def test_an_error_keeps_the_partial_text_and_can_be_retried(serve, use_chat, saver):

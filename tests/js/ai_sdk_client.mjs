@@ -1,31 +1,12 @@
 // Runs the AI SDK's chat class, which is what useChat wraps. Usage: node ai_sdk_client.mjs PACKAGE
 import { setTimeout } from "node:timers/promises";
+import { State } from "./chat_state.mjs";
 import { answer } from "./commands.mjs";
 
 const ai = await import(process.argv[2]);
 const chats = new Map();
 // A chat that answers itself for ever should fail its test, not hang it.
 const MOST_REQUESTS = 20;
-
-// As in React, the chat never shares an object with what is on screen.
-class State {
-  status = "ready";
-  error = undefined;
-  snapshot = (thing) => structuredClone(thing);
-
-  constructor(messages) {
-    this.messages = messages;
-  }
-  pushMessage(message) {
-    this.messages = [...this.messages, structuredClone(message)];
-  }
-  popMessage() {
-    this.messages = this.messages.slice(0, -1);
-  }
-  replaceMessage(index, message) {
-    this.messages = this.messages.with(index, structuredClone(message));
-  }
-}
 
 class Chat extends ai.AbstractChat {
   requests = [];

@@ -1,7 +1,7 @@
 // Runs the browser client, and the stock HttpAgent with its fetch wrapper, for tests/web/test_client.py.
-import { createInterface } from "node:readline";
 import { format } from "node:util";
 import { Client, resumableFetch } from "../../agui_langgraph/web/client/index.js";
+import { answer } from "./commands.mjs";
 import { seeded, sse, streamed } from "./web-support.mjs";
 
 const RETRY = { firstDelayMs: 2, maxDelayMs: 20 };
@@ -81,10 +81,4 @@ const commands = {
   },
 };
 
-createInterface({ input: process.stdin })
-  .on("line", async (line) => {
-    const { id, command, ...options } = JSON.parse(line);
-    const result = (await commands[command](options)) ?? null;
-    process.stdout.write(`${JSON.stringify({ id, result })}\n`);
-  })
-  .on("close", () => process.exit());
+answer(commands);

@@ -13,8 +13,6 @@ from redis import Redis
 
 from tests.support import eventually, free_port, need
 
-ROOT = Path(__file__).parent.parent.parent
-
 
 @contextmanager
 def running(*command, stop=signal.SIGKILL, **options):

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import math
+import time
 from contextlib import aclosing
 
 import pytest
@@ -91,6 +92,16 @@ async def test_a_paused_consumer_of_stream_is_dropped_only_if_it_holds_the_run_u
         await read_with_a_pause(Firehose(10, size=MB).graph())
 
 
+async def test_a_model_in_a_thread_does_not_race_ahead_of_a_busy_loop():
+    hose = Firehose(20_000, size=10)
+    async with aclosing(GraphAdapter(hose.graph(sync=True)).stream(run_input())) as events:
+        while (await anext(events)).type != "TEXT_MESSAGE_CONTENT":
+            pass
+        before, began = hose.made, time.monotonic()
+        time.sleep(0.5)
+        assert hose.made - before < 200 + 500 * (time.monotonic() - began)
+
+
 def delta(message_id, text, kind="TEXT_MESSAGE_CONTENT"):
     return {"type": kind, "messageId": message_id, "delta": text}
 
@@ -106,6 +117,17 @@ async def test_deltas_that_pile_up_are_joined_but_pass_no_other_event():
     assert [(entry.seq, json.loads(entry.json).get("delta")) for entry in batch] == list(
         enumerate(["12", "x", None, "3", "4"], start=1)
     )
+
+
+async def test_a_delta_that_a_reader_waits_for_is_not_held():
+    log = RunLog(RunInfo("key", "t", "r"), Limits())
+    reader = log.read()
+    waiting = reader.more()
+    for text in "123":
+        log.append(delta("a", text))
+    assert waiting.done()
+    assert [json.loads(entry.json)["delta"] for entry in reader.take()] == ["1", "23"]
+    reader.close()
 
 
 async def test_the_window_never_holds_a_first_token(worker, model):

@@ -24,8 +24,9 @@ from tests.production.clients import (
     thread_url,
     until_idle,
 )
-from tests.production.services import ROOT, nginx, postgres, running
+from tests.production.services import nginx, postgres, running
 from tests.support import (
+    ROOT,
     assert_legal,
     eventually,
     free_port,

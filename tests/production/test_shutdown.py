@@ -11,8 +11,8 @@ from starlette.routing import Mount
 from agui_langgraph import create_app, ui
 from tests.graphs import chain
 from tests.production.clients import failure, slow_client
-from tests.production.services import ROOT, running
-from tests.support import assert_legal, eventually, free_port, is_up, open_stream, run_input
+from tests.production.services import running
+from tests.support import ROOT, assert_legal, eventually, free_port, is_up, open_stream, run_input
 
 
 def mounted_app():

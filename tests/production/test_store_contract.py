@@ -263,6 +263,16 @@ async def test_a_log_expires(workers):
         await eventually(lambda url=url: is_expired(url, body))
 
 
+async def test_each_log_expires_in_its_turn(workers):
+    here, _ = await workers(echo(), limits={"retention": 0.3})
+    bodies = [run_input() for _ in range(3)]
+    for body in bodies:
+        await post(here, body)
+        await asyncio.sleep(0.05)
+    for body in bodies:
+        await eventually(lambda body=body: is_expired(here, body))
+
+
 async def test_a_run_that_is_not_retained_still_reaches_its_readers(workers, model):
     here, there = await workers(model.graph(), limits={"retention": 0})
     body = run_input()

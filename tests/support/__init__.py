@@ -2,7 +2,7 @@
 
 from tests.support.client import VERSIONS, Client, Turn
 from tests.support.legal import assert_legal
-from tests.support.programs import need
+from tests.support.programs import ROOT, need
 from tests.support.server import eventually, free_port, serving
 from tests.support.wire import (
     Frame,
@@ -17,6 +17,7 @@ from tests.support.wire import (
 )
 
 __all__ = [
+    "ROOT",
     "VERSIONS",
     "Client",
     "Frame",

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-JS = Path(__file__).parent.parent / "js"
+ROOT = Path(__file__).parents[2]
+JS = ROOT / "tests/js"
 EXECUTABLES = {"redis": "redis-server", "postgres": "initdb"}
 
 

@@ -1,5 +1,7 @@
 import asyncio
+import math
 import operator
+from datetime import date
 from typing import Annotated, Any, TypedDict
 
 import pytest
@@ -9,7 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from agui_langgraph import GraphAdapter, create_app
-from agui_langgraph.jsonable import encode
+from agui_langgraph.jsonable import encode, jsonable
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, parallel, speaker
 
@@ -201,6 +203,21 @@ async def test_deltas_take_the_client_through_any_values(steps):
     run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]), "go")
     assert run.outcome == "success"
     assert encode(sorted_keys(run.state)) == encode(sorted_keys({"value": steps[-1]}))
+
+
+odd_items = st.sampled_from([True, 1, 1.0, (1,), [1], {1: 2}, {"1": 2}, math.nan, b"x", "\ud800", date.min])
+
+
+@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 2), st.lists(odd_items)), max_size=6))
+async def test_edits_of_a_long_list_reach_the_client_as_json(edits):
+    steps = [[1] * 100]
+    for start, dropped, added in edits:
+        steps.append([*steps[-1][:start], *added, *steps[-1][start + dropped :]])
+    builder = StateGraph(Document).add_sequence(
+        [(f"n{n}", lambda _, v=v: {"value": {"items": v}}) for n, v in enumerate(steps)]
+    )
+    run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]), "go")
+    assert encode(run.state) == encode({"value": {"items": jsonable(steps[-1])}})
 
 
 @pytest.mark.parametrize(

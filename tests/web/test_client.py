@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import re
 import subprocess
 from copy import deepcopy
 
@@ -20,12 +19,12 @@ from agui_langgraph.runs.log import RunLog
 from agui_langgraph.testing import ScriptedModel, call
 from agui_langgraph.transcript import Transcript
 from tests.graphs import add, chat, contents
-from tests.support import eventually, need, post, run_input, texts
+from tests.support import ROOT, eventually, need, post, run_input, texts
 from tests.support.client import VERSIONS, node_process
+from tests.support.manual import snippets
 from tests.support.programs import JS
 from tests.web.support import demo_app
 
-ROOT = JS.parents[1]
 QUESTION = {"id": "u1", "role": "user", "content": "hi"}
 # Enough events that a log of SMALL_LOG loses its start, and little enough text that a snapshot fits.
 MANY_WORDS = [f"w{n} " for n in range(150)]
@@ -139,7 +138,7 @@ async def test_a_snapshot_fits_in_wherever_the_cut_was(serve, version, question)
 async def test_the_documented_examples_run(serve, example):
     model = ScriptedModel(["Fine"])
     url = await serve(create_app(chat(model)))
-    source = re.findall(r"```js\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[example]
+    source = snippets("client.md", "js")[example]
     source = source.replace("http://127.0.0.1:8000/", url).replace("@ag-ui/client", "agui-latest")
     source = source.replace("./client", (ROOT / "agui_langgraph/web/client").as_uri())
     process = await asyncio.create_subprocess_exec(need("node"), "--input-type=module", "-e", source, cwd=JS)

@@ -1,8 +1,6 @@
 """The registry and the built-in components, in Chromium."""
 
 import asyncio
-import re
-from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -11,6 +9,7 @@ from playwright.async_api import expect
 from agui_langgraph import create_app, ui
 from agui_langgraph.http.playground import Playground
 from tests.graphs import chain
+from tests.support.manual import snippets
 from tests.web.support import send, settle
 
 
@@ -194,8 +193,7 @@ async def test_own_components_load_lazily_and_a_broken_one_harms_no_other(stage,
 
 
 async def test_the_documented_component_works(stage, open_stage, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/playground.md").read_text()
-    for name, source in re.findall(r"```js\n// (\w+\.js)\n(.*?)```", manual, re.DOTALL):
+    for name, source in zip(("index.js", "gauge.js"), snippets("playground.md", "js"), strict=False):
         (tmp_path / name).write_text(source)
     page = await open_stage(components=tmp_path)
     await stage.mount("gauge", {"value": 0.5})

@@ -10,6 +10,7 @@ from agui_langgraph import create_app
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
+from tests.support.manual import snippets
 from tests.web.support import ask, replies, send, settle
 
 DOCUMENT = """# Title
@@ -92,20 +93,13 @@ async def test_finished_blocks_are_never_touched_and_a_selection_survives(visit,
 
 
 async def test_another_renderer_draws_the_blocks_that_it_wants(visit, tmp_path):
-    (tmp_path / "math.js").write_text(
-        """export default ({ markdown }) => {
-          markdown.renderBlock = (source) => {
-            if (!source.startsWith("$$")) return undefined;
-            return Object.assign(document.createElement("output"), { value: source.slice(2, -2) });
-          };
-        };"""
-    )
+    (tmp_path / "math.js").write_text(snippets("playground.md", "js")[2])
     model = ScriptedModel(["So:\n\n$$e = m c^2$$\n\n*Done*"], delay=0.02)
     page = await visit(app_saying(model, components=tmp_path / "math.js"))
     await ask(page, "Go")
     assert (
         await replies(page).locator(".group").inner_html()
-        == "<p>So:</p><output>e = m c^2</output><p><em>Done</em></p>"
+        == "<p>So:</p><samp>$$e = m c^2$$</samp><p><em>Done</em></p>"
     )
 
 
