@@ -3,35 +3,30 @@
 import asyncio
 import math
 import time
-from bisect import bisect_left
 from collections.abc import Callable
-from operator import attrgetter
 
 from agui_langgraph.jsonable import Json, encode
 from agui_langgraph.options import Limits
 from agui_langgraph.runs.deltas import JOINABLE, HeldDeltas
-from agui_langgraph.runs.entries import TERMINAL, Base, Entry, RunInfo, stamped
+from agui_langgraph.runs.entries import TERMINAL, Base, Entry, PackedEntries, RunInfo, stamped
 from agui_langgraph.runs.reader import BATCH_BYTES, Cursor, Reader
 
-# What Python spends on an entry besides its JSON.
-_ENTRY_OVERHEAD = 160
 # Sizes are checked as deltas pile up by this fraction of a limit, not for each token.
 _CHECKS_PER_LIMIT = 64
-_OFFSET = attrgetter("offset")
 
 
 def _nothing(*_: object) -> None:
     pass
 
 
-class RunLog:
+class RunLog(PackedEntries):
     """Used only on the event loop."""
 
     def __init__(self, info: RunInfo, limits: Limits) -> None:
+        super().__init__()
         self.info = info
         self.limits = limits
-        self.last_seq = 0
-        # Events up to this one are trimmed. They leave `_entries` once every cursor has passed them.
+        # Events up to this one are trimmed. They are discarded once every cursor has passed them.
         self.floor = 0
         self.base: Base | None = None
         self.finished = False
@@ -43,7 +38,6 @@ class RunLog:
         self.is_awaited = False
         self.is_full = False
         self.backlog_peak = 0
-        self.json_bytes = 0
         self.longest_gap = 0.0
         # Set once a client has the first event, or has left.
         self.opened = asyncio.Event()
@@ -54,10 +48,8 @@ class RunLog:
         self.on_pressure: Callable[[bool], None] = _nothing
         # Set by the meter. It hears of all but deltas.
         self.on_event: Callable[[Json], None] = _nothing
-        self._entries: list[Entry] = []
         self._written_at = math.inf
         self._next_check = 0
-        self._offset = self._discarded_offset = 0
         self._allowance = limits.log_bytes
         # The offset less the size, which changes only in a rebase.
         self._saved = 0
@@ -69,16 +61,11 @@ class RunLog:
 
     @property
     def size(self) -> int:
-        return self._offset - self.offset_at(self.floor) + (len(self.base.json) if self.base else 0)
+        return self.offset - self.offset_at(self.floor) + (len(self.base.json) if self.base else 0)
 
     @property
     def clients(self) -> int:
         return sum(cursor.clients for cursor in self.cursors)
-
-    @property
-    def discarded(self) -> int:
-        """The last event that is out of memory."""
-        return self.last_seq - len(self._entries)
 
     def stop(self, reason: str) -> None:
         if self.stop_reason is None and not self.finished:
@@ -113,23 +100,20 @@ class RunLog:
         else:
             held.add(event)
             self._wake()
-        if not is_delta or self._offset + held.size >= self._next_check:
+        if not is_delta or self.offset + held.size >= self._next_check:
             self._check_sizes()
 
     def _check_sizes(self) -> None:
         if self._held.size >= self._most_held:
             self._number_held()
         self._measure_backlog()
-        if self._offset - self._saved + self._held.size > self._allowance:
+        if self.offset - self._saved + self._held.size > self._allowance:
             self._trim()
         step = min(self._allowance, self.limits.backlog_bytes) // _CHECKS_PER_LIMIT
-        self._next_check = self._offset + self._held.size + step
+        self._next_check = self.offset + self._held.size + step
 
     def _add(self, kind: str, json: bytes) -> None:
-        self.last_seq += 1
-        self.json_bytes += len(json)
-        self._offset += len(json) + _ENTRY_OVERHEAD
-        self._entries.append(Entry(self.last_seq, kind, json, self._offset))
+        self._pack(kind, json)
         self.finished = kind in TERMINAL
         self._wake()
 
@@ -169,27 +153,16 @@ class RunLog:
 
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
         # Held deltas go on joining while the reader has a batch's worth to take anyway.
-        if self._held.size and not self._window and self._offset - self.offset_at(seq) < about_bytes:
+        if self._held.size and not self._window and self.offset - self.offset_at(seq) < about_bytes:
             self._number_held()
-        if seq >= self.last_seq:
-            return []
-        start = len(self._entries) - (self.last_seq - seq)
-        limit = self._entries[start].offset + about_bytes
-        end = None if self._offset < limit else bisect_left(self._entries, limit, start, key=_OFFSET)
-        return self._entries[start:end]
+        return self._unpack(seq, about_bytes)
 
     def last_words(self, seq: int) -> list[Entry]:
         """What a reader who has all there is, up to `seq`, must still be told."""
         return []
 
-    def offset_at(self, seq: int) -> int:
-        if seq >= self.last_seq:
-            return self._offset
-        index = seq - self.discarded - 1
-        return self._entries[index].offset if index >= 0 else self._discarded_offset
-
     def backlog(self, cursor: Cursor) -> int:
-        return self._offset - cursor.offset + self._held.size
+        return self.offset - cursor.offset + self._held.size
 
     def audience_changed(self) -> None:
         self.on_audience()
@@ -232,17 +205,12 @@ class RunLog:
         room = self._allowance * 0.75
         self.base = base if len(base.json) <= room else None
         room -= len(base.json) if self.base else 0
-        if self._offset - self.offset_at(self.floor) > room:
-            self.floor = self._entries[bisect_left(self._entries, self._offset - room, key=_OFFSET)].seq
-        self._saved = self._offset - self.size
+        if self.offset - self.offset_at(self.floor) > room:
+            self.floor = self._seq_at(self.offset - room)
+        self._saved = self.offset - self.size
         self.cursor_moved()
 
     def _trim(self) -> None:
         # The first client must find the first event.
         if self.view and self.opened.is_set():
             self.rebase()
-
-    def _discard(self, seq: int) -> None:
-        if seq > self.discarded:
-            self._discarded_offset = self.offset_at(seq)
-            del self._entries[: seq - self.discarded]

@@ -81,7 +81,7 @@ class Meter:
         metrics.outcome = terminal.get("outcome", {}).get("type", "error")
         metrics.error_code = terminal.get("code")
         metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap
-        metrics.events, metrics.bytes, metrics.backlog_peak = log.last_seq, log.json_bytes, log.backlog_peak
+        metrics.events, metrics.bytes, metrics.backlog_peak = log.last_seq, log.offset, log.backlog_peak
         metrics.reconnects = max(log.attachments - 1, 0)
         metrics.usage = [TokenUsage.model_validate(usage) for usage in terminal.get("usage", ())]
         return metrics

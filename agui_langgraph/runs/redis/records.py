@@ -9,6 +9,7 @@ inbox:WORKER   a stream of requests to the worker that owns a run
 """
 
 import hashlib
+import sys
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -102,7 +103,7 @@ def pack(entries: list[Entry]) -> bytes:
 
 def unpack(events: bytes) -> list[tuple[str, bytes]]:
     lines = (line.partition(b" ") for line in events.split(b"\n"))
-    return [(kind.decode(), json) for kind, _, json in lines]
+    return [(sys.intern(kind.decode()), json) for kind, _, json in lines]
 
 
 def position(record_id: bytes) -> tuple[int, ...]:
