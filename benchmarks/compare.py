@@ -1,7 +1,7 @@
 """Us, ag-ui-langgraph and a bare `astream_events` loop, side by side: `make bench`.
 
 Each contender is a uvicorn process of its own. They take turns, round by round, so that a noisy machine
-slows all alike, and each figure is the median of the rounds.
+slows all alike.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate
-from statistics import median, quantiles
+from statistics import mean, median, quantiles
 
 import h11
 
@@ -114,16 +114,19 @@ async def compare(workload_name, rounds, stack):
             for name, port in ports.items():
                 results[name].append(await play_round(port, WORKLOADS[workload_name]))
     # The first round only warms up.
-    return {
-        name: {key: median(row[key] for row in rows[1:]) for key in rows[0]} | {"peak": rows[-1]["peak"]}
-        for name, rows in results.items()
-    }
+    return {name: summary(rows[1:]) for name, rows in results.items()}
+
+
+def summary(rounds):
+    medians = {key: median(row[key] for row in rounds) for key in rounds[0]}
+    # A full garbage collection falls in only some rounds, and a median would count it always or never.
+    return medians | {"cpu": mean(row["cpu"] for row in rounds), "peak": rounds[-1]["peak"]}
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument(
         "--stack", choices=STACKS, default="plain", help="as uvicorn or uvicorn[standard] runs"
     )

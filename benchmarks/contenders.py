@@ -9,7 +9,7 @@ from pathlib import Path
 import uvicorn
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, StreamingResponse
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from benchmarks.workloads import TOKEN_TIMES, WORKLOADS
 
@@ -18,6 +18,10 @@ def ours(graph, workload):
     from agui_langgraph import create_app
 
     return create_app(graph, shared_state=["items"] if workload.items else [])
+
+
+def mounted(graph, workload):
+    return Starlette(routes=[Mount("", ours(graph, workload))])
 
 
 def peer(graph, workload, **options):
@@ -50,7 +54,7 @@ def bare(graph, workload):
     return Starlette(routes=[Route("/", run, methods=["POST"])])
 
 
-CONTENDERS = {"ours": ours, "default": peer, "lean": lean, "bare": bare}
+CONTENDERS = {"ours": ours, "mounted": mounted, "default": peer, "lean": lean, "bare": bare}
 
 
 def main(name, workload_name, port, loop, http):
@@ -73,8 +77,8 @@ def main(name, workload_name, port, loop, http):
     async def token_times(request):
         return JSONResponse({prompt: TOKEN_TIMES.pop(prompt) for prompt in list(TOKEN_TIMES)})
 
-    app.router.routes.append(Route("/ready", usage))
-    app.router.routes.extend(Route(f"/{f.__name__}", f, methods=["POST"]) for f in (seed, usage, token_times))
+    probes = [Route(f"/{f.__name__}", f, methods=["POST"]) for f in (seed, usage, token_times)]
+    app.router.routes[:0] = [Route("/ready", usage), *probes]
     uvicorn.run(app, host="127.0.0.1", port=int(port), loop=loop, http=http, log_level="error")
 
 
