@@ -1,5 +1,6 @@
 """The routes."""
 
+import gc
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -39,7 +40,13 @@ def build_app(runner: Runner, playground: Playground | None) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        yield
+        # Streaming sets off full collections, and each would stop every stream to walk all that is imported.
+        # Only an app that is the whole server gets lifespan events.
+        gc.freeze()
+        try:
+            yield
+        finally:
+            gc.unfreeze()
         await runner.aclose()
 
     run = "/threads/{thread_id:path}/runs/{run_id:path}"

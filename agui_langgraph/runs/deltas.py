@@ -1,5 +1,6 @@
 """Deltas that no reader has asked for yet, to be sent as one event for each message."""
 
+from asyncio import TimerHandle
 from itertools import chain
 from typing import Any
 
@@ -22,6 +23,9 @@ class HeldDeltas:
     def __init__(self) -> None:
         self.type = ""
         self.size = 0
+        # With `Limits.join_window`: the timer that lets them go, and the ids that have had a first delta.
+        self.window: TimerHandle | None = None
+        self.flowing: set[str] = set()
         # By id, the first event and all the pieces.
         self._held: dict[str, tuple[Json, list[Any]]] = {}
 
@@ -39,6 +43,9 @@ class HeldDeltas:
         return key
 
     def take(self) -> list[Json]:
+        if self.window:
+            self.window.cancel()
+            self.window = None
         grows = JOINABLE[self.type][1]
         events = []
         for event, pieces in self._held.values():

@@ -54,10 +54,6 @@ class RunLog(PackedEntries):
         # The offset less the size, which changes only in a rebase.
         self._saved = 0
         self._held = HeldDeltas()
-        # Joined, a stalled reader's deltas would weigh too little to pause the model for a long while.
-        self._most_held = BATCH_BYTES if limits.join_window else 2 * limits.backlog_bytes
-        self._window: asyncio.TimerHandle | None = None
-        self._flowing: set[str] = set()
 
     @property
     def size(self) -> int:
@@ -77,7 +73,7 @@ class RunLog(PackedEntries):
         """Let go of the run, which the log outlives."""
         self.view = None
         self.on_stop = self.on_audience = self.on_pressure = self.on_event = _nothing
-        self._flowing.clear()
+        self._held.flowing.clear()
 
     # Writing
 
@@ -104,7 +100,8 @@ class RunLog(PackedEntries):
             self._check_sizes()
 
     def _check_sizes(self) -> None:
-        if self._held.size >= self._most_held:
+        # Joined, a stalled reader's deltas would weigh too little to pause the model for a long while.
+        if self._held.size >= (BATCH_BYTES if self.limits.join_window else 2 * self.limits.backlog_bytes):
             self._number_held()
         self._measure_backlog()
         if self.offset - self._saved + self._held.size > self._allowance:
@@ -118,16 +115,14 @@ class RunLog(PackedEntries):
         self._wake()
 
     def _hold_for_window(self, key: str) -> None:
-        if key not in self._flowing:  # a first token never waits
-            self._flowing.add(key)
+        held = self._held
+        if key not in held.flowing:  # a first token never waits
+            held.flowing.add(key)
             self._number_held()
-        elif self._window is None:
-            self._window = asyncio.get_running_loop().call_later(self.limits.join_window, self._number_held)
+        elif held.window is None:
+            held.window = asyncio.get_running_loop().call_later(self.limits.join_window, self._number_held)
 
     def _number_held(self) -> None:
-        if self._window:
-            self._window.cancel()
-            self._window = None
         for event in self._held.take():
             self._add(event["type"], stamped(event))
 
@@ -149,11 +144,11 @@ class RunLog(PackedEntries):
         return seq > self.last_seq
 
     def has_news(self, seq: int) -> bool:
-        return seq < self.last_seq or self.finished or bool(self._held.size and not self._window)
+        return seq < self.last_seq or self.finished or bool(self._held.size and not self._held.window)
 
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
         # Held deltas go on joining while the reader has a batch's worth to take anyway.
-        if self._held.size and not self._window and self.offset - self.offset_at(seq) < about_bytes:
+        if self._held.size and not self._held.window and self.offset - self.offset_at(seq) < about_bytes:
             self._number_held()
         return self._unpack(seq, about_bytes)
 
