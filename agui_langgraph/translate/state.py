@@ -69,12 +69,14 @@ def _as_json(value: Any, old: Any, *within: object) -> Any:
     """`jsonable`, which is slow, for only the parts that changed. What is the same as JSON is JSON."""
     if type(value) is dict and type(old) is dict and value.keys() == old.keys():
         return {key: _as_json(item, old[key], value, *within) for key, item in value.items()}
-    if type(value) is not list or type(old) is not list:
-        return jsonable(value, *within)
-    items = list(value)
-    for index in _maybe_changed(old, items, len(items)):
-        items[index] = jsonable(items[index], value, *within)
-    return items
+    if type(value) is list and type(old) is list:
+        items = list(value)
+        changed = list(_maybe_changed(old, items, len(items)))
+        if len(changed) < len(items) // 2:
+            for index in changed:
+                items[index] = jsonable(items[index], value, *within)
+            return items
+    return jsonable(value, *within)
 
 
 def _diff(old: Any, new: Any, path: str) -> Iterator[Json]:
