@@ -9,7 +9,7 @@ from itertools import starmap
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from agui_langgraph.dialects.base import Frame, Writer
+from agui_langgraph.dialects.base import Writer
 from agui_langgraph.http.framing import Framing
 from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.reader import BATCH_BYTES, ReaderDroppedError
@@ -46,7 +46,7 @@ class EventStream(StreamingResponse):
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         reader, writer, frame = self._reader, self._writer, self._framing.frame
-        heartbeat, last_sent = reader.log.limits.heartbeat, reader.last_progress
+        heartbeat, last_sent, due = reader.log.limits.heartbeat, reader.last_progress, math.inf
         try:
             if opening := writer.open():
                 for piece in reader.in_slices(b"".join(starmap(frame, opening))):
@@ -59,24 +59,21 @@ class EventStream(StreamingResponse):
                     for json, seq in writer.write(entry):
                         frames.append(frame(json, seq))
                 if writer.holds_back:
-                    frames += starmap(frame, self._release())
+                    released, due = writer.release()
+                    frames += starmap(frame, released)
                 # A run can be busy with events that this dialect leaves out or holds back.
                 if frames or reader.last_progress - last_sent >= heartbeat:
                     last_sent = reader.last_progress
                     chunk = b"".join(frames) or self._framing.heartbeat
                     for piece in reader.in_slices(chunk) if len(chunk) > BATCH_BYTES else (chunk,):
                         yield piece
+                # Only now, since an alarm that rings during a send wakes nobody.
+                if due < self._alarm_at:
+                    self._alarm_at = due
+                    asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
                 await reader.more()
         finally:
             reader.close()
-
-    def _release(self) -> list[Frame]:
-        """What the writer held back until now. Sets an alarm for the rest."""
-        frames, due = self._writer.release()
-        if due < self._alarm_at:
-            self._alarm_at = due
-            asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
-        return frames
 
     def _ring(self) -> None:
         self._alarm_at = math.inf

@@ -52,7 +52,7 @@ class Base(NamedTuple):
 
 
 class PackedEntries:
-    """A log outlives its run, and an object for each token would triple its size and slow the collector."""
+    """A log outlives its run, and an object for each token would double its size and slow the collector."""
 
     def __init__(self) -> None:
         self.last_seq = 0
