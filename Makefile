@@ -10,6 +10,7 @@ test: lint
 lint: .venv/.dev $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 ifneq ($(NODE_MODULES)$(CI),)
 	tests/js/node_modules/.bin/tsc -p tests/js/tsconfig.json

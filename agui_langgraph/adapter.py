@@ -10,14 +10,16 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agui_langgraph.errors import RequestError
-from agui_langgraph.graph import Graph, ServedGraph
 from agui_langgraph.http.app import build_app, serve
 from agui_langgraph.http.endpoints import DIALECTS, start_run
 from agui_langgraph.http.playground import Playground
-from agui_langgraph.options import Caller, Options, Settings
-from agui_langgraph.runs.catch_up import where_to_start
+from agui_langgraph.log.catch_up import where_to_start
+from agui_langgraph.options import Options
+from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.runner import Runner
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import Graph, ServedGraph
+from agui_langgraph.served.settings import Settings
 
 
 class GraphAdapter:
@@ -26,7 +28,9 @@ class GraphAdapter:
     __slots__ = ("_runner",)
 
     def __init__(self, graph: Graph, **options: Unpack[Options]) -> None:
-        self._runner = Runner(ServedGraph(graph, Settings(**options)))
+        settings: dict[str, Any] = dict(options)
+        store, on_run_end = settings.pop("store", None), settings.pop("on_run_end", None)
+        self._runner = Runner(ServedGraph(graph, Settings(**settings)), store=store, on_run_end=on_run_end)
 
     async def respond(
         self, request: Request, *, caller: Caller | None = None, dialect: str = "agui"

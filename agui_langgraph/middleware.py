@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from agui_langgraph import frontend
-from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import Json, encode
 
 
 class FrontendMiddleware(AgentMiddleware[Any, Any, Any]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agui_langgraph.jsonable import present
+from agui_langgraph.protocol.jsonable import present
 from agui_langgraph.runs.metrics import RunMetrics
 
 try:

@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from agui_langgraph import create_app
 from agui_langgraph.http.framing import SSE
-from agui_langgraph.jsonable import encode
+from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
 from tests.support import serving

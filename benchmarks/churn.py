@@ -10,8 +10,8 @@ import asyncio
 import random
 
 from benchmarks.load_server import prompt, usage, workers
-from tests.production.clients import RESUMABLE, run_url, slow_client
 from tests.support import run_input
+from tests.support.streams import RESUMABLE, run_url, slow_client
 
 CLIENTS = 20
 ROUNDS = 5

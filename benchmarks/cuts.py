@@ -8,8 +8,8 @@ import asyncio
 import random
 
 from benchmarks.load_server import prompt, words, workers
-from tests.production.clients import assert_numbered, frames_after, read_through_cuts, said
 from tests.support import http_client, run_input
+from tests.support.streams import assert_numbered, frames_after, read_through_cuts, said
 
 TOKENS = 200
 CUTS_PER_RUN = 10

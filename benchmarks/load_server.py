@@ -19,8 +19,8 @@ from starlette.routing import Route
 from agui_langgraph import Limits, RedisStore, create_app
 from agui_langgraph.testing import ScriptedModel, call
 from benchmarks.contenders import bare
-from tests.production.services import RedisServer, running
 from tests.support import eventually, free_port, http_client, is_up
+from tests.support.services import RedisServer, running
 
 
 @cache

@@ -19,8 +19,8 @@ from agui_langgraph import GraphAdapter, RedisStore
 from agui_langgraph.testing import collect
 from benchmarks.dialects import as_ai_sdk, as_simple
 from benchmarks.features import FEATURES, custom_events
-from tests.production.services import RedisServer
 from tests.support import run_input
+from tests.support.services import RedisServer
 
 # The path, the Accept header, the request's form, and how a good stream ends.
 ROUTES = {

@@ -3,9 +3,9 @@
 import asyncio
 
 from agui_langgraph import create_app
-from tests.production.clients import slow_client
-from tests.production.graphs import Firehose
 from tests.support import eventually, run_input, serving
+from tests.support.load_graphs import Firehose
+from tests.support.streams import slow_client
 
 # How many the model has, by size.
 TOKENS = {100: 160_000, 4000: 4000}

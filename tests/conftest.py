@@ -7,6 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import Client, serving  # noqa: E402
 
+pytest_plugins = ["tests.support.workers"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -22,9 +22,9 @@ from agui_langgraph.cli import arguments, recording, server, targets
 from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.cli.replay import ReplayRunner
 from agui_langgraph.cli.terminal import Terminal
-from agui_langgraph.errors import RequestError
 from agui_langgraph.http.app import build_app
 from agui_langgraph.http.playground import Playground
+from agui_langgraph.protocol.errors import RequestError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

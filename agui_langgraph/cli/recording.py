@@ -14,11 +14,11 @@ from ag_ui.core import Event
 from pydantic import TypeAdapter, ValidationError
 
 from agui_langgraph.cli.errors import UsageError
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.runs.entries import TERMINAL
-from agui_langgraph.threads.content import text_of
-from agui_langgraph.transcript import Transcript
+from agui_langgraph.log.entries import TERMINAL
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json, encode, present
+from agui_langgraph.protocol.transcript import Transcript
 
 FORMAT = "agui-langgraph-recording"
 VERSION = 1

@@ -10,16 +10,17 @@ from ag_ui.core import RunAgentInput
 from langgraph.graph import START, MessagesState, StateGraph
 
 from agui_langgraph.cli.recording import RecordedRun
-from agui_langgraph.errors import run_error
-from agui_langgraph.graph import ServedGraph
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.options import Caller, Settings
+from agui_langgraph.log.entries import TERMINAL
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import run_error
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.snapshots import correction, differs
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.base import BaseRun
-from agui_langgraph.runs.entries import TERMINAL
-from agui_langgraph.runs.log import RunLog
 from agui_langgraph.runs.runner import Runner
-from agui_langgraph.snapshots import correction, differs
-from agui_langgraph.transcript import Transcript
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.settings import Settings
 
 
 @dataclass

@@ -19,7 +19,7 @@ from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 
 from agui_langgraph.cli.errors import UsageError
-from agui_langgraph.graph import Graph
+from agui_langgraph.served.graph import Graph
 
 
 def find(target: str) -> dict[str, object]:

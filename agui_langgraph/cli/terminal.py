@@ -6,9 +6,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.threads.content import text_of
-from agui_langgraph.transcript import REMOVED
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.transcript import REMOVED
 
 # A model must not be able to move the cursor, or retitle the window.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -6,10 +6,10 @@ from typing import Any
 
 from ag_ui.core import RunAgentInput
 
-from agui_langgraph.jsonable import Json
-from agui_langgraph.options import Settings
-from agui_langgraph.runs.catch_up import Start
-from agui_langgraph.runs.entries import Base, Entry, RunInfo
+from agui_langgraph.log.catch_up import Start
+from agui_langgraph.log.entries import Entry, RunInfo, RunSnapshot
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.served.settings import Settings
 
 # An event, and the number to reconnect with after it, if there is one.
 Frame = tuple[bytes, int | None]
@@ -18,11 +18,11 @@ ReadThread = Callable[[str], Awaitable[Json]]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Subscription:
     """One reader of one run."""
 
     info: RunInfo
-    base: Base | None
+    base: RunSnapshot | None
     start: Start
     last_seen: int
     graph_name: str
@@ -53,11 +53,11 @@ class Writer:
 class Dialect:
     # Raises `RequestError`, or pydantic's `ValidationError`.
     read: Callable[[Any, ReadThread], Awaitable[RunAgentInput]]
-    writer: Callable[[Reading], Writer]
+    writer: Callable[[Subscription], Writer]
     # Its writer keeps state, so it reads from the log's base whatever the reader has seen.
     replays: bool = False
     # A new message cancels the interrupts that it ignores, instead of being refused.
-    moves_on: bool = False
+    cancels_ignored_interrupts: bool = False
     # Its events have sequence numbers: it comes as NDJSON too, and on the events route.
     numbered: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from typing import Any
 
 from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
 
-from agui_langgraph.jsonable import Json, present
+from agui_langgraph.protocol.jsonable import Json, present
 
 
 def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgentInput:

@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agui_langgraph.capabilities import capabilities
-from agui_langgraph.errors import RequestError
 from agui_langgraph.http import endpoints
+from agui_langgraph.http.capabilities import capabilities
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.http.request import identify, json_response
-from agui_langgraph.options import Caller
+from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.runner import Runner
+from agui_langgraph.served.caller import Caller
 
 Endpoint = Callable[[Runner, Request, Caller], Awaitable[Response]]
 

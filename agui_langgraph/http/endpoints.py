@@ -10,18 +10,18 @@ from starlette.responses import Response
 
 from agui_langgraph.dialects.agui import AGUI
 from agui_langgraph.dialects.ai_sdk import AI_SDK
-from agui_langgraph.dialects.base import Dialect, Reading
+from agui_langgraph.dialects.base import Dialect, Subscription
 from agui_langgraph.dialects.simple import SIMPLE
-from agui_langgraph.errors import RequestError
 from agui_langgraph.http.framing import SSE, negotiate
 from agui_langgraph.http.request import json_response, read_json
 from agui_langgraph.http.response import EventStream
 from agui_langgraph.http.shutdown import shut_down_on_exit
-from agui_langgraph.options import Caller
-from agui_langgraph.runs.catch_up import expired, where_to_start
-from agui_langgraph.runs.entries import Base
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.log.catch_up import expired, where_to_start
+from agui_langgraph.log.entries import RunSnapshot
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.runner import Runner
+from agui_langgraph.served.caller import Caller
 
 DIALECTS = {"agui": AGUI, "ai-sdk": AI_SDK, "simple": SIMPLE}
 
@@ -36,7 +36,11 @@ async def start_run(runner: Runner, request: Request, caller: Caller, dialect: D
     try:
         log = await runner.start(run_input, caller, resumable=resumable)
     except RequestError as error:
-        if not (dialect.moves_on and error.code == "interrupt_pending" and _ignores_interrupts(run_input)):
+        if not (
+            dialect.cancels_ignored_interrupts
+            and error.code == "interrupt_pending"
+            and _ignores_interrupts(run_input)
+        ):
             raise
         thread = await runner.read_thread(caller, run_input.thread_id)
         run_input.resume = [
@@ -104,14 +108,16 @@ def _follow(
     start = where_to_start(log, base.seq if base else last_seen)
     version = request.query_params.get("protocolVersion", log.info.protocol_version)
     info, served = replace(log.info, protocol_version=version), runner.served
-    writer = dialect.writer(Reading(info, base, start, last_seen, served.name, served.settings, run_input))
+    writer = dialect.writer(
+        Subscription(info, base, start, last_seen, served.name, served.settings, run_input)
+    )
     framing = negotiate(request.headers.get("accept", "")) if dialect.numbered else SSE
     response = EventStream(log, start.after, writer, framing)
     response.headers.update(dialect.headers)
     return response
 
 
-def _base(log: RunLog) -> Base:
+def _base(log: RunLog) -> RunSnapshot:
     if log.base:
         return log.base
     # The thread is too large for the log to keep. Until the graph starts, the run itself can tell.

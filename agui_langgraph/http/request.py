@@ -8,9 +8,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import encode
-from agui_langgraph.options import Caller, Settings
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import encode
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.settings import Settings
 
 _RETRY_AFTER = "1"
 

@@ -11,8 +11,8 @@ from starlette.types import Receive, Scope, Send
 
 from agui_langgraph.dialects.base import Writer
 from agui_langgraph.http.framing import Framing
-from agui_langgraph.runs.log import RunLog
-from agui_langgraph.runs.reader import BATCH_BYTES, ReaderDroppedError
+from agui_langgraph.log.reader import BATCH_BYTES, ReaderDroppedError
+from agui_langgraph.log.run_log import RunLog
 
 
 class EventStream(StreamingResponse):

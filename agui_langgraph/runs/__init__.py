@@ -1,1 +1,1 @@
-"""The task that owns a run, its log, and the stores that find logs."""
+"""The task that owns a run: admission, cancellation, backpressure and metrics."""

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from agui_langgraph.frame_limit import within_frame_limit
-from agui_langgraph.jsonable import Json
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.frame_limit import within_frame_limit
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.watchdog import Watchdog
-from agui_langgraph.transcript import Transcript
 
 
 class BaseRun(ABC):

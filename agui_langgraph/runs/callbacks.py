@@ -9,7 +9,7 @@ from langchain_core.outputs import LLMResult
 from langgraph.constants import START
 
 from agui_langgraph.runs.gate import Gate
-from agui_langgraph.runs.marker import Marker
+from agui_langgraph.runs.reply_marks import ReplyMarks
 
 
 class RunCallbacks(BaseCallbackHandler):
@@ -17,7 +17,7 @@ class RunCallbacks(BaseCallbackHandler):
     raise_error = True
     ignore_llm = False
 
-    def __init__(self, gate: Gate, marker: Marker) -> None:
+    def __init__(self, gate: Gate, marker: ReplyMarks) -> None:
         self._gate = gate
         self._marker = marker
 

@@ -6,15 +6,16 @@ from uuid import uuid4
 from ag_ui.core import aggregate_token_usage
 from langgraph.errors import is_invalid_resume
 
-from agui_langgraph.errors import Reporter, is_retryable, run_error
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.runs.log import RunLog
-from agui_langgraph.snapshots import correction, differs
+from agui_langgraph.convert.messages import mark_of
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import Reporter, is_retryable, run_error
+from agui_langgraph.protocol.ids import reply_ids
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.snapshots import correction, differs
+from agui_langgraph.protocol.transcript import REMOVED, open_calls
 from agui_langgraph.threads import interrupts, state
-from agui_langgraph.threads.messages import mark_of
 from agui_langgraph.threads.thread import Checkpoint
 from agui_langgraph.threads.turn import Turn
-from agui_langgraph.transcript import REMOVED, open_calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.translator import Translator
 
@@ -62,6 +63,7 @@ class Ending:
         self._translator.close(None if goes_on_waiting else cut_by)
         at = await self._final_checkpoint()
         self._translator.settle(at.values, at.messages, is_complete=not self._error)
+        self._result = self._translator.result()
         messages = self._settle_transcript(at)
         self._note_pending_calls(messages)
         self._note_interrupts(at, messages)
@@ -71,7 +73,7 @@ class Ending:
         may_retry = self._stop_reason != "cancelled" and not self._turn.answers.settled
         self._journal.failed = bool(self._error) and may_retry
         await self._thread.save()
-        totals = aggregate_token_usage(self._translator.usage)
+        totals = aggregate_token_usage(list(self._result.usage))
         usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
         return present(**self._terminal(at, messages), usage=usage or None)
 
@@ -86,15 +88,19 @@ class Ending:
         return self._thread.checkpoint(self._translator.values)
 
     def _settle_transcript(self, at: Checkpoint) -> list[Json]:
-        journal, output = self._journal, self._output
+        journal, output, result = self._journal, self._output, self._result
+        journal.aliases, journal.reworded = (
+            dict(result.presentation.aliases),
+            dict(result.presentation.reworded),
+        )
         given = {message.id for message in self._turn.given}
         # The user did not write these, so they are prompts.
         prompts = [m for m in at.messages if m.type == "human" and m.id not in given and not mark_of(m)]
-        journal.hidden = list(output.hidden.union(str(prompt.id) for prompt in prompts))
+        journal.hidden = list(result.presentation.hidden.union(str(prompt.id) for prompt in prompts))
         if self._thread.served.stores_messages:
-            for deleted in output.once_stored - {message.id for message in at.messages}:
-                shown_id = output.aliases.get(deleted, deleted)
-                journal.stored += [shown_id, f"{shown_id}:reasoning", f"{shown_id}:media"]
+            for deleted in result.once_stored - {message.id for message in at.messages}:
+                shown_id = journal.aliases.get(deleted, deleted)
+                journal.stored += reply_ids(shown_id)
         if any(prompt.additional_kwargs.get("lc_source") == "summarization" for prompt in prompts):
             # What the summary replaced has left the model's context, not the conversation.
             journal.stored = []
@@ -138,8 +144,8 @@ class Ending:
         """The turn's messages that a stop or a pause has kept from the graph's state."""
         owed = set()
         if self._error or self._translator.interrupts is not None:
-            owed = {*self._journal.unsaved, *self._translator.unfinished(), *(m.id for m in self._turn.given)}
-            owed -= self._output.once_stored | set(self._journal.stored)
+            owed = {*self._journal.unsaved, *self._result.unfinished, *(m.id for m in self._turn.given)}
+            owed -= self._result.once_stored | set(self._journal.stored)
         self._journal.unsaved = [
             m["id"] for m in messages if m["id"] in owed and m["role"] in ("user", "assistant")
         ]
@@ -150,10 +156,11 @@ class Ending:
             and self._thread.served.checkpointer
             and self._translator.values is not None
         ):
-            feed = self._translator.state
-            passed = feed.passed if self._stop_reason or not self._log.clients else {}
+            passed = self._result.passed_states if self._stop_reason or not self._log.clients else {}
             last = next((m["id"] for m in reversed(messages) if m["role"] in ("user", "assistant")), None)
-            state.remember(self._thread, feed.first, feed.encoded, passed, last)
+            state.remember(
+                self._thread, dict(self._result.first_state), dict(self._result.last_state), passed, last
+            )
 
     def _terminal(self, at: Checkpoint, messages: list[Json]) -> Json:
         if self._stop_reason in _STOPS:

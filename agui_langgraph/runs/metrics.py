@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ag_ui.core import TokenUsage
 
-from agui_langgraph.jsonable import Json
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.jsonable import Json
 
 # A message starts with its first text or tool call.
 _CONTENT = ("TEXT_MESSAGE_START", "REASONING_MESSAGE_START", "ACTIVITY_SNAPSHOT")

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
-from agui_langgraph.errors import logger
-from agui_langgraph.options import Limits
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.limits import Limits
 from agui_langgraph.runs.metrics import RunMetrics
 
 _MOST_PENDING = 10_000

@@ -3,25 +3,26 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Callable
 
 import anyio
 from ag_ui.core import RunAgentInput
 
-from agui_langgraph.errors import RequestError, run_error
-from agui_langgraph.graph import ServedGraph
-from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.options import Caller
+from agui_langgraph.log.entries import RunInfo
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
+from agui_langgraph.protocol.errors import RequestError, run_error
+from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.runs.base import BaseRun
-from agui_langgraph.runs.entries import RunInfo
-from agui_langgraph.runs.log import RunLog
-from agui_langgraph.runs.metrics import Meter
+from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.run import Run
-from agui_langgraph.runs.store import MemoryStore, Store, ThreadBusyError
-from agui_langgraph.threads import interrupts
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads.plan import plan_turn
+from agui_langgraph.threads.reading import read_history
 from agui_langgraph.threads.thread import Thread
-from agui_langgraph.transcript import open_calls
 
 # A new message can overtake the disconnect or the cancel request that was sent just before it.
 _STOP_IN_FLIGHT = 0.3
@@ -29,12 +30,17 @@ _CLAIM_INTERVAL = 0.02
 
 
 class Runner:
-    def __init__(self, served: ServedGraph) -> None:
+    def __init__(
+        self,
+        served: ServedGraph,
+        *,
+        store: Store | None = None,
+        on_run_end: Callable[[RunMetrics], object] | None = None,
+    ) -> None:
         self.served = served
         self.limits = served.settings.limits
-        self.store: Store = served.settings.store or MemoryStore()
+        self.store: Store = store or MemoryStore()
         self.store.limits = self.limits
-        on_run_end = served.settings.on_run_end
         self._reports = Reports(on_run_end, self.limits) if on_run_end else None
         # A run has no task while its turn is being planned.
         self._runs: dict[RunLog, asyncio.Task[None] | None] = {}
@@ -75,15 +81,7 @@ class Runner:
         if log and log.base:
             view = log.base.view()
             return {**found, "messages": view["messages"], "state": view["state"], "interrupts": []}
-        await thread.load()
-        questions = interrupts.pending(thread, thread.head, thread.transcript)
-        return {
-            **found,
-            "messages": thread.transcript,
-            "state": thread.visible_state(thread.head.values),
-            "interrupts": [question.wire for question in questions],
-            **present(pendingToolCallIds=thread.journal.pending_calls or None),
-        }
+        return found | await read_history(thread)
 
     def check_ids(self, **ids: str) -> None:
         for field, value in ids.items():

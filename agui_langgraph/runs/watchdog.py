@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.log.run_log import RunLog
 
 
 class Watchdog:

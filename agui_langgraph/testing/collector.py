@@ -9,10 +9,10 @@ from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
 from pydantic import BaseModel
 
 from agui_langgraph.adapter import GraphAdapter
-from agui_langgraph.graph import Graph
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.options import Caller
-from agui_langgraph.transcript import Transcript
+from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.transcript import Transcript
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, parsed_arguments, present
-from agui_langgraph.threads.messages import model_call_id
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.ids import model_call_id
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
 
 _DECISIONS = ("approve", "edit", "reject", "respond")
 

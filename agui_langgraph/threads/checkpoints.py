@@ -12,7 +12,7 @@ from langgraph.checkpoint.base import (
 from langgraph.constants import START
 from langgraph.types import StateSnapshot
 
-from agui_langgraph.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads.journal import address
 from agui_langgraph.threads.thread import Checkpoint, Thread
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from agui_langgraph.frame_limit import lacks_media
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.messages import from_client
+from agui_langgraph.convert.messages import from_client
+from agui_langgraph.protocol.frame_limit import lacks_media
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads.thread import Thread
 
 INSTRUCTION_ROLES = ("system", "developer")
 
 
 @dataclass
-class News:
+class Additions:
     """What a request adds to a thread."""
 
     messages: list[Json] = field(default_factory=list)
@@ -58,7 +58,7 @@ def seed(thread: Thread, sent: list[Json]) -> tuple[list[Json], list[BaseMessage
     return list(shown.values()), given
 
 
-def read_news(thread: Thread, sent: list[Json]) -> News:
+def read_additions(thread: Thread, sent: list[Json]) -> Additions:
     position = {message["id"]: index for index, message in enumerate(thread.transcript)}
     # A user message that the graph has deleted is still not new.
     taken = position.keys() | thread.journal.turns.keys() | {message.id for message in thread.head.messages}
@@ -67,7 +67,7 @@ def read_news(thread: Thread, sent: list[Json]) -> News:
     # Some clients put a late tool result at the end, so their order says nothing of results.
     known = [index for index, m in enumerate(sent) if m["id"] in position and m["role"] != "tool"]
     tail = [m for m in (sent[known[-1] + 1 :] if known else _last_turn(sent)) if m["id"] not in taken]
-    news = News(anchor=max(by_id.keys() & position.keys(), key=position.__getitem__, default=None))
+    news = Additions(anchor=max(by_id.keys() & position.keys(), key=position.__getitem__, default=None))
     # A client may put its instructions anywhere, and usually first.
     news.messages = [m for m in sent if m["role"] in _instruction_roles(thread) and m["id"] not in taken]
     users = [message for message in tail if message["role"] == "user"]

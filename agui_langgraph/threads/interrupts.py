@@ -8,11 +8,11 @@ from typing import Any
 from ag_ui.core import ResumeEntry
 from langgraph.types import Interrupt
 
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.threads import approvals
 from agui_langgraph.threads.thread import Checkpoint, Thread
-from agui_langgraph.transcript import open_calls
 
 
 class Cancelled(dict[str, Any]):
@@ -33,7 +33,7 @@ class Cancelled(dict[str, Any]):
 
 
 @dataclass
-class Question:
+class PendingInterrupt:
     """One AG-UI interrupt. A batch of approvals is several questions with one source."""
 
     wire: Json
@@ -52,18 +52,18 @@ class Answers:
     all_cancelled: bool = True
 
 
-def pending(thread: Thread, at: Checkpoint, messages: list[Json]) -> list[Question]:
+def pending(thread: Thread, at: Checkpoint, messages: list[Json]) -> list[PendingInterrupt]:
     if at.snapshot is None or not (at.snapshot.interrupts or at.snapshot.next):
         return []
     calls = open_calls(messages)
     questions = [question for source in at.snapshot.interrupts for question in _questions(source, calls)]
     if (paused := thread.journal.breakpoint) and paused["checkpoint"] == at.id:
         message = f"Paused before {', '.join(at.snapshot.next)}."
-        questions.append(Question({"id": paused["id"], "reason": "breakpoint", "message": message}))
+        questions.append(PendingInterrupt({"id": paused["id"], "reason": "breakpoint", "message": message}))
     return [question for question in questions if question.wire["id"] not in thread.journal.closed_interrupts]
 
 
-def read_answers(thread: Thread, questions: list[Question], entries: list[ResumeEntry]) -> Answers:
+def read_answers(thread: Thread, questions: list[PendingInterrupt], entries: list[ResumeEntry]) -> Answers:
     """Check every answer before any reaches the graph, so that a bad one leaves the thread answerable."""
     waiting = [question.wire["id"] for question in questions]
     # After an error the stock client sends again the answers that the graph has already taken.
@@ -90,7 +90,7 @@ def unanswered(ids: list[str]) -> RequestError:
     return RequestError(422, "interrupt_pending", message, field="resume")
 
 
-def _add_answer(answers: Answers, question: Question, entry: ResumeEntry) -> None:
+def _add_answer(answers: Answers, question: PendingInterrupt, entry: ResumeEntry) -> None:
     source, cancelled = question.source, entry.status == "cancelled"
     if not cancelled and _has_expired(question.wire.get("expiresAt")):
         message = f"Interrupt {entry.interrupt_id} has expired, and can only be cancelled."
@@ -115,13 +115,13 @@ def _add_answer(answers: Answers, question: Question, entry: ResumeEntry) -> Non
         answers.dismissed.add(source.id)
 
 
-def _questions(source: Interrupt[Any], calls: list[Json]) -> list[Question]:
+def _questions(source: Interrupt[Any], calls: list[Json]) -> list[PendingInterrupt]:
     value = jsonable(source.value)
     metadata = {"langgraph": {"raw": value}}
     if asked := approvals.requested(value, jsonable(source.response_schema)):
         ids = [source.id] if len(asked) == 1 else [f"{source.id}:{n}" for n in range(len(asked))]
         return [
-            Question({"id": wire_id, **approval.describe(calls, metadata)}, source, approval)
+            PendingInterrupt({"id": wire_id, **approval.describe(calls, metadata)}, source, approval)
             for wire_id, approval in zip(ids, asked, strict=True)
         ]
     fields = value if isinstance(value, dict) else {"message": value}
@@ -138,7 +138,7 @@ def _questions(source: Interrupt[Any], calls: list[Json]) -> list[Question]:
         expiresAt=named(str, "expiresAt", "expires_at"),
         metadata=metadata,
     )
-    return [Question(wire, source)]
+    return [PendingInterrupt(wire, source)]
 
 
 def _has_expired(expires_at: str | None) -> bool:

@@ -11,9 +11,9 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
 from pydantic_core import from_json
 
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.threads.messages import BY_POSITION
+from agui_langgraph.convert.messages import BY_POSITION
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json, encode
 
 KEY = "agui_langgraph"
 VERSION = 1

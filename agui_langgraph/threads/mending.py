@@ -4,10 +4,11 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from agui_langgraph.jsonable import Json
+from agui_langgraph.convert.messages import NO_RESULT, calls_of, from_client
+from agui_langgraph.protocol.ids import model_call_id
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import Transcript, open_calls
 from agui_langgraph.threads.journal import Journal
-from agui_langgraph.threads.messages import NO_RESULT, calls_of, from_client, model_call_id
-from agui_langgraph.transcript import Transcript, open_calls
 
 
 def owed_messages(journal: Journal, shown: list[Json]) -> list[BaseMessage]:

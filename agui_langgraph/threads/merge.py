@@ -9,19 +9,13 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from agui_langgraph.errors import Reporter
-from agui_langgraph.jsonable import Json, parsed_arguments, present
-from agui_langgraph.threads.content import media_of, to_parts
+from agui_langgraph.convert.content import media_of, to_parts
+from agui_langgraph.convert.messages import calls_of, mark_of, reasoning_of, result_status
+from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.ids import model_call_id, unused_id
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
+from agui_langgraph.protocol.transcript import MEDIA, REMOVED
 from agui_langgraph.threads.journal import Journal
-from agui_langgraph.threads.messages import (
-    calls_of,
-    mark_of,
-    model_call_id,
-    reasoning_of,
-    result_status,
-    unused_id,
-)
-from agui_langgraph.transcript import MEDIA, REMOVED
 
 
 @dataclass

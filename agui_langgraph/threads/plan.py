@@ -4,14 +4,15 @@ from ag_ui.core import RunAgentInput
 from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite
 
-from agui_langgraph import copilotkit
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json
+from agui_langgraph.convert.messages import from_client, stored_messages
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads import checkpoints, history, interrupts, mending, state
 from agui_langgraph.threads.actions import read_action
-from agui_langgraph.threads.messages import from_client, stored_messages
+from agui_langgraph.threads.legacy_resume import legacy_resume
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn
+from agui_langgraph.upstream import copilotkit
 
 
 async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
@@ -22,7 +23,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
         request, thread, sent, thread.transcript, thread.visible_state(thread.head.values), thread.head
     )
     questions = interrupts.pending(thread, thread.head, thread.transcript)
-    entries = request.resume or copilotkit.legacy_resume(request.forwarded_props, questions)
+    entries = request.resume or legacy_resume(request.forwarded_props, questions)
     turn.answers = interrupts.read_answers(thread, questions, entries)
     turn.action = read_action(thread, request.forwarded_props)
     if not thread.head.id:
@@ -32,9 +33,9 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
     takes_messages = thread.served.accepts("messages")
     if not (sent or entries or turn.action) and (takes_messages or not request.state):
         return turn
-    news = history.read_news(thread, sent)
+    news = history.read_additions(thread, sent)
     if (entries or turn.action) and _only_ends_on_user_message(turn, news):
-        news = history.News(anchor=news.anchor)
+        news = history.Additions(anchor=news.anchor)
     writes = state.client_writes(
         thread, request.state, turn.state, news.anchor, is_current=bool(turn.answers.settled)
     )
@@ -55,7 +56,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Turn:
     return turn
 
 
-def _only_ends_on_user_message(turn: Turn, news: history.News) -> bool:
+def _only_ends_on_user_message(turn: Turn, news: history.Additions) -> bool:
     """A reply may be only an interrupt or a component, so with an answer this need not mean regenerate."""
     if not news.replaces or news.replaces != news.anchor:
         return False
@@ -73,7 +74,7 @@ def _plan_first(turn: Turn) -> None:
     thread.journal.turns = {message["id"]: None for message in turn.shown if message["role"] == "user"}
 
 
-async def _plan_resume(turn: Turn, news: history.News, writes: Json) -> None:
+async def _plan_resume(turn: Turn, news: history.Additions, writes: Json) -> None:
     thread, resume = turn.thread, turn.answers.resume
     # LangGraph would apply such a step's write on top of the client's.
     if clashes := sorted(writes.keys() & thread.head.uncommitted_keys()):
@@ -103,7 +104,7 @@ async def _plan_resume(turn: Turn, news: history.News, writes: Json) -> None:
     await thread.save()
 
 
-async def _plan_next(turn: Turn, news: history.News, writes: Json) -> None:
+async def _plan_next(turn: Turn, news: history.Additions, writes: Json) -> None:
     thread, journal = turn.thread, turn.thread.journal
     new = [from_client(message) for message in news.messages]
     new += [turn.action.as_message()] if turn.action else []

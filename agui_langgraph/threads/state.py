@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from agui_langgraph.errors import RequestError, logger
-from agui_langgraph.graph import ServedGraph
-from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.protocol.errors import RequestError, logger
+from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads.thread import Thread
 
 _RUNS_REMEMBERED = 50

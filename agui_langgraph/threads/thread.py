@@ -7,13 +7,13 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import StateSnapshot
 
-from agui_langgraph.errors import Reporter
-from agui_langgraph.graph import ServedGraph
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.options import Caller
+from agui_langgraph.convert.messages import as_messages, stored_messages
+from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads.journal import Journal
 from agui_langgraph.threads.merge import Merged, merge
-from agui_langgraph.threads.messages import as_messages, stored_messages
 
 
 @dataclass

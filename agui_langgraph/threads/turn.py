@@ -7,11 +7,11 @@ from ag_ui.core import RunAgentInput
 from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite
 
-from agui_langgraph import copilotkit
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.threads.actions import Action
+from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.threads.interrupts import Answers
 from agui_langgraph.threads.thread import Checkpoint, Thread
+from agui_langgraph.ui.actions import Action
+from agui_langgraph.upstream import copilotkit
 
 
 @dataclass

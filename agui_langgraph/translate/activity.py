@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from agui_langgraph.frame_limit import FRAME_BYTES
-from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.patches import patched, pointer
-from agui_langgraph.props import problem
+from agui_langgraph.protocol.frame_limit import FRAME_BYTES
+from agui_langgraph.protocol.jsonable import Json, encode, present
+from agui_langgraph.protocol.patches import patched, pointer
+from agui_langgraph.protocol.props import problem
 from agui_langgraph.translate.output import Output
 from agui_langgraph.ui.changes import Edit
 

@@ -6,16 +6,17 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, ToolMessage
 
-from agui_langgraph import copilotkit
-from agui_langgraph.frame_limit import within_frame_limit
-from agui_langgraph.jsonable import present
-from agui_langgraph.threads.content import to_parts
-from agui_langgraph.threads.messages import NO_RESULT, model_call_id, result_status, unused_id
-from agui_langgraph.transcript import open_calls
+from agui_langgraph.convert.content import to_parts
+from agui_langgraph.convert.messages import NO_RESULT, result_status
+from agui_langgraph.protocol.frame_limit import within_frame_limit
+from agui_langgraph.protocol.ids import model_call_id, unused_id
+from agui_langgraph.protocol.jsonable import present
+from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.translate.drawing import Drawings
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.translate.state import StateFeed
+from agui_langgraph.upstream import copilotkit
 
 
 @dataclass(slots=True, eq=False)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from langgraph.errors import GraphBubbleUp
 from pydantic import BaseModel
 
-from agui_langgraph.jsonable import Json
-from agui_langgraph.snapshots import removal
-from agui_langgraph.transcript import REMOVED
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.snapshots import removal
+from agui_langgraph.protocol.transcript import REMOVED
 from agui_langgraph.translate.activity import Activity
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from jsonpointer import escape
 
-from agui_langgraph.errors import logger
-from agui_langgraph.jsonable import Json, encode
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.partial_json import PartialObject

@@ -4,35 +4,44 @@ from collections.abc import Callable
 
 from langchain_core.messages import BaseMessage
 
-from agui_langgraph.errors import Reporter
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.journal import Journal
-from agui_langgraph.transcript import Transcript
+from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.result import Presentation
+from agui_langgraph.protocol.transcript import Transcript
 
 _TOO_SHORT_TO_TELL = 8
 
 
 class Output:
     def __init__(
-        self, view: Transcript, journal: Journal, reporter: Reporter, send: Callable[[Json], None]
+        self, view: Transcript, earlier: Presentation, reporter: Reporter, send: Callable[[Json], None]
     ) -> None:
         # The transcript and state as the client has them.
         self.view = view
         self.reporter = reporter
-        self.aliases = journal.aliases
-        self.hidden = set(journal.hidden)
+        self.aliases = dict(earlier.aliases)
+        self.hidden = set(earlier.hidden)
         # Ids of the graph's messages that need no more attention.
         self.handled = {message["id"] for message in view.messages()} | self.aliases.keys()
         # Shown messages that the graph has held in its state. If they are gone at the end, it deleted them.
         self.once_stored: set[str] = set()
         # The exceptions of failed model calls.
         self.model_errors: list[Exception] = []
-        self.journal = journal
+        self.unsaved = earlier.unsaved
+        self._reworded = dict(earlier.reworded)
         self._send = send
 
     def emit(self, event: Json) -> None:
         self.view.apply(event)
         self._send(event)
+
+    def presentation(self) -> Presentation:
+        return Presentation(
+            aliases=dict(self.aliases),
+            hidden=frozenset(self.hidden),
+            reworded=dict(self._reworded),
+            unsaved=self.unsaved,
+        )
 
     def alias(self, stored_id: str | None, shown_id: str) -> None:
         if stored_id:
@@ -49,5 +58,5 @@ class Output:
         ]
         if not quoted:
             return None
-        text = self.journal.reworded[str(message.id)] = self.reporter.describe(quoted[-1])
+        text = self._reworded[str(message.id)] = self.reporter.describe(quoted[-1])
         return text

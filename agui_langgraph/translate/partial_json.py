@@ -10,7 +10,7 @@ from typing import Any
 
 from jsonpointer import escape
 
-from agui_langgraph.jsonable import Json, jsonable
+from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.ui.changes import Edit
 
 # A number or a keyword is finished only once something follows it.

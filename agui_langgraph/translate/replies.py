@@ -6,15 +6,15 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
 
-from agui_langgraph import copilotkit
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.content import media_of
-from agui_langgraph.threads.messages import calls_of, reasoning_of
-from agui_langgraph.threads.signatures import seal
-from agui_langgraph.transcript import MEDIA
+from agui_langgraph.convert.content import media_of
+from agui_langgraph.convert.messages import calls_of, reasoning_of
+from agui_langgraph.convert.signatures import seal
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import MEDIA
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
+from agui_langgraph.upstream import copilotkit
 
 
 @dataclass(slots=True)
@@ -28,7 +28,7 @@ class _Call:
     has_arguments: bool = False
 
 
-class Reply:
+class ReplyStream:
     """Nothing opens before there is something to show, since first and last chunks are often empty."""
 
     def __init__(

@@ -1,47 +1,17 @@
 """Messages that nodes return. Most were streamed already; the rest are shown whole."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
-from langgraph.types import Command, Overwrite
 
-from agui_langgraph.threads.messages import as_messages, calls_of, mark_of, model_call_id
+from agui_langgraph.convert.messages import calls_of, mark_of
+from agui_langgraph.convert.returned import messages_in
+from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.replies import Reply
+from agui_langgraph.translate.replies import ReplyStream
 from agui_langgraph.translate.scopes import Scope
-
-
-def messages_in(value: Any, given: Any = None) -> list[BaseMessage]:
-    """The messages in whatever a node, a tool or an entrypoint returns.
-
-    Tuples and dicts have no id to be known by, so those that are only history are left out here.
-    """
-    items, minted = list(_items(value)), f"{uuid4()}:"
-    if all(isinstance(item, BaseMessage) for item in items):
-        return as_messages(items, minted)
-    passed_along = {id(item) for item in _items(given) if not isinstance(item, BaseMessage)}
-    messages = as_messages([item for item in items if id(item) not in passed_along], minted)
-    asked = max((n for n, m in enumerate(messages) if m.type == "human" and mark_of(m)), default=0)
-    return [m for n, m in enumerate(messages) if n >= asked or not str(m.id).startswith(minted)]
-
-
-def _items(value: Any) -> Iterator[Any]:
-    if isinstance(value, BaseMessage):
-        yield value
-    elif isinstance(value, Command):
-        yield from _items(dict(value.update) if isinstance(value.update, list | tuple) else value.update)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            if isinstance(item, BaseMessage | Command) or (isinstance(item, dict) and "messages" in item):
-                yield from _items(item)
-    else:
-        found = value.get("messages") if isinstance(value, dict) else getattr(value, "messages", None)
-        found = found.value if isinstance(found, Overwrite) else found
-        yield from found if isinstance(found, list) else [found] if found else []
 
 
 class Returned:
@@ -90,7 +60,7 @@ class Returned:
             name for call_id, name, _ in calls_of(message) if call_id not in mark.get("hiddenCalls", ())
         ]
         flags = {"emit-messages": not mark.get("hideText"), "emit-tool-calls": shown_calls}
-        Reply(self._output, self._calls, speaker, flags=flags).finish(message)
+        ReplyStream(self._output, self._calls, speaker, flags=flags).finish(message)
 
     def _streamed_as(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
         """The message that this one repeats under a new id, as in `AIMessage(reply.text)`."""
@@ -106,7 +76,7 @@ class Returned:
             if message_id not in self._returned
         ]
         # A subgraph's node returns what was said before a pause only when it ends.
-        before_pause = [] if scope.subagent else self._output.journal.unsaved
+        before_pause = [] if scope.subagent else self._output.unsaved
         for message_id in reversed([*before_pause, *left_over, *scope.made]):
             shown = self._output.view.message(message_id)
             if message_id in claimed or not shown or shown["role"] != "assistant":

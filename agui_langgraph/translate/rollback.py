@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from agui_langgraph.errors import logger
-from agui_langgraph.jsonable import Json
-from agui_langgraph.snapshots import removal
-from agui_langgraph.threads.messages import model_call_id
-from agui_langgraph.transcript import REMOVED
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.ids import model_call_id, reply_ids
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.snapshots import removal
+from agui_langgraph.protocol.transcript import REMOVED
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.output import Output
@@ -62,7 +62,7 @@ class Rollback:
 
     def _with_dependants(self, message: Json) -> list[str]:
         """A message with its reasoning and media, and all that came of its tool calls."""
-        ids = [f"{message['id']}:reasoning", message["id"], f"{message['id']}:media"]
+        ids = list(reply_ids(message["id"]))
         call_ids = set(_call_ids(message))
         for other in self._output.view.messages() if call_ids else ():
             about = other.get("metadata", {})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from langgraph.constants import TAG_NOSTREAM
 
-from agui_langgraph.jsonable import Json, present
+from agui_langgraph.protocol.jsonable import Json, present
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent

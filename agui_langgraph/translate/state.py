@@ -7,7 +7,7 @@ from typing import Any
 from jsonpointer import escape
 from pydantic_core import to_json
 
-from agui_langgraph.jsonable import Json, encode, jsonable
+from agui_langgraph.protocol.jsonable import Json, encode, jsonable
 from agui_langgraph.translate.output import Output
 
 _PASSED_VALUES_KEPT = 16

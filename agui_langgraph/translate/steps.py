@@ -5,7 +5,7 @@ from collections import Counter
 from langgraph.constants import TAG_HIDDEN
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from agui_langgraph.jsonable import present
+from agui_langgraph.protocol.jsonable import present
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 

@@ -11,21 +11,23 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.constants import START
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from agui_langgraph import copilotkit
-from agui_langgraph.graph import ServedGraph
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.threads.messages import stored_messages
+from agui_langgraph.convert.messages import stored_messages
+from agui_langgraph.convert.returned import messages_in
+from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.result import RunResult
+from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
-from agui_langgraph.translate.interface import Interface
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.replies import Reply
-from agui_langgraph.translate.returned import Returned, messages_in
+from agui_langgraph.translate.replies import ReplyStream
+from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
 from agui_langgraph.translate.steps import Steps
+from agui_langgraph.translate.ui_changes import UiChanges
 from agui_langgraph.ui.changes import Change
+from agui_langgraph.upstream import copilotkit
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
@@ -52,8 +54,8 @@ class Translator:
         self._scopes = Scopes(served.name, served.settings.agent_id)
         self._steps = Steps(output)
         self._returned = Returned(output, self.calls)
-        self._interface = Interface(served, output, self.calls, drawings, self._silence)
-        self._replies: dict[str, Reply] = {}
+        self._ui_changes = UiChanges(served, output, self.calls, drawings, self._silence)
+        self._replies: dict[str, ReplyStream] = {}
         self._subagents: dict[str, Scope] = {}
 
     def feed(self, event: StreamEvent) -> None:
@@ -78,7 +80,7 @@ class Translator:
         for call in self.calls.unanswered():
             if call.unparseable or error:
                 self.calls.abandon(call, root)
-        self._interface.close()
+        self._ui_changes.close()
 
     def settle(self, values: Json, messages: list[BaseMessage], *, is_complete: bool) -> None:
         """Catch up with the checkpoint that the run ended on."""
@@ -87,13 +89,30 @@ class Translator:
         self._returned.adopt(messages, root)
         if is_complete and self.interrupts is None:
             # A node that paused ran again from its start, and what it had called is void.
-            void = set(output.journal.unsaved) - {output.aliases.get(str(m.id), m.id) for m in messages}
+            void = set(output.unsaved) - {output.aliases.get(str(m.id), m.id) for m in messages}
             for call in self.calls.unanswered():
                 caller = output.view.caller(call.id) or {}
                 if caller.get("id") in void and "subagentRunId" not in caller:
                     self.calls.abandon(call, root)
 
-    def unfinished(self) -> set[str]:
+    def result(self) -> RunResult:
+        """The run so far. Later events do not change its ids or its order of messages."""
+        output, state = self._output, self.state
+        return RunResult(
+            messages=output.view.messages(),
+            presentation=output.presentation(),
+            once_stored=frozenset(output.once_stored),
+            unfinished=frozenset(self._unfinished()),
+            values=self.values,
+            interrupts=None if self.interrupts is None else frozenset(self.interrupts),
+            has_begun=self.has_begun,
+            usage=tuple(self.usage),
+            first_state=state.first,
+            last_state=dict(state.encoded),
+            passed_states={key: tuple(values) for key, values in state.passed.items()},
+        )
+
+    def _unfinished(self) -> set[str]:
         """The messages of the root graph's nodes that did not finish, but for those inside tools."""
         root = self._scopes.root
 
@@ -106,9 +125,9 @@ class Translator:
         return {message_id for message_id, maker in root.made.items() if is_lost(maker)}
 
     def _start(self, scope: Scope) -> None:
-        if timed_out := self._interface.attempts.timed_out(scope):
+        if timed_out := self._ui_changes.attempts.timed_out(scope):
             self._end(timed_out, TimeoutError())
-        self._interface.scope_started(scope)
+        self._ui_changes.scope_started(scope)
         if scope.kind == "chat_model":
             self.calls.release(scope.node)
             mark = self._mark_for(scope.id)
@@ -116,7 +135,7 @@ class Translator:
             # A `nostream` reply is shown if its node returns it, perhaps redacted.
             if not scope.quiet:
                 hidden = bool(mark.get("structured"))
-                self._replies[scope.id] = Reply(
+                self._replies[scope.id] = ReplyStream(
                     self._output, self.calls, scope, flags=scope.metadata, hidden=hidden
                 )
         elif scope.kind == "tool":
@@ -132,7 +151,7 @@ class Translator:
     def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
         if error or scope.subagent is scope:
             self._end_children(scope, error)
-        self._interface.scope_ended(scope, error)
+        self._ui_changes.scope_ended(scope, error)
         if scope.kind == "chat_model":
             self._model_ended(scope, result)
             if isinstance(error, Exception):
@@ -206,9 +225,9 @@ class Translator:
 
     def _custom(self, name: str, value: Any, scope: Scope) -> None:
         if isinstance(value, Change):
-            self._interface.apply(value, scope)
+            self._ui_changes.apply(value, scope)
         elif message := copilotkit.emitted_message(name, value):
-            Reply(self._output, self.calls, scope, flags={}).finish(message)
+            ReplyStream(self._output, self.calls, scope, flags={}).finish(message)
         elif copilotkit.emits_state(name):
             self.state.update(value, as_snapshot=True)
         else:

@@ -7,10 +7,10 @@ from uuid import uuid4
 from langchain_core.runnables import ensure_config
 from pydantic import BaseModel
 
-from agui_langgraph.frontend import served_run
-from agui_langgraph.jsonable import jsonable, present
-from agui_langgraph.threads.actions import Action
+from agui_langgraph.protocol.jsonable import jsonable, present
+from agui_langgraph.ui.actions import Action
 from agui_langgraph.ui.changes import Mount, Notice, Retract, post, task_prefix
+from agui_langgraph.ui.current import served_run
 from agui_langgraph.ui.handle import Component, as_props, as_text
 from agui_langgraph.ui.tools import tool
 

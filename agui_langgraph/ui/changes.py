@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Literal
 
-from agui_langgraph.frontend import served_run
-from agui_langgraph.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.ui.current import served_run
 
 EVENT_NAME = "agui.ui"
 # A tool with this prefix and a component's name draws that component.

@@ -8,10 +8,10 @@ from typing import Any
 from jsonpointer import JsonPointerException
 from pydantic import BaseModel
 
-from agui_langgraph.frontend import served_run
-from agui_langgraph.jsonable import Json, jsonable
-from agui_langgraph.patches import pointer
+from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.patches import pointer
 from agui_langgraph.ui.changes import Edit, Fail, Mount, Unmount, Update, post
+from agui_langgraph.ui.current import served_run
 
 # JavaScript clients refuse a patch that could reach a prototype.
 UNPATCHABLE = re.compile(r"/(__proto__|constructor/prototype)(/|$)")

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import BaseModel, ValidationError
 
-from agui_langgraph.jsonable import encode
-from agui_langgraph.props import describe
+from agui_langgraph.protocol.jsonable import encode
+from agui_langgraph.protocol.props import describe
 from agui_langgraph.ui.changes import TOOL_PREFIX, Draw, post
 from agui_langgraph.ui.handle import as_props
 

@@ -12,8 +12,8 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.dialects.graphs import agent, delegating, redacting, thinking, weather
 from tests.graphs import chain, chat, contents, speaker
-from tests.production.graphs import Puppet
 from tests.support import ROOT, http_client, need, open_stream
+from tests.support.load_graphs import Puppet
 from tests.support.manual import snippets
 
 

@@ -8,8 +8,8 @@ from tests.dialects.flat import asking, events_of, read_all, read_until, said
 from tests.dialects.graphs import Pause
 from tests.dialects.use_chat import RESUMABLE
 from tests.graphs import chain, speaker
-from tests.production.services import RedisServer
 from tests.support import open_stream
+from tests.support.services import RedisServer
 
 
 @pytest.fixture

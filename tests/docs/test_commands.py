@@ -19,7 +19,6 @@ from agui_langgraph import create_app
 from agui_langgraph.cli import recording
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat, parallel, speaker
-from tests.production.services import RedisServer, postgres
 from tests.support import (
     ROOT,
     eventually,
@@ -34,6 +33,7 @@ from tests.support import (
     texts,
 )
 from tests.support.manual import PAGES, snippets
+from tests.support.services import RedisServer, postgres
 
 PROGRAMS = Path(sys.executable).parent
 LINES = [line for page in PAGES for block in snippets(page, "sh") for line in block.splitlines()]

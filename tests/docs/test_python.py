@@ -12,9 +12,9 @@ from starlette.applications import Starlette
 from agui_langgraph import GraphAdapter
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, speaker
-from tests.production.services import RedisServer
 from tests.support import assert_legal, http_client, post, run_input, serving, texts
 from tests.support.manual import PAGES, snippets
+from tests.support.services import RedisServer
 
 SIGNED_IN = {"cookie": "session=a-session-token"}
 

@@ -14,8 +14,8 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Send, interrupt
 
 from agui_langgraph.middleware import FrontendMiddleware
+from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.testing import ScriptedModel, call
-from agui_langgraph.transcript import open_calls
 from tests.graphs import chain, chat, contents, parallel
 from tests.threads.moves import (
     PAINT,

@@ -3,7 +3,7 @@
 import pytest
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 
-from tests.production.services import postgres
+from tests.support.services import postgres
 from tests.threads import test_history, test_interrupts, test_recovery
 
 

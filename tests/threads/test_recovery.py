@@ -13,9 +13,9 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from agui_langgraph import create_app
+from agui_langgraph.convert.messages import NO_RESULT
 from agui_langgraph.testing import ScriptedModel, call
 from agui_langgraph.threads.journal import Journal
-from agui_langgraph.threads.messages import NO_RESULT
 from tests.graphs import chain, chat, contents, speaker
 from tests.support import http_client, open_stream, post, run_input, texts
 from tests.threads.moves import slow

@@ -11,7 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from agui_langgraph import GraphAdapter, create_app
-from agui_langgraph.jsonable import encode, jsonable
+from agui_langgraph.protocol.jsonable import encode, jsonable
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, parallel, speaker
 

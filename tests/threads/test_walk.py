@@ -6,7 +6,7 @@ import random
 import pytest
 from langchain_core.messages import ToolMessage
 
-from agui_langgraph.transcript import open_calls
+from agui_langgraph.protocol.transcript import open_calls
 from tests.support import VERSIONS
 from tests.threads.apps import GRAPHS, NAMES, agent, by_hand, deep, nested, summarising, supervised, swarm
 from tests.threads.moves import PAINT

@@ -12,12 +12,12 @@ from langchain_core.messages import AIMessageChunk
 from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import Limits, create_app
+from agui_langgraph.log.catch_up import where_to_start
+from agui_langgraph.log.entries import RunInfo
+from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.middleware import FrontendMiddleware
-from agui_langgraph.runs.catch_up import where_to_start
-from agui_langgraph.runs.entries import RunInfo
-from agui_langgraph.runs.log import RunLog
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.testing import ScriptedModel, call
-from agui_langgraph.transcript import Transcript
 from tests.graphs import add, chat, contents
 from tests.support import ROOT, eventually, need, post, run_input, texts
 from tests.support.client import VERSIONS, node_process

@@ -2,18 +2,18 @@
 
 from pydantic_core import from_json
 
-from agui_langgraph import copilotkit
-from agui_langgraph.dialects.base import Frame, Reading, Writer
-from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.runs.entries import Entry, stamped
-from agui_langgraph.threads.content import text_of
+from agui_langgraph.dialects import copilotkit
+from agui_langgraph.dialects.base import Frame, Subscription, Writer
+from agui_langgraph.log.entries import Entry, stamped
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.jsonable import Json, encode
 
 
 class AgUiWriter(Writer):
-    def __init__(self, reading: Reading) -> None:
-        self._start = reading.start
-        self._is_current = bool(reading.info.protocol_version)
-        self._legacy_interrupts = reading.settings.legacy_interrupts
+    def __init__(self, subscription: Subscription) -> None:
+        self._start = subscription.start
+        self._is_current = bool(subscription.info.protocol_version)
+        self._legacy_interrupts = subscription.settings.legacy_interrupts
 
     def open(self) -> list[Frame]:
         after = self._start.after

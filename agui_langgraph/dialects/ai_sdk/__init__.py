@@ -8,7 +8,7 @@ AI_SDK = Dialect(
     read=read,
     writer=AiSdkWriter,
     replays=True,
-    moves_on=True,
+    cancels_ignored_interrupts=True,
     numbered=False,
     headers={"x-vercel-ai-ui-message-stream": "v1"},
 )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agui_langgraph.dialects.fields import media_part
-from agui_langgraph.jsonable import Json, encode, parsed_arguments
+from agui_langgraph.protocol.jsonable import Json, encode, parsed_arguments
 
 
 def from_file(url: str, media_type: str, filename: str | None) -> Json:

@@ -5,9 +5,9 @@ from functools import partial
 from agui_langgraph.dialects.ai_sdk.content import to_file
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
 from agui_langgraph.dialects.ai_sdk.throttle import Document
-from agui_langgraph.dialects.retelling import COMPONENT_FIELDS
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.transcript import MEDIA
+from agui_langgraph.dialects.append_only import COMPONENT_FIELDS
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.transcript import MEDIA
 
 
 def component(message: Message, event: Json) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 from agui_langgraph.dialects.ai_sdk.throttle import Document, Throttle
 from agui_langgraph.dialects.base import Frame
-from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.transcript import Transcript
+from agui_langgraph.protocol.jsonable import Json, encode, present
+from agui_langgraph.protocol.transcript import Transcript
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agui_langgraph.dialects.ai_sdk.content import from_file, from_output
-from agui_langgraph.jsonable import Json, encode, present
+from agui_langgraph.protocol.jsonable import Json, encode, present
 
 
 class Model(BaseModel):

@@ -8,7 +8,7 @@ from agui_langgraph.dialects.ai_sdk.ids import new_run_id
 from agui_langgraph.dialects.ai_sdk.messages import Model, UIMessage, unfold
 from agui_langgraph.dialects.base import ReadThread
 from agui_langgraph.dialects.fields import run_input
-from agui_langgraph.jsonable import present
+from agui_langgraph.protocol.jsonable import present
 
 
 class _Body(Model):

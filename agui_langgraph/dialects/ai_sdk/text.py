@@ -2,7 +2,7 @@
 
 from agui_langgraph.dialects.ai_sdk import tools
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
-from agui_langgraph.jsonable import Json, present
+from agui_langgraph.protocol.jsonable import Json, present
 
 
 def start(message: Message, event: Json) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agui_langgraph.jsonable import Json, encode
-from agui_langgraph.patches import patched
+from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.patches import patched
 
 _BYTES_PER_SECOND = 50_000
 

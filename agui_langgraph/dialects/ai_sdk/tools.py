@@ -4,10 +4,10 @@ from ag_ui.core import RunAgentInput
 
 from agui_langgraph.dialects.ai_sdk.content import to_output
 from agui_langgraph.dialects.ai_sdk.message import Call, Message, attribution
-from agui_langgraph.dialects.retelling import question
-from agui_langgraph.jsonable import Json, parsed_arguments
-from agui_langgraph.threads.content import text_of
-from agui_langgraph.transcript import open_calls
+from agui_langgraph.dialects.append_only import question
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments
+from agui_langgraph.protocol.transcript import open_calls
 
 
 def start(message: Message, event: Json) -> None:

@@ -7,10 +7,10 @@ from functools import partial
 
 from agui_langgraph.dialects.ai_sdk import data, ids, text, tools
 from agui_langgraph.dialects.ai_sdk.message import Message
-from agui_langgraph.dialects.base import Frame, Reading, Writer
-from agui_langgraph.dialects.retelling import Retelling
-from agui_langgraph.jsonable import Json, present
-from agui_langgraph.runs.entries import TERMINAL, Entry
+from agui_langgraph.dialects.append_only import AppendOnlyEvents
+from agui_langgraph.dialects.base import Frame, Subscription, Writer
+from agui_langgraph.log.entries import TERMINAL, Entry
+from agui_langgraph.protocol.jsonable import Json, present
 
 _TELLINGS: dict[str, Callable[[Message, Json], None]] = {
     "TEXT_MESSAGE_START": text.start,
@@ -39,9 +39,9 @@ _TOTALS = ("inputTokens", "outputTokens", "totalTokens")
 class AiSdkWriter(Writer):
     holds_back = True
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._run = Retelling(reading)
+    def __init__(self, subscription: Subscription) -> None:
+        self._reading = subscription
+        self._run = AppendOnlyEvents(subscription)
         self._message = Message(self._run.view)
 
     def open(self) -> list[Frame]:

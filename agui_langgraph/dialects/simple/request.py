@@ -8,9 +8,9 @@ from ag_ui.core import RunAgentInput
 
 from agui_langgraph.dialects.base import ReadThread
 from agui_langgraph.dialects.fields import run_input, with_defaults
-from agui_langgraph.errors import RequestError
-from agui_langgraph.jsonable import Json
-from agui_langgraph.threads.content import text_of
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
 from agui_langgraph.threads.state import digest
 

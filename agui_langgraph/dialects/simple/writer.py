@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from agui_langgraph.dialects.base import Frame, Reading, Writer
-from agui_langgraph.dialects.retelling import COMPONENT_FIELDS, Retelling, question
-from agui_langgraph.jsonable import Json, encode, present
-from agui_langgraph.runs.entries import Entry
+from agui_langgraph.dialects.append_only import COMPONENT_FIELDS, AppendOnlyEvents, question
+from agui_langgraph.dialects.base import Frame, Subscription, Writer
+from agui_langgraph.log.entries import Entry
+from agui_langgraph.protocol.jsonable import Json, encode, present
 
 
 class SimpleWriter(Writer):
@@ -14,11 +14,11 @@ class SimpleWriter(Writer):
     A trimmed log cannot be counted again. Its reader gets the reply redrawn, under the numbers that follow.
     """
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._run = Retelling(reading)
-        self._seq = reading.last_seen if self._run.is_late else 0
-        self._last_seen = reading.last_seen
+    def __init__(self, subscription: Subscription) -> None:
+        self._reading = subscription
+        self._run = AppendOnlyEvents(subscription)
+        self._seq = subscription.last_seen if self._run.is_late else 0
+        self._last_seen = subscription.last_seen
         self._timestamp = 0
         self._frames: list[Frame] = []
         # Where each message, component and tool call comes from, since deltas do not say.

@@ -1,0 +1,1 @@
+"""One message at a time, between LangChain and AG-UI."""

@@ -1,0 +1,57 @@
+"""How a reader joins a run: at the exact event it asks for, or through a snapshot."""
+
+from dataclasses import dataclass
+
+from agui_langgraph.log.entries import RunInfo, RunSnapshot
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.snapshots import correction
+
+
+@dataclass(frozen=True)
+class Start:
+    # Read the log after this event.
+    after: int
+    # Events that stand for all up to `after`. Empty when the tail is exact.
+    snapshot: list[Json]
+
+
+def expired() -> RequestError:
+    return RequestError(410, "run_expired", "The run's events are no longer kept. Read the thread instead.")
+
+
+def past_the_end() -> RequestError:
+    message = "Last-Event-ID: is past the run's last event."
+    return RequestError(422, "invalid_request", message, field="Last-Event-ID")
+
+
+def where_to_start(log: RunLog, last_seen: int) -> Start:
+    if log.is_past_end(last_seen):
+        raise past_the_end()
+    # A reader with no events may have read the thread, and so have all that is in the base.
+    has_base_already = last_seen == 0 and log.base and log.base.seq
+    if last_seen >= log.floor and not has_base_already:
+        return Start(last_seen, [])
+    # A view that is too large to keep can still be had from a run that goes on in this worker.
+    if base := log.base or log.current():
+        return Start(base.seq, _snapshot(log.info, base))
+    raise expired()
+
+
+def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Json]:
+    view = base.view()
+    started = {**info.started(), "metadata": {"snapshot": True}}
+    structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]
+    items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
+    state = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
+    # Starting a call again makes the stock client drop the arguments it has, so they are sent again.
+    open_ids = {event["toolCallId"] for event in items if event["type"] == "TOOL_CALL_START"}
+    arguments = []
+    for call in (call for message in view["messages"] for call in message.get("toolCalls", ())):
+        if call["id"] in open_ids and call["function"]["arguments"]:
+            arguments.append(
+                {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": call["function"]["arguments"]}
+            )
+            call["function"]["arguments"] = ""
+    return [started, *structure, *correction(None, view["messages"]), *state, *items, *arguments]

@@ -1,0 +1,107 @@
+"""What a run's log holds."""
+
+import time
+from array import array
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from agui_langgraph.protocol.jsonable import Json, encode, present
+
+TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    thread_key: str
+    thread_id: str
+    run_id: str
+    # A digest of the request, to know a repeat.
+    fingerprint: str = ""
+    protocol_version: str | None = None
+    resumable: bool = False
+
+    def started(self) -> Json:
+        """The run's first event."""
+        version = self.protocol_version and "1.0"
+        return present(
+            type="RUN_STARTED", threadId=self.thread_id, runId=self.run_id, protocolVersion=version
+        )
+
+
+class Entry(NamedTuple):
+    # 0 for an error that is one reader's own, and no part of the run.
+    seq: int
+    type: str
+    json: bytes
+    # The log's size up to and including this entry, trimmed entries too.
+    offset: int = 0
+
+
+class RunSnapshot(NamedTuple):
+    """The run as it stood after event `seq`: JSON with `messages`, `state` and the `begun` events."""
+
+    seq: int
+    json: bytes
+
+    def view(self) -> Json:
+        view: Json = from_json(self.json)
+        return view
+
+
+class PackedEntries:
+    """A log outlives its run, and an object for each token would double its size and slow the collector."""
+
+    def __init__(self) -> None:
+        self.last_seq = 0
+        # The size of all the JSON so far, discarded entries too.
+        self.offset = 0
+        self._json = bytearray()
+        self._types: list[str] = []
+        # The offset of the last discarded entry, then that of each one kept.
+        self._offsets = array("Q", [0])
+        # Most reads are of just this one.
+        self._newest = Entry(0, "", b"")
+
+    @property
+    def discarded(self) -> int:
+        """The last event that is out of memory."""
+        return self.last_seq - len(self._types)
+
+    def offset_at(self, seq: int) -> int:
+        return self._offsets[max(seq - self.discarded, 0)] if seq < self.last_seq else self.offset
+
+    def _seq_at(self, offset: float) -> int:
+        """The first entry that ends at or past this offset."""
+        return self.discarded + bisect_left(self._offsets, offset)
+
+    def _pack(self, kind: str, json: bytes) -> None:
+        self.last_seq += 1
+        self.offset += len(json)
+        self._json += json
+        self._types.append(kind)
+        self._offsets.append(self.offset)
+        self._newest = Entry(self.last_seq, kind, json, self.offset)
+
+    def _unpack(self, after: int, about_bytes: float) -> list[Entry]:
+        if after >= self.last_seq:
+            return []
+        if after + 1 == self._newest.seq:
+            return [self._newest]
+        offsets, first, entries = self._offsets, after - self.discarded, []
+        end = bisect_left(offsets, offsets[first + 1] + about_bytes, first + 1)
+        for seq, index in enumerate(range(first, end - 1), after + 1):
+            json = bytes(self._json[offsets[index] - offsets[0] : offsets[index + 1] - offsets[0]])
+            entries.append(Entry(seq, self._types[index], json, offsets[index + 1]))
+        return entries
+
+    def _discard(self, seq: int) -> None:
+        if (count := seq - self.discarded) > 0:
+            del self._json[: self._offsets[count] - self._offsets[0]]
+            del self._types[:count], self._offsets[:count]
+
+
+def stamped(event: Json) -> bytes:
+    return encode({**event, "timestamp": time.time_ns() // 1_000_000})

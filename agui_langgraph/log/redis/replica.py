@@ -1,0 +1,133 @@
+"""The follower's side: a local copy of another worker's log, shared by this worker's readers."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from agui_langgraph.log.catch_up import past_the_end
+from agui_langgraph.log.entries import Entry, RunSnapshot, stamped
+from agui_langgraph.log.reader import Reader
+from agui_langgraph.log.redis.link import Link
+from agui_langgraph.log.redis.outbox import Job
+from agui_langgraph.log.redis.records import Audience, Header, Message, Record, position, unpack
+from agui_langgraph.log.redis.scripts import Command
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import run_error
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.limits import Limits
+
+
+class Replica(RunLog, Job):
+    """It reports its slowest reader to the owner, which pauses the run and trims as it does for its own."""
+
+    def __init__(
+        self, header: Header, limits: Limits, link: Link, on_change: Callable[["Replica"], None]
+    ) -> None:
+        super().__init__(header.info, limits)
+        self.header = header
+        self.key = link.keys.log(header.log_id)
+        # The id of the last record taken.
+        self.place = b"0-0"
+        # Why the readers get no more of a run that has no terminal event.
+        self.loss: Json | None = None
+        self._id = uuid4().hex
+        self._link = link
+        self._on_change = on_change
+        # Or a crowd of readers would each fetch the whole log.
+        self._loading = asyncio.Lock()
+        self._heard_at = time.monotonic()
+        self._ownerless_since: float | None = None
+        self._reported_offset = 0
+
+    async def load(self) -> None:
+        async with self._loading:
+            if not self.finished:
+                records = await self._link.ask("XRANGE", self.key, b"(" + self.place, "+")
+                self._heard_at = time.monotonic()
+                self.take(records)
+
+    def has_reached(self, record_id: bytes) -> bool:
+        return position(record_id) <= position(self.place)
+
+    def take(self, records: list[Record]) -> None:
+        for record_id, fields in records:
+            if self.loss or self.has_reached(record_id):
+                continue
+            self.place = record_id
+            if b"base" in fields:
+                self._skip_to(position(record_id)[0])
+                floor, seq = map(int, fields[b"at"].split())
+                self.floor = max(self.floor, floor)
+                self.base = RunSnapshot(seq, fields[b"base"]) if fields[b"base"] else None
+            else:
+                after = int(fields[b"after"])
+                self._skip_to(after)
+                for kind, json in unpack(fields[b"events"])[self.last_seq - after :]:
+                    self._add(kind, json)
+        self.cursor_moved()
+        if self.finished:
+            self._on_change(self)
+
+    def lose(self, code: str, message: str) -> None:
+        if not self.finished:
+            self.loss, self.finished = run_error(code, message, retryable=True), True
+            self._wake()
+            self._on_change(self)
+
+    def tick(self) -> None:
+        if time.monotonic() - self._heard_at > self._link.lease:
+            self.lose("store_unavailable", "The run's events cannot be reached.")
+        self._link.schedule(self)
+
+    def is_past_end(self, seq: int) -> bool:
+        # The owner's clients get each event before Redis does.
+        return self.finished and not self.loss and seq > self.last_seq
+
+    def closing_entries(self, seq: int) -> list[Entry]:
+        if self.loss:
+            # Unless the run is lost, the next number belongs to an event that the client can get elsewhere.
+            number = seq + 1 if self.loss["code"] == "run_lost" else 0
+            return [Entry(number, "RUN_ERROR", stamped(self.loss))]
+        if self.is_past_end(seq):
+            error = past_the_end()
+            return [Entry(0, "RUN_ERROR", stamped(run_error(error.code, str(error), retryable=False)))]
+        return []
+
+    def audience_changed(self) -> None:
+        self._on_change(self)
+        if not self.finished or self.loss:
+            self._link.schedule(self)
+
+    def cursor_moved(self) -> None:
+        super().cursor_moved()
+        progress = self.offset_at(self._slowest()) - self._reported_offset
+        if progress > self.limits.backlog_bytes // 4 and not self.finished and self.cursors:
+            self._link.schedule(self)
+
+    def command(self) -> Command:
+        seq = self._slowest()
+        self._reported_offset = self.offset_at(seq)
+        audience = Audience(replica_id=self._id, clients=self.clients, attachments=self.attachments, seq=seq)
+        return self._link.post(self.header.owner, Message(log_id=self.header.log_id, audience=audience))
+
+    def answered(self, reply: Any) -> None:
+        now = self._heard_at = time.monotonic()
+        self._ownerless_since = None if reply else self._ownerless_since or now
+        # Not at once: if it is Redis that lost its data, the owner is about to write it all again.
+        if self._ownerless_since and now - self._ownerless_since > 1.5 * self._link.tick:
+            self.lose("run_lost", "The worker that had the run is gone.")
+
+    def _slowest(self) -> int:
+        return min((cursor.seq for cursor in self.cursors), default=self.last_seq)
+
+    def _skip_to(self, seq: int) -> None:
+        """Past events that were trimmed unread. Those who need them must come back for a snapshot."""
+        if seq <= self.last_seq:
+            return
+        for cursor in list(self.cursors):
+            if isinstance(cursor, Reader) and cursor.seq < seq:
+                cursor.drop()
+        self._discard(self.last_seq)
+        self.floor = self.last_seq = seq

@@ -1,0 +1,1 @@
+"""AG-UI as data: events, ids, the transcript, patches, JSON, limits and errors."""

@@ -1,0 +1,44 @@
+"""The ids that are made from other ids. Stored threads hold them, so their shapes cannot change."""
+
+import re
+from collections.abc import Container
+
+_REPEAT_SUFFIX = re.compile(r"~\d+$")
+
+
+def reasoning_id(message_id: str) -> str:
+    """The reasoning that came with an assistant message."""
+    return f"{message_id}:reasoning"
+
+
+def media_id(message_id: str) -> str:
+    """The images, audio and files that came with an assistant message."""
+    return f"{message_id}:media"
+
+
+def reply_ids(message_id: str) -> tuple[str, str, str]:
+    """Every message that one model reply can become, in the order shown."""
+    return reasoning_id(message_id), message_id, media_id(message_id)
+
+
+def drawing_id(call_id: str) -> str:
+    """The component that a model draws with this tool call."""
+    return f"{call_id}:ui"
+
+
+def call_key(message_id: str, call_id: str) -> str:
+    """Names one tool call of one message, since a provider may use a call's id again in a later reply."""
+    return f"{message_id}/{call_id}"
+
+
+def unused_id(wanted: str, taken: Container[str]) -> str:
+    """Some providers number their calls from zero in each reply, but clients merge by id."""
+    candidate, count = wanted, 1
+    while candidate in taken:
+        count += 1
+        candidate = f"{wanted}~{count}"
+    return candidate
+
+
+def model_call_id(wire_id: str) -> str:
+    return _REPEAT_SUFFIX.sub("", wire_id) if "~" in wire_id else wire_id

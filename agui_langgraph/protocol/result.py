@@ -1,0 +1,47 @@
+"""What the translator starts from, and what it hands back when the run is over."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ag_ui.core import TokenUsage
+
+from agui_langgraph.protocol.jsonable import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation:
+    """How the graph's stored messages differ from what the user is shown."""
+
+    # A stored message's id -> the id that it was streamed under.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    # The stored messages and tool calls that the client never sees.
+    hidden: frozenset[str] = frozenset()
+    # A stored message's id -> its text without the exception that it quotes.
+    reworded: Mapping[str, str] = field(default_factory=dict)
+    # Messages that were shown by a node that paused or was cut short, so the graph has not stored them.
+    unsaved: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """What a run has shown, and what the translator saw of the graph."""
+
+    # The transcript as the client has it, with a placeholder for each message that was taken back.
+    messages: Sequence[Json]
+    presentation: Presentation
+    # The messages that the root graph held at some point. One that it lacks at the end, it deleted.
+    once_stored: frozenset[str]
+    # The messages of root nodes that did not finish, but for those made inside tools.
+    unfinished: frozenset[str]
+    # The root graph's latest state, or None if it never reported one.
+    values: Any
+    # The interrupts that the graph raised: empty at a static breakpoint, None if it did not pause.
+    interrupts: frozenset[str] | None
+    # Whether any node started.
+    has_begun: bool
+    usage: Sequence[TokenUsage]
+    # Each visible state key as JSON: when the run began, now, and its values in between.
+    first_state: Mapping[str, bytes]
+    last_state: Mapping[str, bytes]
+    passed_states: Mapping[str, Sequence[bytes]]

@@ -1,0 +1,120 @@
+"""Runs the graph in a task of its own, and stops it cleanly when asked."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from ag_ui.core import RunAgentInput
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.schema import StreamEvent
+from langgraph.runtime import RunControl
+
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.runs.callbacks import RunCallbacks
+from agui_langgraph.runs.gate import Gate
+from agui_langgraph.runs.reply_marks import ReplyMarks
+from agui_langgraph.runs.watchdog import Watchdog
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.translate.translator import STREAM_OPTIONS
+from agui_langgraph.ui.actions import Action
+from agui_langgraph.ui.current import ServedRun, served_run
+from agui_langgraph.upstream import copilotkit, tap
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """What the graph is called with."""
+
+    request: RunAgentInput
+    input: Any
+    config: RunnableConfig
+    context: Any
+    action: Action | None
+    # Whether the graph must store its input even if the run is stopped before it begins.
+    must_store_input: bool
+
+
+class Execution:
+    def __init__(self, served: ServedGraph, log: RunLog, watchdog: Watchdog, marks: ReplyMarks) -> None:
+        self._served = served
+        self._log = log
+        self._watchdog = watchdog
+        self._marks = marks
+        self._gate = Gate()
+        self._control = RunControl()
+        self._graph: asyncio.Task[None] | None = None
+        self._stopped = asyncio.get_running_loop().create_future()
+        log.on_pressure = self._gate.pause
+
+    async def run(self, call: Invocation, feed: Callable[[StreamEvent], None]) -> BaseException | None:
+        """Give `feed` each of the graph's events. Returns what cut the graph short, if anything did."""
+        if not self._log.stop_reason:
+            await self._log.opened.wait()
+        if self._log.stop_reason:
+            if not call.must_store_input:
+                return asyncio.CancelledError()
+            self._gate.open_for_good(stop=True)
+        self._graph = graph = asyncio.create_task(self._consume(call, feed))
+        await asyncio.wait([graph, self._stopped], return_when=asyncio.FIRST_COMPLETED)
+        if not graph.done():
+            await asyncio.wait([graph], timeout=self._log.limits.stop_time)
+        if not graph.done():
+            logger.warning("Run %r did not stop within Limits.stop_time.", self._log.info.run_id)
+            self._cancel_graph()
+        error = graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
+        # Threads that a failed graph left behind stop too. After a good run, background work goes on.
+        self._gate.open_for_good(stop=error is not None)
+        return error
+
+    async def _consume(self, call: Invocation, feed: Callable[[StreamEvent], None]) -> None:
+        gate, watchdog = self._gate, self._watchdog
+        frontend = copilotkit.properties(call.request)
+        served_run.set(ServedRun(frontend["actions"], frontend["context"], call.action, self._post))
+        config = self._config(call, frontend)
+        events: Any = self._served.graph.astream_events(
+            call.input,
+            config,
+            version="v2",
+            context=call.context,
+            control=self._control,
+            **STREAM_OPTIONS,
+        )
+        async with aclosing(events):
+            async for event in events:
+                gate.waiting_since, watchdog.last_event = 0, time.monotonic()
+                feed(event)
+
+    def _post(self, name: str, value: Any) -> None:
+        self._gate.pass_through()
+        tap.post(name, value)
+
+    def _config(self, call: Invocation, frontend: Json) -> RunnableConfig:
+        config = call.config
+        config["configurable"].setdefault("copilotkit", frontend)
+        config.setdefault("recursion_limit", self._served.recursion_limit)
+        own = config.get("callbacks") or []
+        handlers: list[BaseCallbackHandler] = [RunCallbacks(self._gate, self._marks)]
+        handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
+        config["callbacks"] = tap.Tap(handlers, list(handlers))
+        return config
+
+    def stop(self) -> None:
+        self._stopped.set_result(None)
+        self._log.opened.set()
+        self._gate.open_for_good(stop=True)
+        # Until then the gate ends the graph at its first node, once the input is stored.
+        if self._gate.has_begun:
+            self._cancel_graph()
+
+    def _cancel_graph(self) -> None:
+        # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
+        if self._graph and not self._control.drain_requested:
+            # Blocking code can see this as `runtime.drain_requested`.
+            self._control.request_drain()
+            self._graph.cancel()
