@@ -1,18 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NODE_MODULES := $(if $(shell command -v npm),tests/js/node_modules/.package-lock.json)
+INSTALLED := node_modules/.package-lock.json
+NPM_BUILD := npm/dist/npm/src/react.js
+FRONTENDS := examples/frontends/$(INSTALLED) $(NPM_BUILD)
+JAVASCRIPT := $(if $(shell command -v npm),tests/js/$(INSTALLED) $(FRONTENDS))
 
-.PHONY: test lint demo bench
+.PHONY: test lint demo bench npm
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4
 
-lint: .venv/.dev $(NODE_MODULES)
+lint: .venv/.dev $(JAVASCRIPT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-ifneq ($(NODE_MODULES)$(CI),)
+ifneq ($(JAVASCRIPT)$(CI),)
 	tests/js/node_modules/.bin/tsc -p tests/js/tsconfig.json
 else
 	@echo "npm is not installed: skipping the type check of the browser modules"
@@ -23,6 +26,10 @@ demo: .venv/.demo
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+npm: npm/$(INSTALLED)
+	mkdir -p dist
+	cd npm && npm pack --pack-destination ../dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -35,5 +42,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.demo
 
-tests/js/node_modules/.package-lock.json: tests/js/package-lock.json
-	cd tests/js && npm ci --no-audit --no-fund
+$(NPM_BUILD): npm/$(INSTALLED) npm/tsconfig.json $(shell find npm/src agui_langgraph/web/client -type f)
+	cd npm && npm run build
+
+%/$(INSTALLED): %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund

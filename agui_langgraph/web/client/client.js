@@ -1,6 +1,6 @@
 /** @import { Answer, Delivery, Failure, Message, RunInput } from "./types.js" */
 /** @import { RetryOptions } from "./connection.js" */
-/** @import { Journal } from "./journal.js" */
+/** @import { Recorder } from "./recorder.js" */
 /** @import { ServerOptions } from "./server.js" */
 /** @import { Changes } from "./thread.js" */
 import { RunConnection } from "./connection.js";
@@ -11,7 +11,8 @@ import { Thread } from "./thread.js";
  * @typedef {object} ThreadOptions
  * @property {string} [threadId] A new one by default.
  * @property {Record<string, any>} [input] `tools`, `context` or `forwardedProps` for every run.
- * @property {Journal} [journal] Keeps the events as they arrive.
+ * @property {Recorder} [recorder] Keeps the events as they arrive.
+ * @property {Recorder} [journal]
  */
 
 /** @typedef {(changes: Changes & { applyMs: number }) => void} Listener */
@@ -170,7 +171,7 @@ export class Client {
    * @param {boolean} [started] Whether the server has the run already.
    */
   #follow(input, started = false) {
-    const notes = this.#options.journal?.begin({ ...input, messages: this.thread.messages });
+    const notes = (this.#options.recorder ?? this.#options.journal)?.begin({ ...input, messages: this.thread.messages });
     /** @param {boolean} connected */
     const onConnection = (connected) => {
       if (notes && connected) notes.reconnects += 1;
@@ -193,7 +194,7 @@ export class Client {
   /**
    * @param {RunConnection} connection
    * @param {boolean} began
-   * @param {Journal["runs"][number]} [notes]
+   * @param {Recorder["runs"][number]} [notes]
    */
   async #read(connection, began, notes) {
     const { thread } = this;
@@ -217,7 +218,7 @@ export class Client {
 
   /**
    * @param {Delivery[]} deliveries
-   * @param {Journal["runs"][number]} [notes]
+   * @param {Recorder["runs"][number]} [notes]
    */
   #apply(deliveries, notes) {
     const began = performance.now();

@@ -8,6 +8,14 @@
  */
 
 /**
+ * @typedef {object} ContentPart Text, or an `image`, `audio`, `video` or `document`.
+ * @property {string} type
+ * @property {string} [text]
+ * @property {{ type: string, value: string, mimeType?: string }} [source]
+ * @property {Record<string, any>} [metadata]
+ */
+
+/**
  * @typedef {object} Message
  * @property {string} id
  * @property {string} role
