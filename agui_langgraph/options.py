@@ -1,9 +1,10 @@
 """The options of `GraphAdapter` and `create_app`."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import TypedDict
+from typing import Any, Literal, TypedDict
 
 from langchain_core.runnables.schema import StreamEvent
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from pydantic import BaseModel
 from starlette.requests import Request
 
@@ -17,6 +18,15 @@ from agui_langgraph.served.caller import Caller
 class Options(TypedDict, total=False):
     """docs/options.md explains each."""
 
+    checkpointer: BaseCheckpointSaver[Any] | None
+    messages_key: str | None
+    input_key: str | None
+    output_key: str | None
+    context: Any
+    client_context: Collection[str]
+    hide: Collection[str]
+    media_hosts: Collection[str]
+    on_busy: Literal["reject", "queue", "replace"]
     agent_id: Callable[[StreamEvent], str | None] | None
     format_error: FormatError | None
     shared_state: Collection[str]

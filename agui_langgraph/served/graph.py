@@ -1,67 +1,148 @@
-"""What the adapter needs to know of a graph, checked once, when it is wrapped."""
+"""What the adapter needs to know of a graph, worked out once, when it is wrapped."""
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, get_origin
 
-from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.constants import START
-from langgraph.graph import StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel import Pregel
-from langgraph.pregel.protocol import PregelProtocol
+from langchain_core.messages import AIMessage, BaseMessage
+from typing_extensions import is_typeddict
 
+from agui_langgraph.protocol.jsonable import jsonable
+from agui_langgraph.served import checks
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.context import Contexts
+from agui_langgraph.served.fields import fields_of
+from agui_langgraph.served.form import Form, only_text_key
 from agui_langgraph.served.settings import Settings
+from agui_langgraph.upstream import inspection
+from agui_langgraph.upstream.inspection import Graph as Graph
+from agui_langgraph.upstream.remote import with_working_remotes
 
-Graph = Pregel[Any, Any, Any, Any]
+# The adapter fills these itself, for graphs that were written for CopilotKit.
+CONVENTIONAL_KEYS = ("tools", "ag-ui", "copilotkit")
 
-_LANGGRAPH_RECURSION_LIMIT = 10_007
-_SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
+# Names of variables and modules that say nothing about a graph.
+_GENERIC_NAMES = {
+    "__main__",
+    "agent",
+    "app",
+    "builder",
+    "compiled",
+    "graph",
+    "graphs",
+    "main",
+    "src",
+    "workflow",
+}
 
 
 class ServedGraph:
     """A compiled graph with the settings it is served under."""
 
     def __init__(self, graph: object, settings: Settings) -> None:
-        self.graph = _servable(graph)
+        original = checks.compiled_graph(graph)
+        self.name = _name(original)
+        self.graph = with_working_remotes(checks.with_checkpointer(original, settings.checkpointer))
         self.settings = settings
-        self.checkpointer = _async_checkpointer(self.graph)
-        self.name = self.graph.get_name()
-        # Left unset, `astream_events` would fill in LangChain's default of 25 steps.
-        default_limit = int(os.environ.get("LANGGRAPH_DEFAULT_RECURSION_LIMIT", _LANGGRAPH_RECURSION_LIMIT))
-        self.recursion_limit = (self.graph.config or {}).get("recursion_limit", default_limit)
-        self.state_schema: type | None = None
-        # An @entrypoint has no state: it takes any keys, or a list of messages.
-        self.input_keys: frozenset[str] | None = None
-        self.takes_list = False
-        state_keys = None
-        if isinstance(self.graph, CompiledStateGraph):
-            builder = self.graph.builder
-            self.state_schema = builder.state_schema
-            self.input_keys = frozenset(builder.schemas[builder.input_schema])
-            state_keys = frozenset(builder.channels)
-            if "__root__" in self.input_keys:
-                raise TypeError(
-                    "The graph's state is a bare value. Give it named keys, as MessagesState does."
-                )
-        else:
-            self.takes_list = _takes_list(self.graph)
-        self.shared = _state_keys("shared_state", settings.shared_state, state_keys)
-        self.visible = tuple(
-            dict.fromkeys(self.shared + _state_keys("readonly_state", settings.readonly_state, state_keys))
-        )
-        self._check_writable()
-        self.stores_messages = state_keys is not None and "messages" in state_keys
+        self.checkpointer = checks.async_checkpointer(self.graph)
+        self.recursion_limit = inspection.recursion_limit(self.graph)
+        self.contexts = Contexts(self.graph, settings.context, settings.client_context)
+
+        # An @entrypoint has no state, so no schemas. It takes any keys, or a list of messages.
+        self._schemas = schemas = inspection.schemas_of(self.graph)
+        self._input_schema = schemas.input if schemas else inspection.entrypoint_input(self.graph)
+        self.state_schema = schemas.state if schemas else None
+        self.input_keys = frozenset(schemas.input_keys) if schemas else None
+        self.takes_list = not schemas and _takes_list(self._input_schema)
+        if self.input_keys and inspection.BARE_STATE_KEY in self.input_keys:
+            raise TypeError("The graph's state is a bare value. Give it named keys, as MessagesState does.")
+
+        # A graph has either a chat or a form.
+        self.messages_key = self._find_messages_key()
+        self.form = None if self.messages_key else self._make_form()
+        self.stores_messages = bool(schemas and self.messages_key)
+        self.output_keys = self._find_output_keys()
+
+        self.shared = tuple(settings.shared_state)
+        self.visible = tuple(dict.fromkeys([*settings.shared_state, *settings.readonly_state]))
+        self._check_visible_keys()
 
     def accepts(self, key: str) -> bool:
         return self.input_keys is None or key in self.input_keys
 
     def has_reducer(self, key: str) -> bool:
-        channel = self.graph.channels.get(key)
-        return channel is not None and not isinstance(channel, LastValue | EphemeralValue | UntrackedValue)
+        return inspection.has_reducer(self.graph, key)
 
-    def _check_writable(self) -> None:
+    def caller_for(self, caller: Caller, forwarded_props: Any) -> Caller:
+        """The caller with the `context` and `config` of this run. Raises `RequestError`."""
+        return self.contexts.complete(caller, forwarded_props)
+
+    def reply(self, values: Any) -> Any:
+        """The graph's output as its answer: text, other JSON to show as data, or None if it has none."""
+        if self.output_keys and isinstance(values, dict):
+            found = {key: _shown(values[key]) for key in self.output_keys if values.get(key) is not None}
+            return found.get(self.output_keys[0]) if len(self.output_keys) == 1 else found or None
+        return _shown(values) if self.form and not self._schemas else None
+
+    def _find_messages_key(self) -> str | None:
+        named, keys = self.settings.messages_key, self.input_keys
+        if named and self.settings.input_key:
+            raise ValueError(
+                "Give messages_key for a graph with a chat, or input_key for one without. Not both."
+            )
+        if keys is None and is_typeddict(self._input_schema):
+            keys = frozenset(fields_of(self._input_schema))
+        if named:
+            checks.known_keys("messages_key", [named], keys, "input")
+            return named
+        if self.settings.input_key:
+            return None
+        if keys is None or "messages" in keys:
+            return "messages"
+        chats = [key for key in keys if inspection.adds_messages(self.graph, key)]
+        return chats[0] if len(chats) == 1 else None
+
+    def _make_form(self) -> Form:
+        settings, schemas = self.settings, self._schemas
+        fields = fields_of(self._input_schema)
+        fields = {
+            key: field for key, field in fields.items() if self.accepts(key) and key not in CONVENTIONAL_KEYS
+        }
+        # The browser has its own way to a shared key, and none to a read-only one.
+        free = {
+            k: f for k, f in fields.items() if k not in (*settings.shared_state, *settings.readonly_state)
+        }
+        text_key = settings.input_key or only_text_key(fields)
+        if settings.input_key:
+            checks.known_keys("input_key", [settings.input_key], fields, "input")
+        elif text_key not in free:
+            text_key = None
+        # Without an input schema the graph takes its whole state, which is not for the browser to write.
+        offered = {} if schemas and schemas.input is schemas.state else free
+        offered = offered | ({text_key: fields[text_key]} if text_key else {})
+        # LangGraph does not hold a TypedDict to its required keys, and many graphs count on that.
+        required = (
+            [] if is_typeddict(self._input_schema) else [k for k, f in offered.items() if f.is_required]
+        )
+        return Form(offered, text_key, required)
+
+    def _find_output_keys(self) -> tuple[str, ...]:
+        schemas = self._schemas
+        if named := self.settings.output_key:
+            checks.known_keys("output_key", [named], schemas.state_keys if schemas else None)
+            return (named,)
+        if not schemas or schemas.output is schemas.state or self.messages_key in schemas.output_keys:
+            return ()
+        # Beside a chat, several keys are more likely for a calling program than for the user.
+        return schemas.output_keys if self.form or len(schemas.output_keys) == 1 else ()
+
+    def _check_visible_keys(self) -> None:
+        for option in ("shared_state", "readonly_state"):
+            keys = getattr(self.settings, option)
+            if self.messages_key in keys:
+                raise ValueError(
+                    f'Take "{self.messages_key}" out of {option}: messages are sent as the transcript.'
+                )
+            checks.known_keys(option, keys, self._schemas.state_keys if self._schemas else None)
         for key in self.shared:
             if key in self.settings.readonly_state:
                 raise ValueError(f"{key!r} is in both shared_state and readonly_state. Keep it in one.")
@@ -72,69 +153,30 @@ class ServedGraph:
                 )
 
 
-def _servable(graph: object) -> Graph:
-    if isinstance(graph, StateGraph):
-        raise TypeError("The graph is not compiled. Pass graph.compile().")
-    if _is_remote(graph):
-        raise TypeError(
-            "A RemoteGraph has no astream_events. Serve it where it runs, or call it from a node: "
-            "return await remote.ainvoke(state)."
-        )
-    if not isinstance(graph, Pregel):
-        raise TypeError(
-            f"Expected a compiled LangGraph graph, not {type(graph).__name__}. "
-            "Pass the result of StateGraph.compile(), create_agent() or @entrypoint."
-        )
-    for name, node in graph.nodes.items():
-        if _is_remote(node.bound):
-            raise TypeError(
-                f"Node {name!r} is a RemoteGraph, whose result astream_events loses. "
-                "Make the node a function that returns await remote.ainvoke(state)."
-            )
-        if isinstance(node.bound, Pregel):
-            _servable(node.bound)
-    return graph
+def _name(graph: Graph) -> str:
+    """The graph's own name or, failing that, the most telling one of its variable and its module."""
+    if (name := graph.get_name()) != inspection.UNNAMED:
+        return name
+    for module, variable in inspection.global_names(graph):
+        for candidate in (variable, *reversed(module.split("."))):
+            if candidate.lower() not in _GENERIC_NAMES and len(candidate) > 1:
+                return candidate
+    return name
 
 
-def _is_remote(graph: object) -> bool:
-    return isinstance(graph, PregelProtocol) and not isinstance(graph, Pregel)
-
-
-def _async_checkpointer(graph: Graph) -> BaseCheckpointSaver[Any] | None:
-    saver = graph.checkpointer
-    if saver is True:
-        raise TypeError(
-            "checkpointer=True is for subgraphs. Compile with a checkpointer such as InMemorySaver()."
-        )
-    if not isinstance(saver, BaseCheckpointSaver):
-        return None
-    implemented_by = type(saver).aget_tuple.__qualname__.partition(".")[0]
-    if implemented_by in (*_SYNC_SAVERS, BaseCheckpointSaver.__name__):
-        name = type(saver).__name__
-        raise TypeError(
-            f"{name} has no async methods. Compile with an async checkpointer, such as Async{name}."
-        )
-    return saver
-
-
-def _takes_list(entrypoint: Graph) -> bool:
-    start = entrypoint.channels.get(START)
-    annotation = getattr(start, "ValueType", None)
+def _takes_list(annotation: Any) -> bool:
     kind = get_origin(annotation) or annotation
-    if start is None or kind in (str, int, float, bool):
+    if kind in (None, str, int, float, bool):
         raise TypeError(
             "The graph's input is not a conversation. Use a StateGraph, or an @entrypoint that takes "
-            'a list of messages or a dict with "messages".'
+            'a list of messages, a dict with "messages", or a TypedDict.'
         )
     return kind in (list, Sequence)
 
 
-def _state_keys(option: str, keys: Collection[str], known: frozenset[str] | None) -> tuple[str, ...]:
-    if isinstance(keys, str):
-        raise TypeError(f"{option} is a list of keys: write [{keys!r}].")
-    for key in keys:
-        if key == "messages":
-            raise ValueError(f'Take "messages" out of {option}: messages are sent as the transcript.')
-        if known is not None and key not in known:
-            raise ValueError(f"{option} names {key!r}, but the graph's state has only {sorted(known)}.")
-    return tuple(keys)
+def _shown(output: Any) -> Any:
+    """Messages show as the last reply's text: the rest of them holds prompts and providers' metadata."""
+    messages = output if isinstance(output, list) else [output]
+    if any(isinstance(message, BaseMessage) for message in messages):
+        return next((str(m.text) for m in reversed(messages) if isinstance(m, AIMessage)), None)
+    return jsonable(output)

@@ -1,0 +1,97 @@
+"""What a compiled graph can tell about itself, through attributes that LangGraph does not document."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.constants import START
+from langgraph.graph import add_messages
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
+
+Graph = Pregel[Any, Any, Any, Any]
+
+# The name of a graph that was compiled without one.
+UNNAMED = "LangGraph"
+# The one state key of a graph whose state is a bare value, such as a list.
+BARE_STATE_KEY = "__root__"
+
+_DEFAULT_RECURSION_LIMIT = 10_007
+_SYNC_SAVERS = ("SqliteSaver", "PostgresSaver", BaseCheckpointSaver.__name__)
+
+
+@dataclass(frozen=True)
+class Schemas:
+    """What a `StateGraph` was built from. Input and output are the state unless declared apart."""
+
+    state: type
+    input: type
+    output: type
+    state_keys: frozenset[str]
+    input_keys: tuple[str, ...]
+    output_keys: tuple[str, ...]
+
+
+def schemas_of(graph: Graph) -> Schemas | None:
+    """None for an `@entrypoint`, which has no state."""
+    if not isinstance(graph, CompiledStateGraph):
+        return None
+    builder = graph.builder
+
+    def keys(schema: type) -> tuple[str, ...]:
+        # Managed values, such as `is_last_step`, are in the schema but have no channel.
+        return tuple(key for key in builder.schemas[schema] if key in builder.channels)
+
+    return Schemas(
+        builder.state_schema,
+        builder.input_schema,
+        builder.output_schema,
+        frozenset(builder.channels),
+        keys(builder.input_schema),
+        keys(builder.output_schema),
+    )
+
+
+def entrypoint_input(graph: Graph) -> Any:
+    """The annotation of an `@entrypoint`'s parameter, or None if the graph is a hand-made `Pregel`."""
+    start = graph.channels.get(START)
+    return None if start is None else getattr(start, "ValueType", Any)
+
+
+def has_reducer(graph: Graph, key: str) -> bool:
+    channel = graph.channels.get(key)
+    return channel is not None and not isinstance(channel, LastValue | EphemeralValue | UntrackedValue)
+
+
+def adds_messages(graph: Graph, key: str) -> bool:
+    """Whether the key's reducer is `add_messages`, plain or with options such as `format=`."""
+    reducer = getattr(graph.channels.get(key), "operator", None)
+    configured: Any = add_messages(format=None)  # type: ignore[call-arg]
+    return reducer is add_messages or (isinstance(reducer, partial) and reducer.func is configured.func)
+
+
+def recursion_limit(graph: Graph) -> int:
+    """The limit that `ainvoke` would use. Left unset, `astream_events` fills in LangChain's 25 steps."""
+    default = int(os.environ.get("LANGGRAPH_DEFAULT_RECURSION_LIMIT", _DEFAULT_RECURSION_LIMIT))
+    return (graph.config or {}).get("recursion_limit", default)
+
+
+def is_sync_only(saver: BaseCheckpointSaver[Any]) -> bool:
+    """Such a checkpointer has async methods too, which raise `NotImplementedError`."""
+    return type(saver).aget_tuple.__qualname__.partition(".")[0] in _SYNC_SAVERS
+
+
+def global_names(graph: Graph) -> Iterator[tuple[str, str]]:
+    """Each module and variable that holds the graph, among the modules that define its nodes."""
+    functions = [
+        getattr(node.bound, kind, None) for node in graph.nodes.values() for kind in ("func", "afunc")
+    ]
+    for module in dict.fromkeys(getattr(function, "__module__", "") for function in functions):
+        for variable, value in getattr(sys.modules.get(module), "__dict__", {}).items():
+            if value is graph:
+                yield module, variable
