@@ -21,6 +21,8 @@ class Presentation:
     reworded: Mapping[str, str] = field(default_factory=dict)
     # Messages that were shown by a node that paused or was cut short, so the graph has not stored them.
     unsaved: tuple[str, ...] = ()
+    # The working messages of a turn that paused or failed. They are taken back once it has its answer.
+    provisional: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from agui_langgraph.protocol.patches import patched
 # The types of the activities that are not components.
 REMOVED = "agui.removed"
 MEDIA = "agui.media"
+DATA = "agui.data"
 
 # The field that names an item, for each event that opens or closes one.
 _ITEM_ID = {
@@ -28,12 +29,13 @@ class Transcript:
         self.state = {} if state is None else state
         # What a reader who joins now must be told has begun, in order.
         self._begun: dict[tuple[str | None, ...], Json] = {}
+        self.running_subagents: set[str] = set()
         # Deltas wait here, since adding each to its string would be quadratic.
         self._text: defaultdict[str, list[str]] = defaultdict(list)
         self._arguments: defaultdict[str, list[str]] = defaultdict(list)
         self._load(messages)
 
-    def apply(self, event: Json) -> None:
+    def apply(self, event: Any) -> None:
         if fold := _FOLDS.get(event["type"]):
             fold(self, event)
 
@@ -49,6 +51,17 @@ class Transcript:
     def caller(self, call_id: str) -> Json | None:
         """The message that made a tool call."""
         return self._calls[call_id][0] if call_id in self._calls else None
+
+    def subagent_of(self, event: Json) -> str | None:
+        """The running subagent whose message or call this event goes on with."""
+        if "toolCallId" in event:
+            message = self.caller(event["toolCallId"])
+        elif event["type"] == "ACTIVITY_SNAPSHOT" and event["activityType"] != REMOVED:
+            return None  # it begins a component, though perhaps in another's place
+        else:
+            message = self._by_id.get(event.get("messageId") or event.get("entityId", ""))
+        subagent = message.get("subagentRunId") if message else None
+        return subagent if subagent in self.running_subagents else None
 
     def begun(self) -> list[Json]:
         """The events that start every subagent so far and everything that is still open."""
@@ -85,6 +98,10 @@ class Transcript:
 
     def _subagent(self, event: Json) -> None:
         self._begun[event["type"], event["subagentRunId"]] = event
+        if event["type"] == "SUBAGENT_STARTED":
+            self.running_subagents.add(event["subagentRunId"])
+        else:
+            self.running_subagents.discard(event["subagentRunId"])
 
     def _message_start(self, event: Json) -> None:
         self._open(event)

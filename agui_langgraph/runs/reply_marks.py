@@ -1,5 +1,6 @@
 """Marks each reply before the graph stores it."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +16,8 @@ from agui_langgraph.upstream import copilotkit
 class ReplyMarks:
     """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
 
-    def __init__(self, given: list[BaseMessage]) -> None:
+    def __init__(self, given: list[BaseMessage], hide: Collection[str] = ()) -> None:
+        self._hide = hide
         self._forged_calls: set[str | None] = set()
         for message in given:
             if isinstance(message, AIMessage) and mark_of(message).get("fromClient"):
@@ -28,7 +30,10 @@ class ReplyMarks:
     def mark_for(self, run_id: str) -> Json:
         return self._marks.pop(run_id, {})
 
-    def model_started(self, run_id: UUID, metadata: Json, options: Json) -> None:
+    def is_structured(self, run_id: str) -> bool:
+        return bool(self.mark_for(run_id).get("structured"))
+
+    def model_started(self, run_id: UUID, metadata: Json, options: Json, tags: Sequence[str] = ()) -> None:
         mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
         # Only callbacks can see this; the event does not have it.
         if "ls_structured_output_format" in options:

@@ -1,20 +1,23 @@
 """Where translated events go, and what has been shown so far."""
 
 from collections.abc import Callable
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from agui_langgraph.protocol.errors import Reporter
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.events import Event
+from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import Transcript
+from agui_langgraph.translate.scopes import Scope
 
 _TOO_SHORT_TO_TELL = 8
 
 
 class Output:
     def __init__(
-        self, view: Transcript, earlier: Presentation, reporter: Reporter, send: Callable[[Json], None]
+        self, view: Transcript, earlier: Presentation, reporter: Reporter, send: Callable[[Any], None]
     ) -> None:
         # The transcript and state as the client has them.
         self.view = view
@@ -31,9 +34,15 @@ class Output:
         self._reworded = dict(earlier.reworded)
         self._send = send
 
-    def emit(self, event: Json) -> None:
-        self.view.apply(event)
-        self._send(event)
+    def emit(self, event: Event | Json, scope: Scope | None = None, **metadata: Any) -> None:
+        """Send an event. One that begins something is given its `scope`; the rest follow their beginning."""
+        fields: Any = event
+        if scope:
+            fields.update(scope.tag(), metadata=present(**{"agentId": scope.agent, **metadata}))
+        elif self.view.running_subagents and (subagent := self.view.subagent_of(fields)):
+            fields["subagentRunId"] = subagent
+        self.view.apply(fields)
+        self._send(fields)
 
     def presentation(self) -> Presentation:
         return Presentation(
@@ -42,6 +51,10 @@ class Output:
             reworded=dict(self._reworded),
             unsaved=self.unsaved,
         )
+
+    def hide(self, key: str) -> None:
+        """Keep a stored message, or a call by its `call_key`, out of the thread's history."""
+        self.hidden.add(key)
 
     def alias(self, stored_id: str | None, shown_id: str) -> None:
         if stored_id:

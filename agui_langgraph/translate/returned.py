@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from agui_langgraph.convert.messages import calls_of, mark_of
 from agui_langgraph.convert.returned import messages_in
 from agui_langgraph.protocol.ids import model_call_id
+from agui_langgraph.served.visibility import visibility_of_stored
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.replies import ReplyStream
@@ -60,6 +61,7 @@ class Returned:
             name for call_id, name, _ in calls_of(message) if call_id not in mark.get("hiddenCalls", ())
         ]
         flags = {"emit-messages": not mark.get("hideText"), "emit-tool-calls": shown_calls}
+        speaker.visibility = visibility_of_stored(message, ())
         ReplyStream(self._output, self._calls, speaker, flags=flags).finish(message)
 
     def _streamed_as(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from langgraph.constants import TAG_NOSTREAM
 
 from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.served.visibility import Visibility
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
@@ -30,6 +31,7 @@ class Scope:
     labelled: bool = False
     # Under `nostream`.
     quiet: bool = False
+    visibility: Visibility = field(default_factory=Visibility)
     # The innermost enclosing node, nested graph and tool call. Each may be this scope itself.
     node: Scope | None = None
     subagent: Scope | None = None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from asyncio import CancelledError
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ag_ui.core import TokenUsage, token_usage_from_langchain_metadata
@@ -13,9 +14,13 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 
 from agui_langgraph.convert.messages import stored_messages
 from agui_langgraph.convert.returned import messages_in
+from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.events import Event
 from agui_langgraph.protocol.jsonable import Json, jsonable
-from agui_langgraph.protocol.result import RunResult
+from agui_langgraph.protocol.result import Presentation, RunResult
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.visibility import NOTHING, Visibility, visibility_of_run
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
@@ -37,8 +42,27 @@ STREAM_OPTIONS: Json = {"stream_mode": ["updates", "values", "custom"], "subgrap
 
 
 class Translator:
-    def __init__(self, served: ServedGraph, output: Output, mark_for: Callable[[str], Json]) -> None:
-        """`mark_for` gives the mark that will be stored with a model call's message."""
+    def __init__(
+        self,
+        served: ServedGraph,
+        output: Output | None = None,
+        mark_for: Callable[[str], Json] | None = None,
+        *,
+        shown: Iterable[Json] = (),
+        state: Json | None = None,
+        presentation: Presentation | None = None,
+        known_ids: Iterable[str] = (),
+        answers: Iterable[Any] = (),
+        reporter: Reporter | None = None,
+        is_structured: Callable[[str], bool] = lambda run_id: False,
+        send: Callable[[Any], None] = lambda event: None,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> None:
+        reporter = reporter or Reporter(served.settings.format_error)
+        output = output or Output(Transcript(shown, state), presentation or Presentation(), reporter, send)
+        output.handled.update(known_ids)
+        self.view = output.view
+        self._on_step = on_step
         self.state = StateFeed(output, served.visible)
         drawings = Drawings(output, Components(output, served.settings.components))
         self.calls = Calls(output, self.state, drawings, served.name)
@@ -50,7 +74,7 @@ class Translator:
         self.usage: list[TokenUsage] = []
         self._served = served
         self._output = output
-        self._mark_for = mark_for
+        self._mark_for = mark_for or (lambda run_id: {"structured": is_structured(run_id)})
         self._scopes = Scopes(served.name, served.settings.agent_id)
         self._steps = Steps(output)
         self._returned = Returned(output, self.calls)
@@ -95,6 +119,11 @@ class Translator:
                 if caller.get("id") in void and "subagentRunId" not in caller:
                     self.calls.abandon(call, root)
 
+    def correct(self, events: Iterable[Event | Json]) -> None:
+        """Send the events that bring the client in line with what the thread stored."""
+        for event in events:
+            self._output.emit(event)
+
     def result(self) -> RunResult:
         """The run so far. Later events do not change its ids or its order of messages."""
         output, state = self._output, self.state
@@ -135,6 +164,7 @@ class Translator:
             # A `nostream` reply is shown if its node returns it, perhaps redacted.
             if not scope.quiet:
                 hidden = bool(mark.get("structured"))
+                scope.visibility = NOTHING if hidden else visibility_of_run(scope.tags, scope.metadata, ())
                 self._replies[scope.id] = ReplyStream(
                     self._output, self.calls, scope, flags=scope.metadata, hidden=hidden
                 )
@@ -207,9 +237,11 @@ class Translator:
         if mode == "custom":
             self._custom("custom", payload, self._subagents.get("|".join(namespace), self._scopes.root))
         elif namespace:  # a subgraph's state is never the client's
-            return
+            if mode == "values":
+                self._on_step()
         elif mode == "values":
             self._root_values(payload)
+            self._on_step()
         elif isinstance(payload, dict) and "__interrupt__" in payload:
             self.interrupts = (self.interrupts or set()) | {item.id for item in payload["__interrupt__"]}
 
@@ -227,7 +259,8 @@ class Translator:
         if isinstance(value, Change):
             self._ui_changes.apply(value, scope)
         elif message := copilotkit.emitted_message(name, value):
-            ReplyStream(self._output, self.calls, scope, flags={}).finish(message)
+            speaker = replace(scope, visibility=Visibility())
+            ReplyStream(self._output, self.calls, speaker, flags={}).finish(message)
         elif copilotkit.emits_state(name):
             self.state.update(value, as_snapshot=True)
         else:

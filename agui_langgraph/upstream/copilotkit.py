@@ -51,6 +51,14 @@ def shows_text(metadata: Mapping[str, Any]) -> bool:
     return _flag(metadata, "emit-messages") is not False
 
 
+def shown_tools(metadata: Mapping[str, Any]) -> list[str] | None:
+    """The only tools whose calls are shown, or None for all."""
+    flag = _flag(metadata, "emit-tool-calls")
+    if isinstance(flag, str | list):
+        return [flag] if isinstance(flag, str) else flag
+    return [] if flag is False else None
+
+
 def shows_call(metadata: Mapping[str, Any], tool_name: str) -> bool:
     flag = _flag(metadata, "emit-tool-calls")
     if isinstance(flag, str | list):
