@@ -3,13 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
+
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.upstream.outline import outline
 
 _PAGE_FILES = StaticFiles(directory=Path(__file__).parent.parent / "web")
 _HOST = re.compile(r"(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]+)?", re.IGNORECASE)
@@ -23,8 +29,8 @@ class Playground:
         title: The page's heading. By default, the graph's name.
         suggestions: Messages offered on an empty thread.
         image_hosts: Hosts whose images may load, such as `example.com` or `*.example.com`.
-        components: An ES module that registers your components, or a folder with an `index.js`.
-            Everything in that folder is served.
+        components: An ES module that registers your components, or a folder with an `index.js`, all of
+            which is served. A module named `index.js` may also import the `.js` files of its folder.
         links: Other playgrounds to offer in the header, as label and URL.
     """
 
@@ -46,10 +52,13 @@ class Playground:
         if self.components and not (module := _entry_module(Path(self.components))).is_file():
             raise ValueError(f"The components module {module} does not exist.")
 
-    def routes(self) -> list[Route]:
+    def routes(self, served: ServedGraph | None = None) -> list[Route]:
+        """`served` is the graph to draw. A replay has none."""
         return [
-            Route("/playground", _add_slash),
+            Route("/", _to_page),
+            Route("/playground", _to_page),
             Route("/playground/config.json", self._config),
+            Route("/playground/graph.json", partial(self._graph, served)),
             Route("/playground/custom/{path:path}", self._custom_file),
             Route("/playground/{path:path}", self._page_file),
         ]
@@ -66,6 +75,17 @@ class Playground:
             headers=self._headers(),
         )
 
+    async def _graph(self, served: ServedGraph | None, request: Request) -> Response:
+        if served is None:
+            return JSONResponse({"problem": "A recording has no graph to draw."}, headers=self._headers())
+        try:
+            drawing = await run_in_threadpool(outline, served.graph, served.settings.hide)
+        except Exception:  # LangGraph finds the edges by a dry run, which calls the graph's reducers
+            logger.exception("LangGraph could not draw the graph.")
+            problem = "LangGraph could not draw this graph. The server's log has the cause."
+            return JSONResponse({"problem": problem}, headers=self._headers())
+        return JSONResponse(drawing, headers=self._headers())
+
     async def _page_file(self, request: Request) -> Response:
         return await self._send(_PAGE_FILES, request.path_params["path"] or "index.html", request)
 
@@ -73,9 +93,11 @@ class Playground:
         path = request.path_params["path"]
         if not self.components:
             raise HTTPException(404)
-        module = _entry_module(Path(self.components))
-        # A lone module is served alone: its neighbours may be anything.
-        if module == Path(self.components) and path != "index.js":
+        source = Path(self.components)
+        module = _entry_module(source)
+        # Naming a file does not publish its folder, which may be a whole project with its secrets.
+        is_import = module.name == "index.js" and path.endswith((".js", ".mjs"))
+        if not (path == "index.js" or is_import or source.is_dir()):
             raise HTTPException(404)
         name = module.name if path == "index.js" else path
         return await self._send(StaticFiles(directory=module.parent), name, request)
@@ -110,6 +132,6 @@ def _entry_module(source: Path) -> Path:
     return source / "index.js" if source.is_dir() else source
 
 
-async def _add_slash(request: Request) -> Response:
+async def _to_page(request: Request) -> Response:
     # Relative, so that it holds under any prefix and behind any proxy.
     return RedirectResponse(f"playground/?{request.url.query}".removesuffix("?"))
