@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     readonly_state: Collection[str]
     components: Mapping[str, type[BaseModel]]
     authenticate: Callable[[Request], Caller | Awaitable[Caller]] | None
+    single_user: bool
     client_system_messages: bool
     legacy_interrupts: bool
     limits: Limits

@@ -19,6 +19,8 @@ from starlette.routing import Mount, Route
 
 from agui_langgraph.adapter import GraphAdapter
 from agui_langgraph.cli import arguments, recording, server, targets
+from agui_langgraph.cli.adapters import Serving, adapters_for
+from agui_langgraph.cli.reload import serve_and_reload
 from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.cli.replay import ReplayRunner
 from agui_langgraph.cli.terminal import Terminal
@@ -26,17 +28,23 @@ from agui_langgraph.http.app import build_app
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.protocol.errors import RequestError
 
+_SERVER_EXTRA = ("uvicorn", "dotenv", "watchfiles", "aiosqlite")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
     options = arguments.parser().parse_args(argv)
     try:
-        if not (find_spec("uvicorn") and find_spec("dotenv")):
+        if not all(map(find_spec, _SERVER_EXTRA)):
             raise UsageError("The command needs this package's `server` extra. Install it and try again.")
         if options.command == "replay":
             return asyncio.run(_replay(options))
+        if options.command == "serve" and options.reload and options.fd is None:
+            with server.listen(options.host, options.port) as listener:
+                return serve_and_reload(argv, listener, targets.source_folders(options.target))
         # Imported before the loop starts, since a module may run a loop of its own.
-        found = targets.find(options.target)
-        return asyncio.run(_serve(options, found) if options.command == "serve" else _run(options, found))
+        project = targets.find(options.target)
+        return asyncio.run(_serve(options, project) if options.command == "serve" else _run(options, project))
     except (UsageError, RequestError) as error:
         print(f"agui-langgraph: {error}", file=sys.stderr)
         return 2
@@ -48,20 +56,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
-async def _serve(options: Namespace, found: Mapping[str, object]) -> int:
+async def _serve(options: Namespace, project: targets.Project) -> int:
+    is_private = server.is_loopback(options.host)
+    if project.has_auth and not is_private:
+        raise UsageError(
+            f"{project.config_file} sets up `auth`, which this command does not apply, so anyone who can reach "
+            f"{options.host} would get in. Serve on 127.0.0.1, or use create_app with authenticate."
+        )
+    serving = Serving(is_private=is_private, shows_everything=is_private, keeps_threads=not options.memory)
     async with AsyncExitStack() as stack:
-        adapters = await _adapters(options, found, stack, is_private=server.is_loopback(options.host))
+        adapters = await adapters_for(options, project, serving, stack)
         if len(adapters) == 1:
             [(name, adapter)] = adapters.items()
             app = adapter.app(playground=_playground(options, title=name))
         else:
             app = _side_by_side(options, adapters)
-        await server.serve(app, options.host, options.port)
+        await server.serve(app, options.host, options.port, options.fd)
     return 0
 
 
-async def _run(options: Namespace, found: Mapping[str, object]) -> int:
-    if len(found) > 1:
+async def _run(options: Namespace, project: targets.Project) -> int:
+    if len(found := project.graphs) > 1:
         raise UsageError(f"Choose one of {', '.join(found)}, as in {options.target}:{next(iter(found))}.")
     question = {"id": str(uuid4()), "role": "user", "content": options.message}
     run_input = {
@@ -74,7 +89,7 @@ async def _run(options: Namespace, found: Mapping[str, object]) -> int:
         sys.stdout.reconfigure(errors="replace")
     terminal = Terminal(sys.stdout)
     async with AsyncExitStack() as stack:
-        [adapter] = (await _adapters(options, found, stack, is_private=True)).values()
+        [adapter] = (await adapters_for(options, project, Serving(is_private=True), stack)).values()
         record = options.record and stack.enter_context(recording.writing(options.record, run_input))
         async for typed in await stack.enter_async_context(aclosing(adapter.stream(run_input))):
             event = typed.model_dump(mode="json", by_alias=True, exclude_unset=True)
@@ -93,27 +108,6 @@ async def _replay(options: Namespace) -> int:
     return 0
 
 
-async def _adapters(
-    options: Namespace, found: Mapping[str, object], stack: AsyncExitStack, *, is_private: bool
-) -> dict[str, GraphAdapter]:
-    graphs = {name: await targets.build(name, source, stack) for name, source in found.items()}
-    adapters = {}
-    for name, graph in graphs.items():
-        # A key goes to the graphs that have it. One that none has is left in, to be refused.
-        elsewhere = {key for other in graphs.values() for key in other.channels} - set(graph.channels)
-        try:
-            adapters[name] = GraphAdapter(
-                graph,
-                shared_state=[key for key in options.shared_state if key not in elsewhere],
-                readonly_state=[key for key in options.readonly_state if key not in elsewhere],
-                format_error=_in_full if is_private else None,
-            )
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"{name}: {error}") from None
-        stack.push_async_callback(adapters[name].aclose)
-    return adapters
-
-
 def _side_by_side(options: Namespace, adapters: Mapping[str, GraphAdapter]) -> Starlette:
     links = {name: f"/{quote(name)}/playground/" for name in adapters}
     page = _playground(options, title="Playground", links=links)
@@ -129,6 +123,3 @@ def _playground(options: Namespace, **settings: Any) -> Playground:
         raise UsageError(str(error)) from None
 
 
-def _in_full(failure: BaseException | ToolMessage) -> str:
-    """On the developer's own machine there is nobody to hide an error from."""
-    return failure.text if isinstance(failure, ToolMessage) else f"{type(failure).__name__}: {failure}"

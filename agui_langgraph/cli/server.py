@@ -1,5 +1,6 @@
 """uvicorn, as a server for one developer."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -15,11 +16,11 @@ from agui_langgraph.cli.errors import UsageError
 _LOCAL_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
 
-async def serve(app: Starlette, host: str, port: int) -> None:
-    """Say where the playground is, and serve until a signal comes."""
+async def serve(app: Starlette, host: str, port: int, descriptor: int | None = None) -> None:
+    """Say where the playground is, and serve until a signal comes. `descriptor` is a socket to use."""
     import uvicorn  # an extra
 
-    with _listen(host, port) as listener:
+    with listen(host, port) if descriptor is None else socket.socket(fileno=descriptor) as listener:
         name = f"[{host}]" if ":" in host else host
         app.routes.append(Route("/", RedirectResponse("playground/"), methods=["GET"]))
         if is_loopback(host):
@@ -28,6 +29,8 @@ async def serve(app: Starlette, host: str, port: int) -> None:
         else:
             print(f"Anyone who can reach {host} can run the graph and read its threads.", file=sys.stderr)
         print(f"Playground: http://{name}:{listener.getsockname()[1]}/playground/", flush=True)
+        # Streaming sets off full collections, and each would stop every stream to walk all that is imported.
+        gc.freeze()
         await uvicorn.Server(uvicorn.Config(app, log_level="warning")).serve([listener])
 
 
@@ -38,7 +41,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     if not 0 <= port < 2**16:
         raise UsageError(f"--port must be from 0 to 65535, not {port}.")
     try:

@@ -8,6 +8,9 @@ import os
 import sys
 import traceback
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from dataclasses import dataclass
+from langchain_core.runnables import RunnableConfig
+from agui_langgraph.served.graph import graph_name
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -22,8 +25,17 @@ from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.served.graph import Graph
 
 
-def find(target: str) -> dict[str, object]:
-    """Import what the target names: graphs, or functions that make them, by name."""
+@dataclass(frozen=True)
+class Project:
+    # Graphs, or functions that make them, by name.
+    graphs: dict[str, object]
+    # The langgraph.json that named them, if one did, and whether it sets up authentication.
+    config_file: Path | None = None
+    has_auth: bool = False
+
+
+def find(target: str) -> Project:
+    """Import what the target names."""
     source, name = _split(target)
     path = Path(source)
     if (path / "langgraph.json").is_file() and not name:
@@ -31,14 +43,21 @@ def find(target: str) -> dict[str, object]:
     if path.suffix.lower() == ".json":
         return _from_config(path, name)
     _add_to_path(Path.cwd())
-    return {target: _load(target, Path())}
+    return Project({target: _load(target, Path())})
 
 
-async def build(name: str, source: Any, stack: AsyncExitStack) -> Graph:
-    """The compiled graph, with memory for its threads if it has none."""
+def source_folders(target: str) -> list[Path]:
+    """The working directory and, if the target is a path elsewhere, its folder too."""
+    path = Path(_split(target)[0]).resolve()
+    folder = path if path.is_dir() else path.parent
+    return [Path.cwd()] if folder.is_relative_to(Path.cwd()) or not folder.is_dir() else [Path.cwd(), folder]
+
+
+async def build(name: str, source: Any, config: RunnableConfig, stack: AsyncExitStack) -> Graph:
+    """The compiled graph, with this config, and with a store in memory if it has none."""
     try:
         if inspect.isfunction(source):
-            source = source({"configurable": {}}) if _takes_config(source) else source()
+            source = source(config) if _takes_config(source) else source()
         if inspect.isawaitable(source):
             source = await source
         if isinstance(source, AbstractAsyncContextManager):
@@ -50,8 +69,9 @@ async def build(name: str, source: Any, stack: AsyncExitStack) -> Graph:
         raise UsageError(f"Building {name} raised {_describe(error)}") from None
     if not isinstance(graph, Pregel):
         raise UsageError(f"{name} is of type {type(graph).__name__}, not a LangGraph graph.")
-    saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else InMemorySaver()
-    return graph.copy({"checkpointer": saver, "store": graph.store or InMemoryStore()})
+    saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else None
+    changes = {"name": graph_name(graph), "checkpointer": saver, "store": graph.store or InMemoryStore()}
+    return graph.copy(changes).with_config(config)
 
 
 def _takes_config(factory: Any) -> bool:
@@ -65,7 +85,7 @@ def _split(target: str) -> tuple[str, str]:
     return (source, name) if colon and not set(name) & set("/\\") else (target, "")
 
 
-def _from_config(path: Path, chosen: str) -> dict[str, object]:
+def _from_config(path: Path, chosen: str) -> Project:
     try:
         config = json.loads(path.read_bytes())
     except OSError as error:
@@ -88,7 +108,7 @@ def _from_config(path: Path, chosen: str) -> dict[str, object]:
         if not isinstance(target, str):
             raise UsageError(f'The graph {name!r} in {path} needs a path such as "./file.py:graph".')
         found[name] = _load(target, path.parent)
-    return found
+    return Project(found, path, has_auth=bool(config.get("auth")))
 
 
 def _set_environment(env: object, folder: Path) -> None:

@@ -124,6 +124,10 @@ class Contexts:
             raise ValueError(f"{option} names {unknown[0]!r}, but the graph's context schema {known}.")
 
 
+def context_fields(graph: Graph) -> dict[str, SchemaField]:
+    return fields_of(_context_schema(graph))
+
+
 def _context_schema(graph: Graph) -> Any:
     """A subgraph runs with its parent's context, so its schema counts if the parent has none."""
     if graph.context_schema:

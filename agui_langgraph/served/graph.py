@@ -40,7 +40,7 @@ class ServedGraph:
 
     def __init__(self, graph: object, settings: Settings) -> None:
         original = checks.compiled_graph(graph)
-        self.name = _name(original)
+        self.name = graph_name(original)
         self.graph = with_working_remotes(checks.with_checkpointer(original, settings.checkpointer))
         self.settings = settings
         self.checkpointer = checks.async_checkpointer(self.graph)
@@ -153,7 +153,7 @@ class ServedGraph:
                 )
 
 
-def _name(graph: Graph) -> str:
+def graph_name(graph: Graph) -> str:
     """The graph's own name or, failing that, the most telling one of its variable and its module."""
     if (name := graph.get_name()) != inspection.UNNAMED:
         return name

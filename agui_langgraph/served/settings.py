@@ -33,6 +33,7 @@ class Settings:
     readonly_state: Collection[str] = ()
     components: Mapping[str, type[BaseModel]] = field(default_factory=dict)
     authenticate: Callable[[Request], Caller | Awaitable[Caller]] | None = None
+    single_user: bool = False
     client_system_messages: bool = False
     legacy_interrupts: bool = False
     limits: Limits = field(default_factory=Limits)
@@ -41,5 +42,7 @@ class Settings:
         for option in ("client_context", "hide", "media_hosts", "shared_state", "readonly_state"):
             if isinstance(value := getattr(self, option), str):
                 raise TypeError(f"{option} is a list of names: write [{value!r}].")
+        if self.single_user and self.authenticate:
+            raise ValueError("single_user is for a server without authenticate. Remove one of them.")
         if self.on_busy not in ("reject", "queue", "replace"):
             raise ValueError(f"on_busy must be 'reject', 'queue' or 'replace', not {self.on_busy!r}.")

@@ -20,6 +20,8 @@ Graph = Pregel[Any, Any, Any, Any]
 UNNAMED = "LangGraph"
 # The one state key of a graph whose state is a bare value, such as a list.
 BARE_STATE_KEY = "__root__"
+# The state keys in which `create_agent` keeps its own routing.
+AGENT_ROUTING_KEYS = ("jump_to",)
 
 _DEFAULT_RECURSION_LIMIT = 10_007
 _SYNC_SAVERS = ("SqliteSaver", "PostgresSaver", BaseCheckpointSaver.__name__)
