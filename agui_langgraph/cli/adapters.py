@@ -39,14 +39,14 @@ async def adapters_for(
     options: Namespace, project: targets.Project, serving: Serving, stack: AsyncExitStack
 ) -> dict[str, GraphAdapter]:
     config = _config(dict(options.config))
-    graphs = {name: await targets.build(name, source, config, stack) for name, source in project.graphs.items()}
+    graphs = {name: await targets.build(project, name, config, stack) for name in project.graphs}
     adapters = {}
     for name, graph in graphs.items():
         chosen = _chosen_options(options, graph, graphs)
-        if project.config_file and graph.name == inspection.UNNAMED:
-            graph = graph.copy({"name": name})
         if _forgets_on_exit(graph) and serving.keeps_threads:
-            graph = graph.copy({"checkpointer": await storage.open_saver(name, project, stack)})
+            saver = await storage.open_saver(name, project, stack)
+            saver.serde = getattr(graph.checkpointer, "serde", saver.serde)
+            graph = graph.copy({"checkpointer": saver})
         elif graph.checkpointer is None:
             chosen["checkpointer"] = InMemorySaver()
         try:
@@ -104,7 +104,8 @@ def _everything_shown(served: ServedGraph) -> dict[str, Any]:
     state_keys = [key for key in fields_of(served.state_schema) if key in served.graph.channels]
     return {
         "single_user": True,
-        "readonly_state": settings.readonly_state or [key for key in state_keys if key not in shown_elsewhere],
+        "readonly_state": settings.readonly_state
+        or [key for key in state_keys if key not in shown_elsewhere],
         "client_context": settings.client_context or list(context_fields(served.graph)),
     }
 

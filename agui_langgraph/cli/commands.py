@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from langchain_core.messages import ToolMessage
 from starlette.applications import Starlette
 from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Route
@@ -20,8 +19,8 @@ from starlette.routing import Mount, Route
 from agui_langgraph.adapter import GraphAdapter
 from agui_langgraph.cli import arguments, recording, server, targets
 from agui_langgraph.cli.adapters import Serving, adapters_for
-from agui_langgraph.cli.reload import serve_and_reload
 from agui_langgraph.cli.errors import UsageError
+from agui_langgraph.cli.reload import serve_and_reload
 from agui_langgraph.cli.replay import ReplayRunner
 from agui_langgraph.cli.terminal import Terminal
 from agui_langgraph.http.app import build_app
@@ -60,8 +59,8 @@ async def _serve(options: Namespace, project: targets.Project) -> int:
     is_private = server.is_loopback(options.host)
     if project.has_auth and not is_private:
         raise UsageError(
-            f"{project.config_file} sets up `auth`, which this command does not apply, so anyone who can reach "
-            f"{options.host} would get in. Serve on 127.0.0.1, or use create_app with authenticate."
+            f"{project.config_file} sets up `auth`, which this command does not apply, so anyone who can "
+            f"reach {options.host} would get in. Serve on 127.0.0.1, or use create_app with authenticate."
         )
     serving = Serving(is_private=is_private, shows_everything=is_private, keeps_threads=not options.memory)
     async with AsyncExitStack() as stack:
@@ -121,5 +120,3 @@ def _playground(options: Namespace, **settings: Any) -> Playground:
         return Playground(image_hosts=options.image_hosts, components=options.components, **settings)
     except ValueError as error:
         raise UsageError(str(error)) from None
-
-

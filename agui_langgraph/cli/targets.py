@@ -9,20 +9,18 @@ import sys
 import traceback
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass
-from langchain_core.runnables import RunnableConfig
-from agui_langgraph.served.graph import graph_name
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 
 from agui_langgraph.cli.errors import UsageError
-from agui_langgraph.served.graph import Graph
+from agui_langgraph.served.graph import Graph, graph_name
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,9 @@ def source_folders(target: str) -> list[Path]:
     return [Path.cwd()] if folder.is_relative_to(Path.cwd()) or not folder.is_dir() else [Path.cwd(), folder]
 
 
-async def build(name: str, source: Any, config: RunnableConfig, stack: AsyncExitStack) -> Graph:
+async def build(project: Project, name: str, config: RunnableConfig, stack: AsyncExitStack) -> Graph:
     """The compiled graph, with this config, and with a store in memory if it has none."""
+    source: Any = project.graphs[name]
     try:
         if inspect.isfunction(source):
             source = source(config) if _takes_config(source) else source()
@@ -70,7 +69,8 @@ async def build(name: str, source: Any, config: RunnableConfig, stack: AsyncExit
     if not isinstance(graph, Pregel):
         raise UsageError(f"{name} is of type {type(graph).__name__}, not a LangGraph graph.")
     saver = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else None
-    changes = {"name": graph_name(graph), "checkpointer": saver, "store": graph.store or InMemoryStore()}
+    shown_name = graph_name(graph, name if project.config_file else None)
+    changes = {"name": shown_name, "checkpointer": saver, "store": graph.store or InMemoryStore()}
     return graph.copy(changes).with_config(config)
 
 

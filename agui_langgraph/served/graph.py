@@ -153,15 +153,15 @@ class ServedGraph:
                 )
 
 
-def graph_name(graph: Graph) -> str:
-    """The graph's own name or, failing that, the most telling one of its variable and its module."""
+def graph_name(graph: Graph, suggested: str | None = None) -> str:
+    """The graph's own name or else a telling one: the suggestion, its variable's or its module's."""
     if (name := graph.get_name()) != inspection.UNNAMED:
         return name
+    candidates = [suggested or ""]
     for module, variable in inspection.global_names(graph):
-        for candidate in (variable, *reversed(module.split("."))):
-            if candidate.lower() not in _GENERIC_NAMES and len(candidate) > 1:
-                return candidate
-    return name
+        candidates += [variable, *reversed(module.split("."))]
+    telling = (each for each in candidates if len(each) > 1 and each.lower() not in _GENERIC_NAMES)
+    return next(telling, suggested or name)
 
 
 def _takes_list(annotation: Any) -> bool:

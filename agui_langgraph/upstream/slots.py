@@ -1,9 +1,9 @@
 """A small table of named values, kept in a checkpointer.
 
-A checkpointer has no call to update or delete one row, but it has pending writes. Each belongs to a checkpoint
-and a task, and a write to the error channel replaces that task's earlier one. So one empty checkpoint is a
-table, and a task id is a row's name. Workers that set different rows never overwrite each other, one read
-returns the whole table, and `aprune` leaves it alone, since it is the newest checkpoint of its namespace.
+A checkpointer has no call to update or delete one row, but it has pending writes. Each belongs to a
+checkpoint and a task, and a write to the error channel replaces that task's earlier one. So one empty
+checkpoint is a table, and a task id is a row's name. Workers that set different rows never overwrite each
+other, one read returns the whole table, and `aprune` keeps it, as the newest checkpoint of its namespace.
 """
 
 from typing import Any

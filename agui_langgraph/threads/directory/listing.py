@@ -47,7 +47,9 @@ class Listing:
     async def touch(self, thread_id: str, label: Label, status: Status) -> Label:
         """Put the thread at the top of the list. Returns its label as it now is."""
         newest = await self._newest_bucket()
-        bucket = newest if newest is not None and newest == label.bucket else await self._bucket_with_room(newest)
+        bucket = (
+            newest if newest is not None and newest == label.bucket else await self._bucket_with_room(newest)
+        )
         row = {"threadId": thread_id, "updatedAt": time.time_ns() // 1000, "status": status}
         await self._bucket(bucket).set(_row_name(thread_id), row)
         # In this order, a crash between the writes leaves the thread listed exactly once.
