@@ -23,6 +23,10 @@ class Presentation:
     unsaved: tuple[str, ...] = ()
     # The working messages of a turn that paused or failed. They are taken back once it has its answer.
     provisional: tuple[str, ...] = ()
+    # What tasks that paused or failed have shown: its id -> the task, whose next attempt replaces it.
+    drafts: Mapping[str, str] = field(default_factory=dict)
+    # The output keys that a turn wrote before it paused or failed. They are its reply once it completes.
+    written_outputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +42,10 @@ class RunResult:
     unfinished: frozenset[str]
     # The root graph's latest state, or None if it never reported one.
     values: Any
+    # The root graph's latest checkpoint, or None if it has no checkpointer or stored nothing.
+    checkpoint_id: str | None
+    # The calls whose tools started in this run.
+    started_calls: frozenset[str]
     # The interrupts that the graph raised: empty at a static breakpoint, None if it did not pause.
     interrupts: frozenset[str] | None
     # Whether any node started.

@@ -30,6 +30,7 @@ class OpenCall:
     ended: float | None = None
     error: BaseException | None = None
     unparseable: bool = False
+    provider_executed: bool = False
 
 
 class Calls:
@@ -44,6 +45,7 @@ class Calls:
         self._open: dict[str, list[OpenCall]] = {}
         for call in open_calls(shown):
             self.reopen(call["id"])
+        self.started: set[str] = set()
         self._tool_starts: dict[Scope, float] = {}
         # Middleware may still redact a result, so it waits for its node to end or to go on to other work.
         self._held: dict[Scope | None, list[tuple[ToolMessage, Scope]]] = {}
@@ -59,16 +61,23 @@ class Calls:
                 opened = OpenCall(wire_id, call["function"]["name"], agent)
                 self._open.setdefault(model_call_id(wire_id), []).append(opened)
 
-    def announce(self, scope: Scope, message_id: str, call_id: str, name: str) -> str:
+    def announce(
+        self, scope: Scope, message_id: str, call_id: str, name: str, *, provider_executed: bool = False
+    ) -> str:
         wire_id = unused_id(call_id, self._taken)
         self._taken.add(wire_id)
-        self._open.setdefault(model_call_id(wire_id), []).append(OpenCall(wire_id, name, scope.agent, scope))
-        if rules := copilotkit.predicted_state(scope.metadata, name):
+        self._open.setdefault(model_call_id(wire_id), []).append(
+            OpenCall(wire_id, name, scope.agent, scope, provider_executed=provider_executed)
+        )
+        if not provider_executed and (rules := copilotkit.predicted_state(scope.metadata, name)):
             self._output.emit({"type": "CUSTOM", "name": "PredictState", "value": rules, **scope.origin()})
             self._state.await_prediction(rules)
         fields = {"toolCallId": wire_id, "toolCallName": name, "parentMessageId": message_id}
-        self._output.emit({"type": "TOOL_CALL_START", **fields, **scope.origin()})
-        self._drawings.call_started(wire_id, name, scope)
+        self._output.emit(
+            {"type": "TOOL_CALL_START", **fields}, scope, providerExecuted=provider_executed or None
+        )
+        if not provider_executed:
+            self._drawings.call_started(wire_id, name, scope)
         return wire_id
 
     def add_arguments(self, wire_id: str, delta: str) -> None:
@@ -89,6 +98,7 @@ class Calls:
         # Helpers that a tool calls inherit its call's id.
         if call and call.id != tool.call_id:
             tool.call_id, call.started = call.id, self._tool_starts[tool]
+            self.started.add(call.id)
 
     def tool_ended(self, tool: Scope, results: list[ToolMessage], error: BaseException | None) -> None:
         started = self._tool_starts.pop(tool)
@@ -143,7 +153,12 @@ class Calls:
                 "content": fitted["content"],
                 "role": "tool",
                 **owner.tag(),
-                "metadata": present(agentId=call.agent, status=status, durationMs=duration),
+                "metadata": present(
+                    agentId=call.agent,
+                    status=status,
+                    durationMs=duration,
+                    providerExecuted=call.provider_executed or None,
+                ),
             }
         )
 

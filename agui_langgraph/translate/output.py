@@ -39,7 +39,7 @@ class Output:
         fields: Any = event
         if scope:
             fields.update(scope.tag(), metadata=present(**{"agentId": scope.agent, **metadata}))
-        elif self.view.running_subagents and (subagent := self.view.subagent_of(fields)):
+        elif self.view.open.subagents and (subagent := self.view.subagent_of(fields)):
             fields["subagentRunId"] = subagent
         self.view.apply(fields)
         self._send(fields)

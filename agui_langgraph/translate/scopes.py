@@ -87,7 +87,7 @@ class Scopes:
         return self.root
 
     def start(self, event: StreamEvent, kind: str) -> Scope:
-        parent = self.enclosing(event) if self.root.id else None
+        parent = self.enclosing(event) if event["parent_ids"] and self.root.id else None
         scope = Scope(
             event["run_id"], kind, event["name"], self.root.agent, event["tags"], event["metadata"], parent
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from asyncio import CancelledError
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
 
 # What `astream_events` must be given for the root's chunks to have the shape read here.
-STREAM_OPTIONS: Json = {"stream_mode": ["updates", "values", "custom"], "subgraphs": True}
+STREAM_OPTIONS: Json = {"stream_mode": ["updates", "values", "custom", "checkpoints"], "subgraphs": True}
 
 
 class Translator:
@@ -57,12 +57,15 @@ class Translator:
         is_structured: Callable[[str], bool] = lambda run_id: False,
         send: Callable[[Any], None] = lambda event: None,
         on_step: Callable[[], None] = lambda: None,
+        frontend_tools: Collection[str] | None = None,
+        call_later: Callable[..., Any] | None = None,
     ) -> None:
         reporter = reporter or Reporter(served.settings.format_error)
         output = output or Output(Transcript(shown, state), presentation or Presentation(), reporter, send)
         output.handled.update(known_ids)
         self.view = output.view
         self._on_step = on_step
+        self._checkpoint_id: str | None = None
         self.state = StateFeed(output, served.visible)
         drawings = Drawings(output, Components(output, served.settings.components))
         self.calls = Calls(output, self.state, drawings, served.name)
@@ -133,6 +136,8 @@ class Translator:
             once_stored=frozenset(output.once_stored),
             unfinished=frozenset(self._unfinished()),
             values=self.values,
+            checkpoint_id=self._checkpoint_id,
+            started_calls=frozenset(self.calls.started),
             interrupts=None if self.interrupts is None else frozenset(self.interrupts),
             has_begun=self.has_begun,
             usage=tuple(self.usage),
@@ -239,6 +244,8 @@ class Translator:
         elif namespace:  # a subgraph's state is never the client's
             if mode == "values":
                 self._on_step()
+        elif mode == "checkpoints":
+            self._checkpoint_id = payload["config"]["configurable"].get("checkpoint_id")
         elif mode == "values":
             self._root_values(payload)
             self._on_step()
