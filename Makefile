@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := node_modules/.package-lock.json
-NPM_BUILD := npm/dist/npm/src/react.js
-FRONTENDS := examples/frontends/$(INSTALLED) $(NPM_BUILD)
-JAVASCRIPT := $(if $(shell command -v npm),tests/js/$(INSTALLED) $(FRONTENDS))
+JAVASCRIPT := $(if $(shell command -v npm),$(addsuffix /$(INSTALLED),tests/js npm examples/frontends))
+APP ?= react
 
-.PHONY: test lint demo bench npm
+.PHONY: test lint demo frontend bench npm
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4
@@ -17,12 +16,17 @@ lint: .venv/.dev $(JAVASCRIPT)
 	$(BIN)/mypy
 ifneq ($(JAVASCRIPT)$(CI),)
 	tests/js/node_modules/.bin/tsc -p tests/js/tsconfig.json
+	cd npm && npm run build
+	cd examples/frontends && npm run check
 else
 	@echo "npm is not installed: skipping the type check of the browser modules"
 endif
 
 demo: .venv/.demo
 	$(BIN)/python -m examples.demo $(ARGS)
+
+frontend: .venv/.demo examples/frontends/$(INSTALLED)
+	$(BIN)/python -m examples.frontends $(APP) $(ARGS)
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
@@ -41,9 +45,6 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.demo
-
-$(NPM_BUILD): npm/$(INSTALLED) npm/tsconfig.json $(shell find npm/src agui_langgraph/web/client -type f)
-	cd npm && npm run build
 
 %/$(INSTALLED): %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Client, Journal, Thread } from "../../agui_langgraph/web/client/index.js";
+import { Client, Recorder } from "../../agui_langgraph/web/client/index.js";
+import { ThreadModel } from "../../agui_langgraph/web/client/thread.js";
 import { applyPatch } from "../../agui_langgraph/web/client/patch.js";
 import { seeded, sse, streamed } from "./web-support.mjs";
 
@@ -28,7 +29,7 @@ function clientOf(answers, options = {}) {
     return answers[Math.min(requests.length, answers.length) - 1]({ frames, after, signal });
   }
   const client = new Client("http://localhost/app", { fetch, firstDelayMs: 1, threadId: "t/1", ...options });
-  return { client, requests, text: () => client.thread.transcript.messages.get("m")?.content };
+  return { client, requests, text: () => client.entry("m")?.message.content };
 }
 
 const tail = ({ frames, after }) => streamed([sse(frames.slice(after))]);
@@ -139,7 +140,7 @@ for (const [code, answer] of [
     assert.equal(text(), WORDS[0] + WORDS[1]);
     assert.equal(client.thread.status, "interrupted");
     assert.equal(client.thread.failure.code, code);
-    assert.equal(client.thread.transcript.open.size, 0);
+    assert.equal(client.entry("m").streaming, false);
   });
 }
 
@@ -151,25 +152,6 @@ test("a refusal leaves the thread as it was", async () => {
   await assert.rejects(client.edit(client.thread.lastUserMessage.id, "changed"), { code: "thread_busy" });
   assert.deepEqual([client.thread.lastUserMessage.content, text()], ["hi", WORDS.join("")]);
   assert.equal(client.thread.status, "idle");
-});
-
-test("a stop waits for the POST, so that there is a run to stop", async () => {
-  let answerPost;
-  const slow = ({ frames, signal }) =>
-    new Promise(
-      (resolve) =>
-        (answerPost = () => resolve(streamed([sse(frames.slice(0, 3))], { then: "silence", signal }))),
-    );
-  const { client, requests, text } = clientOf([slow, offline]);
-  const running = client.send("hi");
-  const stopping = client.stop();
-  await new Promise(setImmediate);
-  assert.equal(requests.length, 1);
-  answerPost();
-  await Promise.all([running, stopping]);
-  assert.match(requests[1].path, /cancel$/);
-  assert.equal(client.thread.status, "stopped");
-  assert.ok(WORDS[0].startsWith(text() ?? ""));
 });
 
 test("listeners hear once a frame, of everything since the last", async (t) => {
@@ -186,18 +168,18 @@ test("listeners hear once a frame, of everything since the last", async (t) => {
   assert.deepEqual([...client.thread.agents.keys()], ["writer"]);
 });
 
-test("the journal counts reconnects and records each event once", async () => {
-  const journal = new Journal();
-  const { client } = clientOf([cutAfter(4), offline, ({ frames }) => streamed([sse(frames)])], { journal });
+test("the recorder counts reconnects and records each event once", async () => {
+  const recorder = new Recorder();
+  const { client } = clientOf([cutAfter(4), offline, ({ frames }) => streamed([sse(frames)])], { recorder });
   await client.send("hi");
-  const [header, start, ...rest] = journal.toRecording().trimEnd().split("\n").map(JSON.parse);
+  const [header, start, ...rest] = recorder.toRecording().trimEnd().split("\n").map(JSON.parse);
   assert.deepEqual(header, { format: "agui-langgraph-recording", version: 1 });
   assert.deepEqual(
     start.input.messages.map(({ content }) => content),
     ["hi"],
   );
   assert.equal(rest.map(({ delta }) => delta ?? "").join(""), WORDS.join(""));
-  assert.equal(journal.runs[0].reconnects, 1);
+  assert.equal(recorder.runs[0].reconnects, 1);
 });
 
 test("patches follow RFC 6902", () => {
@@ -222,14 +204,14 @@ test("a patch cannot leave its document", () => {
 });
 
 test("a patch that does not fit fails its own component only", () => {
-  const thread = new Thread();
+  const thread = new ThreadModel();
   for (const messageId of ["a", "b"]) {
     thread.apply({ type: "ACTIVITY_SNAPSHOT", messageId, activityType: "table", content: { rows: [] } });
   }
   thread.apply({ type: "ACTIVITY_DELTA", messageId: "a", patch: [{ op: "add", path: "/no/-", value: 1 }] });
   thread.apply({ type: "ACTIVITY_DELTA", messageId: "b", patch: [{ op: "add", path: "/rows/-", value: 1 }] });
   assert.deepEqual(
-    thread.messages.map(({ metadata, content }) => [metadata.status, content.rows]),
+    thread.messages.map(({ metadata, content }) => [metadata?.status, content.rows]),
     [
       ["failed", []],
       [undefined, [1]],

@@ -1,47 +1,94 @@
-/** @import { Answer, Delivery, Failure, Message, RunInput } from "./types.js" */
-/** @import { RetryOptions } from "./connection.js" */
+/** @import { Answer, Changes, ContentPart, Entry, Message, Thread, ThreadPage } from "./types.js" */
+/** @import { RetryOptions } from "./backoff.js" */
+/** @import { LaneStorage } from "./lane-memory.js" */
 /** @import { Recorder } from "./recorder.js" */
+/** @import { Action } from "./requests.js" */
 /** @import { ServerOptions } from "./server.js" */
-/** @import { Changes } from "./thread.js" */
-import { RunConnection } from "./connection.js";
-import { Server } from "./server.js";
-import { Thread } from "./thread.js";
+import { filePart } from "./attachments.js";
+import { stringifyJson } from "./json.js";
+import { newId, retryOf } from "./requests.js";
+import { ClientError, Server } from "./server.js";
+import { Session } from "./session.js";
+import { ThreadModel } from "./thread.js";
 
 /**
  * @typedef {object} ThreadOptions
  * @property {string} [threadId] A new one by default.
- * @property {Record<string, any>} [input] `tools`, `context` or `forwardedProps` for every run.
+ * @property {Record<string, any>} [input] `tools`, `context` or `forwardedProps` of AG-UI's request, for every run.
+ * @property {Record<string, any>} [context] Fields of the graph's runtime context.
+ * @property {number} [pageSize] How many turns to read at a time. All by default.
+ * @property {LaneStorage} [storage] Remembers over a reload which agents worked side by side.
  * @property {Recorder} [recorder] Keeps the events as they arrive.
  * @property {Recorder} [journal]
+ */
+
+/** @typedef {ThreadOptions & ServerOptions & RetryOptions} ClientOptions */
+
+/**
+ * @typedef {object} RunOptions
+ * @property {Record<string, any>} [state] New values for some or all of the shared keys.
+ * @property {Record<string, any>} [forwardedProps]
+ */
+
+/**
+ * @typedef {RunOptions & { files?: Iterable<Blob>, input?: Record<string, any> }} SendOptions
+ *   `input` holds the fields of a form, for a graph with no chat.
  */
 
 /** @typedef {(changes: Changes & { applyMs: number }) => void} Listener */
 
 /**
- * One thread of a served graph. A method that starts a run resolves when the run is over, however
- * it ended. It rejects, and leaves the thread as it was, if the run never began.
+ * One thread of a served graph.
+ *
+ * A method that starts a run resolves when the run is over, however it ended. It rejects, and
+ * leaves the thread as it was, if the run never began. The same call made again in the meantime,
+ * as by a double click, does nothing more.
  */
 export class Client {
-  thread = new Thread();
-  /** False from a cut until the stream is back. */
-  connected = true;
+  /** @readonly @type {string} */
+  threadId;
+  /** @type {Record<string, any> | undefined} Fields of the graph's runtime context, sent with every run. */
+  context;
   #server;
-  #options;
-  /** @type {{ connection: RunConnection, over: Promise<void> } | undefined} */
-  #run;
+  #session;
+  #model = new ThreadModel(() => this.#notify());
+  /** @type {Map<string, Promise<void>>} The calls that are not over, by method and arguments. */
+  #calls = new Map();
   /** @type {Set<Listener>} */
   #listeners = new Set();
-  #scheduled = false;
-  #applyMs = 0;
+  #isScheduled = false;
 
   /**
    * @param {string | URL} url Where the app is mounted.
-   * @param {ThreadOptions & ServerOptions & RetryOptions} [options]
+   * @param {ClientOptions} [options]
    */
   constructor(url, options = {}) {
-    this.#server = new Server(url, options);
-    this.#options = options;
+    options = { recorder: options.journal, ...options };
     this.threadId = options.threadId ?? newId();
+    this.context = options.context;
+    this.#server = new Server(url, options);
+    this.#session = new Session(this.#server, this.#model, this.threadId, options, () => ({
+      ...options.input,
+      forwardedProps: { ...options.input?.forwardedProps, ...(this.context && { context: this.context }) },
+    }));
+  }
+
+  /** @returns {Thread} A snapshot that never changes. It is the same one until something happens. */
+  get thread() {
+    return this.#model.snapshot;
+  }
+
+  /** False from a cut until the stream is back. */
+  get connected() {
+    return this.#model.standing.connected;
+  }
+
+  /**
+   * @param {string} id Of a message or a tool call.
+   * @returns {Entry | undefined} As it is in `thread.turns`.
+   */
+  entry(id) {
+    return this.#model.entry(id);
   }
 
   /**
@@ -54,219 +101,287 @@ export class Client {
     return () => void this.#listeners.delete(listener);
   }
 
-  /** Reads the thread from the server, and follows its run if one is under way. */
-  async load() {
-    this.#requireIdle();
-    const { thread } = this;
-    this.#setStatus("loading");
-    let found;
-    try {
-      found = await this.#readThread();
-      const { messages, state, interrupts, pendingToolCallIds = [] } = found;
-      thread.transcript.replace(messages);
-      Object.assign(thread, { state, interrupts, pendingToolCallIds });
-    } finally {
-      this.#setStatus(thread.interrupts.length ? "waiting" : "idle");
-    }
-    if (found.activeRun) await this.#follow(this.#input({ runId: found.activeRun.runId }), true);
+  /**
+   * Reads the thread from the server, and shows its run to the end if one is under way.
+   * @param {{ branch?: string }} [options] The newest branch by default.
+   */
+  load({ branch } = {}) {
+    return this.#once(["load", branch], () => this.#session.load(branch));
   }
 
-  /** @param {string | object[]} content Text, or AG-UI content parts. */
-  send(content) {
-    return this.#start([...this.thread.messages, { id: newId(), role: "user", content }]);
+  /** @param {string} branch One of a turn's `fork.branches`. The next message goes on along it. */
+  showBranch(branch) {
+    return this.load({ branch });
+  }
+
+  /** Reads the page of turns before the first one shown. */
+  loadEarlier() {
+    return this.#once(["loadEarlier"], () => this.#session.loadEarlier());
   }
 
   /**
-   * Changes a user message and runs again from there.
-   * @param {string} messageId
-   * @param {string | object[]} content
+   * Reads the thread, and from then on shows every run of it, whoever starts it.
+   * @returns {() => void} Stops following.
    */
-  async edit(messageId, content) {
-    const { messages } = this.thread;
-    const index = messages.findIndex(({ id, role }) => id === messageId && role === "user");
-    if (index < 0) throw new Error(`The thread has no user message "${messageId}".`);
-    // Pending interrupts stay behind on the old branch, and need no answer.
-    await this.#start([...messages.slice(0, index), { ...messages[index], content }], { resume: undefined });
+  follow() {
+    return this.#session.follow();
   }
 
-  /** Answers the last user message again. */
-  async regenerate() {
-    const last = this.thread.lastUserMessage;
-    if (!last) throw new Error("The thread has no user message to answer again.");
-    await this.edit(last.id, last.content);
+  /**
+   * With nothing to send, the agent speaks first or goes on. Pending interrupts are dismissed.
+   * @param {string | ContentPart[]} [content]
+   * @param {SendOptions} [options]
+   */
+  async send(content, { files = [], input, ...options } = {}) {
+    const attached = [...files];
+    const whole = attached.length ? withParts(content, await Promise.all(attached.map(filePart))) : content;
+    if (whole !== undefined && !input) requireContent(whole);
+    return this.#once(["send", whole, input, options], () => {
+      const messages =
+        whole === undefined || isBlank(whole) ? [] : [{ id: newId(), role: "user", content: whole }];
+      const forwardedProps = { ...options.forwardedProps, ...(input && { input }) };
+      /** @type {Action & { messages: Message[] }} */
+      const action = { ...options, intent: "send", messages, forwardedProps };
+      return this.#session.isRunning && messages.length ? this.#session.enqueue(action) : this.#goOn(action);
+    });
   }
 
-  /** @param {Answer[]} answers One for each pending interrupt. */
-  resume(answers) {
-    return this.#start(this.thread.messages, { resume: answers });
+  /**
+   * Changes a user message and runs again from there, on a new branch.
+   * @param {string} messageId
+   * @param {string | ContentPart[]} content Text keeps the message's attachments.
+   * @param {RunOptions} [options]
+   */
+  edit(messageId, content, options) {
+    return this.#once(["edit", messageId, content, options], () => {
+      const message = this.#userMessage(messageId);
+      const parts = Array.isArray(message.content) ? message.content : [];
+      const attachments = parts.filter(({ type }) => type !== "text");
+      const whole =
+        typeof content === "string" && attachments.length ? withParts(content, attachments) : content;
+      requireContent(whole);
+      return this.#branchAt({ id: message.id, role: "user", content: whole }, "edit", options);
+    });
+  }
+
+  /**
+   * Answers a user message again, on a new branch.
+   * @param {string} [messageId] The last one by default.
+   * @param {RunOptions} [options]
+   */
+  regenerate(messageId, options) {
+    return this.#once(["regenerate", messageId, options], () => {
+      const { id, content } = this.#userMessage(messageId);
+      return this.#branchAt({ id, role: "user", content }, "regenerate", options);
+    });
+  }
+
+  /**
+   * Goes on with a turn that failed, from its last checkpoint. Finished tools do not run again.
+   * @param {RunOptions} [options]
+   */
+  retry(options = {}) {
+    return this.#once(["retry", options], async () => {
+      const model = this.#model;
+      const { lastAction } = this.#session;
+      this.#session.requireIdle();
+      if (!this.thread.canRetry) throw new ClientError("nothing_to_retry", "The last turn did not fail.");
+      if (this.thread.status === "interrupted" && model.isStored) {
+        // The run may have gone on, or even finished, without us.
+        const history = await this.#session.readHistory();
+        if (history.activeRun || history.outcome?.type !== "error") return this.#session.load();
+      }
+      const action = retryOf(lastAction, model);
+      const forwardedProps = { ...action.forwardedProps, ...options.forwardedProps };
+      // A server with no checkpointer would take a reply that was cut short for the answer.
+      const last = model.messages.at(-1);
+      const drops = !model.isStored && last?.metadata?.status === "incomplete";
+      await this.#session.start(
+        { ...action, ...options, forwardedProps },
+        model.messages.slice(0, drops ? -1 : undefined),
+      );
+    });
+  }
+
+  /**
+   * @param {Answer[]} answers One for each pending interrupt.
+   * @param {RunOptions} [options]
+   */
+  resume(answers, options) {
+    return this.#once(["resume", answers, options], () =>
+      this.#goOn({ ...options, intent: "send", resume: answers }),
+    );
   }
 
   /**
    * Answers the action that a component offers.
    * @param {string} id
    * @param {unknown} [value]
+   * @param {RunOptions & { componentId?: string }} [options] Without `componentId`, the newest that offers it.
    */
-  act(id, value) {
-    const forwardedProps = { ...this.#options.input?.forwardedProps, action: { id, value } };
-    return this.#start(this.thread.messages, { forwardedProps });
+  act(id, value, { componentId, ...options } = {}) {
+    const forwardedProps = { ...options.forwardedProps, action: { id, value, componentId } };
+    /** @type {Action} */
+    const action = { ...options, intent: "send", forwardedProps };
+    return this.#once(["act", action], () => this.#goOn(action));
   }
 
-  /** @param {Record<string, string>} results Of front-end tools, by call id. */
-  answerTools(results) {
-    const answers = Object.entries(results).map(([toolCallId, content]) => {
-      return { id: newId(), role: "tool", toolCallId, content };
+  /**
+   * @param {Record<string, string>} results Of front-end tools, by call id.
+   * @param {RunOptions} [options]
+   */
+  answerTools(results, options) {
+    return this.#once(["answerTools", results, options], () => {
+      const messages = Object.entries(results).map(([toolCallId, content]) => {
+        return { id: newId(), role: "tool", toolCallId, content };
+      });
+      return this.#goOn({ ...options, intent: "send", messages });
     });
-    return this.#start([...this.thread.messages, ...answers]);
   }
 
-  /** @param {object} state Runs with this state and no new message. */
+  /** @param {Record<string, any>} state Runs with these values and no new message. Pending interrupts stay. */
   runWith(state) {
-    return this.#start(this.thread.messages, { state });
+    return this.#once(["runWith", state], () => this.#goOn({ intent: "send", state, resume: [] }));
   }
 
   /** Stops the run on the server, and resolves when it is over. */
   async stop() {
-    const run = this.#run;
-    // Out of reach, the server stops the run itself once its grace period has passed.
-    if (run && !(await run.connection.cancel())) run.connection.close();
-    await run?.over.catch(() => {});
+    await this.#session.stop();
+    // What was stopped may now be asked for again.
+    this.#calls.clear();
+  }
+
+  /** Stops all reading. A run under way is left to the server, which keeps it for its grace period. */
+  close() {
+    this.#session.close();
   }
 
   /**
-   * @param {Message[]} messages
-   * @param {Record<string, any>} [fields]
+   * The caller's threads, newest activity first.
+   * @param {{ limit?: number, cursor?: string | null }} [page] The cursor is the `next` of the page before.
+   * @returns {Promise<ThreadPage>}
    */
-  async #start(messages, fields = {}) {
-    this.#requireIdle();
-    const { thread } = this;
-    const before = { messages: thread.messages, status: thread.status, state: thread.state };
-    thread.transcript.replace(messages);
-    thread.state = fields.state ?? thread.state;
-    const dismissals = thread.interrupts.map(({ id }) => ({ interruptId: id, status: "cancelled" }));
-    try {
-      await this.#follow(this.#input({ ...(dismissals.length && { resume: dismissals }), ...fields }));
-    } catch (error) {
-      thread.transcript.replace(before.messages);
-      thread.state = before.state;
-      this.#setStatus(before.status);
-      throw error;
-    }
+  listThreads(page = {}) {
+    return this.#server.call("GET", ["threads"], { query: page });
   }
 
-  /** @type {(fields: Record<string, any>) => RunInput} */
-  #input(fields) {
-    return {
-      ...this.#options.input,
-      protocolVersion: "1.0",
-      threadId: this.threadId,
-      runId: newId(),
-      messages: this.thread.transcript.forRequest(),
-      state: this.thread.state,
-      ...fields,
-    };
+  /** @type {(title: string, threadId?: string) => Promise<void>} */
+  async renameThread(title, threadId = this.threadId) {
+    await this.#server.call("PATCH", ["threads", threadId], { body: { title } });
   }
 
-  /**
-   * @param {RunInput} input
-   * @param {boolean} [started] Whether the server has the run already.
-   */
-  #follow(input, started = false) {
-    const notes = (this.#options.recorder ?? this.#options.journal)?.begin({ ...input, messages: this.thread.messages });
-    /** @param {boolean} connected */
-    const onConnection = (connected) => {
-      if (notes && connected) notes.reconnects += 1;
-      this.connected = connected;
-      this.thread.touch();
-      this.#options.onConnection?.(connected);
-      this.#notify();
-    };
-    const connection = new RunConnection(this.#server, input, { ...this.#options, started, onConnection });
-    this.#setStatus("running");
-    const over = this.#read(connection, started, notes).finally(() => {
-      this.#run = undefined;
-      this.connected = true;
-      this.#notify();
+  /** @param {string} [threadId] */
+  deleteThread(threadId = this.threadId) {
+    return this.#once(["deleteThread", threadId], async () => {
+      await this.#server.call("DELETE", ["threads", threadId]);
+      if (threadId === this.threadId) await this.#session.showDeleted();
     });
-    this.#run = { connection, over };
-    return over;
+  }
+
+  /** Deletes every thread of the caller. */
+  deleteAllThreads() {
+    return this.#once(["deleteAllThreads"], async () => {
+      await this.#server.call("DELETE", ["threads"]);
+      if (this.#model.isStored) await this.#session.showDeleted();
+    });
+  }
+
+  /** @returns {Promise<Record<string, any>>} AG-UI's `AgentCapabilities`. The graph's schemas are in `custom`. */
+  capabilities() {
+    return this.#server.read("capabilities");
+  }
+
+  /** @param {Action} action Adds to the end of the branch shown. */
+  #goOn(action) {
+    const { messages, standing } = this.#model;
+    /** @type {Answer[]} */
+    const dismissals = standing.interrupts.map(({ id }) => ({ interruptId: id, status: "cancelled" }));
+    return this.#session.start({ resume: dismissals, ...action }, [...messages, ...(action.messages ?? [])]);
   }
 
   /**
-   * @param {RunConnection} connection
-   * @param {boolean} began
-   * @param {Recorder["runs"][number]} [notes]
+   * Pending interrupts stay behind on the old branch, and need no answer.
+   * @param {Message} message
+   * @param {"edit" | "regenerate"} intent
+   * @param {RunOptions} [options]
    */
-  async #read(connection, began, notes) {
-    const { thread } = this;
-    try {
-      for await (const deliveries of connection.deliveries()) {
-        began = true;
-        this.#apply(deliveries, notes);
-      }
-    } catch (error) {
-      if (!began) throw error;
-      const { message, code, retryable } = /** @type {Failure} */ (error);
-      thread.setStatus("interrupted", { message, code, retryable });
-    }
-    if (thread.status === "running") thread.setStatus("stopped");
-    if (thread.failure && thread.interrupts.length) {
-      // Only the server knows whether the failed run had already used the answers.
-      thread.interrupts = (await this.#readThread().catch(() => thread)).interrupts;
-      thread.setStatus(thread.status, thread.failure);
-    }
+  #branchAt(message, intent, options) {
+    const { messages } = this.#model;
+    const before = messages.slice(
+      0,
+      messages.findIndex(({ id }) => id === message.id),
+    );
+    const forwardedProps = { ...options?.forwardedProps, messageId: message.id };
+    return this.#session.start({ ...options, intent, messages: [message], forwardedProps }, [
+      ...before,
+      message,
+    ]);
+  }
+
+  /** @param {string} [messageId] The last one by default. */
+  #userMessage(messageId) {
+    const message = this.#model.messages.findLast(
+      ({ id, role }) => role === "user" && id === (messageId ?? id),
+    );
+    if (message) return message;
+    throw new ClientError(
+      "unknown_message",
+      `The thread has no user message${messageId ? ` "${messageId}"` : ""}.`,
+    );
   }
 
   /**
-   * @param {Delivery[]} deliveries
-   * @param {Recorder["runs"][number]} [notes]
+   * Makes a call, once the thread has loaded, unless the same one is being made.
+   * @param {unknown[]} call The method's name and arguments.
+   * @param {() => Promise<void>} perform
+   * @returns {Promise<void>}
    */
-  #apply(deliveries, notes) {
-    const began = performance.now();
-    for (const { seq, events } of deliveries) {
-      for (const event of events) {
-        notes?.add(seq, event);
-        this.thread.apply(event);
-      }
-    }
-    this.#applyMs += performance.now() - began;
-    this.#notify();
-  }
-
-  /** @param {Thread["status"]} status */
-  #setStatus(status) {
-    this.thread.setStatus(status);
-    this.#notify();
+  #once(call, perform) {
+    const key = stringifyJson(call);
+    const whenLoaded = async () => {
+      while (this.#session.loading) await this.#session.loading;
+      await perform();
+    };
+    const pending =
+      this.#calls.get(key) ??
+      whenLoaded().finally(() => {
+        if (this.#calls.get(key) === pending) this.#calls.delete(key);
+      });
+    this.#calls.set(key, pending);
+    return pending;
   }
 
   #notify() {
-    if (this.#scheduled || !this.#listeners.size) return;
-    this.#scheduled = true;
+    if (this.#isScheduled || !this.#listeners.size) return;
+    this.#isScheduled = true;
     nextFrame(() => {
-      const changes = { ...this.thread.takeChanges(), applyMs: this.#applyMs };
-      this.#scheduled = false;
-      this.#applyMs = 0;
+      const changes = { ...this.#model.takeChanges(), applyMs: this.#session.applyMs };
+      this.#isScheduled = false;
+      this.#session.applyMs = 0;
       for (const listener of this.#listeners) listener(changes);
     });
   }
+}
 
-  #readThread() {
-    return this.#server.read("threads", this.threadId);
-  }
+/** @type {(content: string | ContentPart[] | undefined, parts: ContentPart[]) => ContentPart[]} */
+function withParts(content, parts) {
+  if (content === undefined || isBlank(content)) return parts;
+  return [...(typeof content === "string" ? [{ type: "text", text: content }] : content), ...parts];
+}
 
-  #requireIdle() {
-    if (this.thread.status === "loading") throw new Error("The thread is still loading.");
-    if (this.#run) throw new Error("A run is under way. Stop it, or wait for it to end.");
-  }
+/** @param {string | ContentPart[]} content */
+function isBlank(content) {
+  if (typeof content === "string") return !content.trim();
+  return content.every(({ type, text }) => type === "text" && !text?.trim());
+}
+
+/** @param {string | ContentPart[]} content */
+function requireContent(content) {
+  if (isBlank(content)) throw new ClientError("empty_message", "A message cannot be empty.");
 }
 
 /** @param {() => void} callback */
 function nextFrame(callback) {
   if ("requestAnimationFrame" in globalThis) requestAnimationFrame(callback);
   else setTimeout(callback, 16);
-}
-
-/** Not `crypto.randomUUID`, which a page served over plain HTTP to another machine lacks. */
-function newId() {
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -1,24 +1,15 @@
 /** @import { Delivery, RunInput } from "./types.js" */
+/** @import { RetryOptions } from "./backoff.js" */
 /** @import { Server } from "./server.js" */
-import { FrameParser, endsRun, startsSnapshot } from "./frames.js";
-import { Refusal } from "./server.js";
+import { Backoff, pause, withDefaults } from "./backoff.js";
+import { Numbering, endsRun, startsSnapshot } from "./frames.js";
+import { stringifyJson } from "./json.js";
+import { ClientError, Refusal } from "./server.js";
+import { StreamRequest } from "./stream.js";
 
-/**
- * @typedef {object} RetryOptions
- * @property {number} [firstDelayMs] The first wait after a cut. It doubles with each failure.
- * @property {number} [maxDelayMs]
- * @property {number} [silenceMs] A connection with no byte for this long counts as cut.
- * @property {number} [giveUpMs] How long to go on trying without a sign of life.
- * @property {(connected: boolean) => void} [onConnection] Told of each cut and each recovery.
- */
-
-const DEFAULTS = { firstDelayMs: 250, maxDelayMs: 5000, silenceMs: 15_000, giveUpMs: 60_000 };
 const CANCEL_TIMEOUT_MS = 5000;
-
-class ConnectionLost extends Error {
-  code = "connection_lost";
-  retryable = true;
-}
+/** A worker that is draining, or a proxy that found none. The next worker will take the same POST. */
+const BETWEEN_WORKERS = new Set(["shutdown", "http_502", "http_503", "http_504"]);
 
 /** One run's events, each once and in order, over as many requests as it takes. */
 export class RunConnection {
@@ -32,10 +23,14 @@ export class RunConnection {
   #cut = false;
   #seq = 0;
   #lastSignOfLife = Date.now();
-  #delay = 0;
+  #backoff;
   #closing = new AbortController();
-  /** @type {Promise<unknown>} */
-  #pendingRequest = Promise.resolve();
+  /** @type {StreamRequest | undefined} */
+  #request;
+  /** @type {Promise<boolean> | undefined} */
+  #cancelling;
+  /** @type {Promise<unknown>} Settles when the latest POST is answered or has failed. */
+  posted = Promise.resolve();
 
   /**
    * @param {Server} server
@@ -45,33 +40,40 @@ export class RunConnection {
   constructor(server, input, options) {
     this.#server = server;
     this.#input = input;
-    this.#options = { ...DEFAULTS, ...options };
+    this.#options = withDefaults(options);
+    this.#backoff = new Backoff(options);
     this.#started = options.started ?? false;
     this.#path = ["threads", input.threadId, "runs", input.runId];
   }
 
-  /** Ends after the run's last event or `close()`. Throws if refused, or when it gives up. */
+  /**
+   * Ends after the run's last event or `close()`. Throws if refused, or when it gives up.
+   * @returns {AsyncGenerator<Delivery[], void>}
+   */
   async *deliveries() {
-    while (!this.#ended && !this.#closing.signal.aborted) {
-      try {
-        yield* this.#attempt();
-      } catch (error) {
-        if (error instanceof Refusal && !(this.#started && error.retryable)) throw error;
+    try {
+      while (this.#isOpen) {
+        /** @type {unknown} */
+        let cause;
+        try {
+          yield* this.#attempt();
+        } catch (error) {
+          if (!this.#isWorthRepeating(error)) throw error;
+          cause = error;
+        }
+        if (this.#isOpen) await this.#backOff(cause);
       }
-      if (!this.#ended && !this.#closing.signal.aborted) await this.#backOff();
+    } finally {
+      this.close();
     }
   }
 
-  /** Asks the server to stop the run, whose last events still arrive. False if it could not. */
-  async cancel() {
-    if (this.#ended) return true;
-    // A cancel that overtook the POST would find no run to stop.
-    if (!this.#started) await this.#pendingRequest;
-    const signal = AbortSignal.timeout(CANCEL_TIMEOUT_MS);
-    return this.#server.request([...this.#path, "cancel"], { method: "POST", keepalive: true, signal }).then(
-      () => this.#started,
-      () => false,
-    );
+  /**
+   * Asks the server to stop the run, again and again until it answers. The run's last events
+   * still arrive. False if the server stayed out of reach, or never had the run.
+   */
+  cancel() {
+    return (this.#cancelling ??= this.#cancel());
   }
 
   /** Stops reading. The server keeps the run for its grace period. */
@@ -79,54 +81,88 @@ export class RunConnection {
     this.#closing.abort();
   }
 
+  get #isOpen() {
+    return !this.#ended && !this.#closing.signal.aborted;
+  }
+
+  async #cancel() {
+    const { signal } = this.#closing;
+    if (!this.#started) {
+      // A cancel that overtook the POST would find no run to stop.
+      await Promise.race([this.posted, pause(CANCEL_TIMEOUT_MS, signal)]);
+      if (!this.#started) this.#request?.hangUp();
+    }
+    const backoff = new Backoff(this.#options);
+    const deadline = Date.now() + this.#options.giveUpMs;
+    while (!this.#ended) {
+      const hadStarted = this.#started;
+      try {
+        const timeout = AbortSignal.timeout(CANCEL_TIMEOUT_MS);
+        await this.#server.request([...this.#path, "cancel"], {
+          method: "POST",
+          keepalive: true,
+          signal: timeout,
+        });
+        if (hadStarted) return true;
+      } catch (error) {
+        if (error instanceof Refusal && !error.retryable) return false;
+      }
+      await backoff.wait(signal);
+      if (signal.aborted || Date.now() > deadline) break;
+    }
+    return this.#ended;
+  }
+
   /** @returns {AsyncGenerator<Delivery[]>} */
   async *#attempt() {
-    const attempt = new AbortController();
-    const hangUp = () => attempt.abort();
-    this.#closing.signal.addEventListener("abort", hangUp, { signal: attempt.signal });
-    /** @type {<T>(pending: Promise<T>) => Promise<T>} */
-    const unlessSilent = (pending) => {
-      const timer = setTimeout(hangUp, this.#options.silenceMs);
-      return pending.finally(() => clearTimeout(timer));
-    };
+    const request = (this.#request = new StreamRequest(this.#closing.signal, this.#options.silenceMs));
     try {
-      const response = await this.#request(attempt.signal, unlessSilent);
-      const reader = /** @type {ReadableStream<Uint8Array>} */ (response.body).getReader();
-      const parser = new FrameParser();
+      // After a cancel the POST is not repeated. The events route tells whether an earlier one arrived.
+      const response = await (this.#started || this.#cancelling
+        ? this.#rejoin(request)
+        : this.#post(request));
+      this.#started = true;
+      if (response.status === 204) throw new ClientError("run_expired", "The run has no more events.");
       const stream = { foreign: false, gap: false };
-      while (!this.#ended && !stream.gap) {
-        const { value } = await unlessSilent(reader.read());
-        if (!value) return;
-        const deliveries = parser.push(value).filter((each) => this.#accept(each, stream));
+      const numbered = new Numbering();
+      for await (const frames of request.read(response)) {
+        const deliveries = numbered.push(frames).filter((each) => this.#accept(each, stream));
         if (deliveries.length || !(stream.gap || stream.foreign)) this.#noteSignOfLife();
         if (deliveries.length) yield deliveries;
+        if (this.#ended || stream.gap) return;
       }
     } finally {
-      hangUp();
+      request.hangUp();
     }
   }
 
-  /**
-   * @param {AbortSignal} signal
-   * @param {(pending: Promise<Response>) => Promise<Response>} unlessSilent
-   */
-  async #request(signal, unlessSilent) {
-    /** @type {Record<string, string>} */
+  /** @param {StreamRequest} request With no limit on silence, since a large upload is silent too. */
+  #post({ signal }) {
     const headers = { Accept: "text/event-stream", "AGUI-Resumable": "true" };
-    if (this.#started) {
-      if (this.#seq) headers["Last-Event-ID"] = String(this.#seq);
-      const path = [...this.#path, "events"];
-      return unlessSilent(this.#server.request(path, { headers, signal, cache: "no-store" }));
-    }
-    // No limit on silence here: a large upload is silent too.
-    const body = JSON.stringify(this.#input);
-    const posting = this.#server.request([], { method: "POST", headers, body, signal });
-    this.#pendingRequest = posting.then(
+    const posting = this.#server.request([], {
+      method: "POST",
+      headers,
+      body: stringifyJson(this.#input),
+      signal,
+    });
+    this.posted = posting.then(
       () => (this.#started = true),
       () => {},
     );
-    await this.#pendingRequest;
     return posting;
+  }
+
+  /** @param {StreamRequest} request */
+  #rejoin(request) {
+    const headers = {
+      Accept: "text/event-stream",
+      "AGUI-Resumable": "true",
+      ...(this.#seq && { "Last-Event-ID": String(this.#seq) }),
+    };
+    const path = [...this.#path, "events"];
+    return request.unlessSilent(
+      this.#server.request(path, { headers, signal: request.signal, cache: "no-store" }),
+    );
   }
 
   /**
@@ -142,9 +178,17 @@ export class RunConnection {
     stream.gap = seq > this.#seq + 1 && !startsSnapshot(first) && !!this.#input.protocolVersion;
     if (stream.gap) return false;
     this.#seq = seq;
-    this.#delay = 0;
+    this.#backoff.reset();
     this.#ended = events.some(endsRun);
     return true;
+  }
+
+  /** @param {unknown} error */
+  #isWorthRepeating(error) {
+    if (!(error instanceof ClientError)) return true;
+    if (error instanceof Refusal && !this.#started && !this.#cancelling)
+      return BETWEEN_WORKERS.has(error.code);
+    return error.retryable;
   }
 
   #noteSignOfLife() {
@@ -153,32 +197,15 @@ export class RunConnection {
     this.#cut = false;
   }
 
-  async #backOff() {
-    const { firstDelayMs, maxDelayMs, giveUpMs, onConnection } = this.#options;
+  /** @param {unknown} cause */
+  async #backOff(cause) {
     // The first retry is always made: a machine that slept has used up its time unawares.
-    if (this.#cut && Date.now() - this.#lastSignOfLife > giveUpMs) {
-      throw new ConnectionLost("The connection to the server was lost.");
+    if (this.#cut && Date.now() - this.#lastSignOfLife > this.#options.giveUpMs) {
+      if (cause instanceof ClientError && !this.#started) throw cause;
+      throw new ClientError("connection_lost", "The connection to the server was lost.", true);
     }
-    if (!this.#cut) onConnection?.(false);
+    if (!this.#cut) this.#options.onConnection?.(false);
     this.#cut = true;
-    this.#delay = Math.min(this.#delay * 2 || firstDelayMs, maxDelayMs);
-    await pause(this.#delay * (0.5 + Math.random() / 2), this.#closing.signal);
+    await this.#backoff.wait(this.#closing.signal);
   }
-}
-
-/**
- * @param {number} ms
- * @param {AbortSignal} signal Ends the pause early.
- * @returns {Promise<void>}
- */
-function pause(ms, signal) {
-  return new Promise((resolve) => {
-    const end = () => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", end);
-      resolve();
-    };
-    const timer = setTimeout(end, ms);
-    signal.addEventListener("abort", end);
-  });
 }

@@ -1,6 +1,7 @@
 /** @import { AguiEvent, Delivery } from "./types.js" */
-/** @import { RetryOptions } from "./connection.js" */
+/** @import { RetryOptions } from "./backoff.js" */
 import { RunConnection } from "./connection.js";
+import { parseJson, stringifyJson } from "./json.js";
 import { Refusal, Server } from "./server.js";
 import { SnapshotSplicer } from "./splice.js";
 
@@ -15,7 +16,7 @@ export function resumableFetch(options = {}) {
   return async (url, { body, headers, signal, credentials }) => {
     signal?.throwIfAborted();
     const server = new Server(url, { credentials, ...options, headers });
-    const connection = new RunConnection(server, JSON.parse(String(body)), options);
+    const connection = new RunConnection(server, parseJson(String(body)), options);
     const deliveries = connection.deliveries();
     const stop = () => void connection.cancel().then(() => connection.close());
     signal?.addEventListener("abort", stop, { once: true });
@@ -60,7 +61,7 @@ function asStream(first, next, stop, signal) {
 
 /** @param {AguiEvent[]} events */
 function encode(events) {
-  return new TextEncoder().encode(events.map((e) => `data: ${JSON.stringify(e)}\n\n`).join(""));
+  return new TextEncoder().encode(events.map((e) => `data: ${stringifyJson(e)}\n\n`).join(""));
 }
 
 /**

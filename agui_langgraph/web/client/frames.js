@@ -1,18 +1,15 @@
 /** @import { AguiEvent, Delivery } from "./types.js" */
+import { parseResponse } from "./json.js";
 
-/** Turns the bytes of one SSE response, cut anywhere, into deliveries. */
+/** @typedef {{ seq: number, event: AguiEvent }} Frame `seq` is 0 if the frame has no id. */
+
+/** Turns the bytes of one SSE response, cut anywhere, into frames. */
 export class FrameParser {
   #decoder = new TextDecoder();
   #unfinishedLine = "";
   /** @type {string[]} */
   #data = [];
   #seq = 0;
-  /**
-   * Frames without a number wait for the next one that has it, so that a cut never leaves half
-   * a snapshot applied.
-   * @type {AguiEvent[]}
-   */
-  #events = [];
 
   /** @param {Uint8Array} bytes */
   push(bytes) {
@@ -24,17 +21,33 @@ export class FrameParser {
 
   /**
    * @param {string} line
-   * @returns {Delivery[]}
+   * @returns {Frame[]}
    */
   #read(line) {
     if (line.startsWith("data:")) this.#data.push(line.slice(5));
     else if (line.startsWith("id:")) this.#seq = Number(line.slice(3));
     if (line.trim() || !this.#data.length) return [];
 
-    this.#events.push(JSON.parse(this.#data.splice(0).join("\n")));
-    const seq = this.#seq;
+    const frame = { seq: this.#seq, event: parseResponse(this.#data.splice(0).join("\n")) };
     this.#seq = 0;
-    return seq ? [{ seq, events: this.#events.splice(0) }] : [];
+    return [frame];
+  }
+}
+
+/**
+ * Groups one response's frames by sequence number. A frame without a number waits for the next
+ * one that has it, so that a cut never leaves half a snapshot applied.
+ */
+export class Numbering {
+  /** @type {AguiEvent[]} */
+  #waiting = [];
+
+  /** @type {(frames: Frame[]) => Delivery[]} */
+  push(frames) {
+    return frames.flatMap(({ seq, event }) => {
+      this.#waiting.push(event);
+      return seq ? [{ seq, events: this.#waiting.splice(0) }] : [];
+    });
   }
 }
 

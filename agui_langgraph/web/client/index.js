@@ -3,6 +3,10 @@ export { Client } from "./client.js";
 export { resumableFetch } from "./fetch.js";
 export { ExactNumber, parseJson, stringifyJson } from "./json.js";
 export { Recorder, Recorder as Journal } from "./recorder.js";
-export { Refusal } from "./server.js";
-export { Thread } from "./thread.js";
+export { ClientError, Refusal } from "./server.js";
+export * from "./types.js";
 export { agentOf } from "./work.js";
+
+/** @typedef {import("./client.js").ClientOptions} ClientOptions */
+/** @typedef {import("./client.js").RunOptions} RunOptions */
+/** @typedef {import("./client.js").SendOptions} SendOptions */

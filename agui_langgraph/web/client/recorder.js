@@ -1,5 +1,6 @@
 /** @import { AguiEvent, RunInput } from "./types.js" */
 import { startsSnapshot } from "./frames.js";
+import { stringifyJson } from "./json.js";
 
 /** @typedef {{ seq: number, event: AguiEvent, arrivedAt: number }} Arrival */
 
@@ -9,10 +10,9 @@ const MAX_KEPT = 200_000;
 const CONTENT = /^(TEXT_MESSAGE_CONTENT|REASONING_MESSAGE_CONTENT|TOOL_CALL_START|ACTIVITY_SNAPSHOT)$/;
 
 /** One run's events as they arrived, and what they tell about its timing. */
-class RunNotes {
+export class RunNotes {
   /** @type {Arrival[]} */
   arrivals = [];
-  beganAt = Date.now();
   /** @type {number | undefined} */
   firstContentMs;
   longestGapMs = 0;
@@ -22,9 +22,13 @@ class RunNotes {
   longestBatchMs = 0;
   fallbacks = 0;
 
-  /** @param {RunInput} input */
-  constructor(input) {
+  /**
+   * @param {RunInput} input
+   * @param {number} beganAt
+   */
+  constructor(input, beganAt) {
     this.input = input;
+    this.beganAt = beganAt;
   }
 
   /** @type {(seq: number, event: AguiEvent) => void} */
@@ -50,15 +54,18 @@ export class Recorder {
   /** @type {RunNotes[]} */
   runs = [];
 
-  /** @param {RunInput} input With all the messages that the run begins with, components too. */
-  begin({ threadId, runId, messages, state }) {
+  /**
+   * @param {RunInput} input With all the messages that the run begins with, components too.
+   * @param {number} beganAt When it was asked for.
+   */
+  begin({ threadId, runId, messages, state }, beganAt) {
     let size = 0;
     const tooOld = this.runs.findLastIndex((run) => {
       size += run.arrivals.length + run.input.messages.length;
       return size > MAX_KEPT;
     });
     this.runs.splice(0, tooOld + 1);
-    const run = new RunNotes(structuredClone({ threadId, runId, messages, state }));
+    const run = new RunNotes({ threadId, runId, messages, state }, beganAt);
     this.runs.push(run);
     return run;
   }
@@ -66,6 +73,6 @@ export class Recorder {
   /** JSON Lines for `agui-langgraph replay`. */
   toRecording() {
     const lines = [RECORDING_HEADER, ...this.runs.flatMap((run) => run.replayable())];
-    return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+    return lines.map((line) => `${stringifyJson(line)}\n`).join("");
   }
 }

@@ -1,11 +1,18 @@
 /** @import { AguiEvent, Message, Progress, ToolCall } from "./types.js" */
+import { startsSnapshot } from "./frames.js";
 import { applyPatch } from "./patch.js";
+import { share } from "./share.js";
 
 export const REMOVED = "agui.removed";
+/** A router's working text, and a reply that was rewritten, go without leaving a trace. */
+const SILENT_ROLLBACKS = new Set(["working", "replaced"]);
 
-/** A thread's AG-UI messages, kept up to date from events. */
+/**
+ * A thread's AG-UI messages, kept up to date from events. A message is never changed: a new one
+ * takes its place. The server folds events the same way, in `protocol/transcript.py`.
+ */
 export class Transcript {
-  /** @type {Map<string, Message>} In order. */
+  /** @type {Map<string, Message>} In order of arrival. */
   messages = new Map();
   /** @type {Map<string, ToolCall>} */
   calls = new Map();
@@ -17,6 +24,10 @@ export class Transcript {
   open = new Set();
   /** @type {Map<string, string>} The reason for each rollback, by message id. */
   rollbacks = new Map();
+  /** @type {Map<string, string>} The id of the message that made each call. */
+  #callers = new Map();
+  /** Whether the next snapshot opens a run, and so holds all the reasoning that there is. */
+  #isOpening = false;
 
   /**
    * @param {AguiEvent} event
@@ -26,36 +37,46 @@ export class Transcript {
     const id = event.toolCallId ?? event.messageId;
     const message = this.messages.get(event.messageId);
     switch (event.type) {
+      case "RUN_STARTED":
+        this.#isOpening = startsSnapshot(event);
+        break;
       case "TEXT_MESSAGE_START":
       case "REASONING_MESSAGE_START":
-        this.#startMessage(event);
+        this.#startMessage(event, message);
         break;
       case "TEXT_MESSAGE_CONTENT":
       case "REASONING_MESSAGE_CONTENT":
-        if (typeof message?.content === "string") message.content += event.delta;
+        if (typeof message?.content !== "string") break;
+        this.messages.set(id, { ...message, content: message.content + event.delta });
         break;
+      case "TEXT_MESSAGE_END":
+      case "REASONING_MESSAGE_END":
+        this.open.delete(id);
+        if (message && message.role !== "activity") this.put(annotated(message, event.metadata));
+        break;
+      case "REASONING_ENCRYPTED_VALUE":
+        return this.#attachEncrypted(event);
       case "TOOL_CALL_START":
         this.#startCall(event);
         return event.parentMessageId ?? id;
-      case "TOOL_CALL_ARGS": {
-        const call = this.calls.get(id);
-        if (call) call.function.arguments += event.delta;
+      case "TOOL_CALL_ARGS":
+        this.#changeCall(id, (call) => ({
+          ...call,
+          function: { ...call.function, arguments: call.function.arguments + event.delta },
+        }));
         break;
-      }
-      case "TEXT_MESSAGE_END":
-      case "REASONING_MESSAGE_END":
       case "TOOL_CALL_END":
         this.open.delete(id);
-        if (message?.role !== "activity") annotate(message, event.metadata);
+        if (event.metadata) this.#changeCall(id, (call) => annotated(call, event.metadata));
         break;
       case "TOOL_CALL_RESULT":
-        this.add({ ...born(event, "tool"), toolCallId: id, content: event.content });
+        this.put({ ...newMessage(event, "tool"), toolCallId: id, content: event.content });
         break;
       case "ACTIVITY_SNAPSHOT":
         if (!message || event.replace !== false) this.#mount(event, message);
         return message?.toolCallId ?? id;
       case "ACTIVITY_DELTA":
-        if (message?.role === "activity") patchComponent(message, event);
+        if (message?.role === "activity") this.put(patched(message, event));
         break;
       case "MESSAGES_SNAPSHOT":
         if (!event.metadata?.clearing) this.#takeSnapshot(event);
@@ -66,67 +87,75 @@ export class Transcript {
     return id;
   }
 
-  /** @param {Message} message */
-  add(message) {
+  /** @param {Message} message Goes at the end, or in the place of the one with its id. */
+  put(message) {
     this.messages.set(message.id, message);
-    for (const call of message.toolCalls ?? []) this.calls.set(call.id, call);
+    for (const call of message.toolCalls ?? []) {
+      this.calls.set(call.id, call);
+      this.#callers.set(call.id, message.id);
+    }
     if (message.toolCallId) this.results.set(message.toolCallId, message);
   }
 
-  /** @param {Message[]} messages */
+  /** @param {readonly Message[]} messages Those that equal the ones held keep their identity. */
   replace(messages) {
-    for (const index of [this.messages, this.calls, this.results]) index.clear();
-    for (const message of messages) this.add(message);
+    const shared = messages.map((message) => share(this.messages.get(message.id), message));
+    for (const index of [this.messages, this.calls, this.results, this.#callers]) index.clear();
+    for (const message of shared) this.put(message);
   }
 
-  /** The messages as a request carries them: no components, and each result after its call. */
-  forRequest() {
-    return [...this.messages.values()]
-      .filter(({ role }) => role !== "activity" && role !== "tool")
-      .flatMap((message) => [
-        message,
-        ...(message.toolCalls ?? []).flatMap(({ id }) => this.results.get(id) ?? []),
-      ]);
-  }
-
-  /** @param {AguiEvent} event */
-  #startMessage(event) {
+  /** @type {(event: AguiEvent, known: Message | undefined) => void} */
+  #startMessage(event, known) {
     const role = event.type === "TEXT_MESSAGE_START" ? (event.role ?? "assistant") : "reasoning";
-    const message = this.messages.get(event.messageId) ?? { ...born(event, role), name: event.name };
-    message.content ??= "";
-    this.add(message);
+    const message = known
+      ? annotated(known, event.metadata)
+      : { ...newMessage(event, role), ...(event.name && { name: event.name }) };
+    this.put({ ...message, content: message.content ?? "" });
     this.open.add(message.id);
   }
 
   /** @param {AguiEvent} event */
   #startCall(event) {
-    const { toolCallId: id, toolCallName: name, parentMessageId = id } = event;
+    const { toolCallId: id, toolCallName: name, parentMessageId: messageId = id, metadata } = event;
     this.open.add(id);
-    if (this.calls.has(id)) return;
+    if (this.calls.has(id)) return this.#changeCall(id, (call) => annotated(call, metadata));
     this.progress.delete(id);
-    const message = this.messages.get(parentMessageId) ?? {
-      ...born(event, "assistant"),
-      id: parentMessageId,
-    };
-    (message.toolCalls ??= []).push({ id, type: "function", function: { name, arguments: "" } });
-    this.add(message);
+    const message = this.messages.get(messageId) ?? newMessage({ ...event, messageId }, "assistant");
+    /** @type {ToolCall} */
+    const call = { id, type: "function", function: { name, arguments: "" } };
+    this.put({ ...message, toolCalls: [...(message.toolCalls ?? []), annotated(call, metadata)] });
   }
 
-  /**
-   * @param {AguiEvent} event
-   * @param {Message | undefined} previous
-   */
+  /** @type {(id: string, change: (call: ToolCall) => ToolCall) => void} */
+  #changeCall(id, change) {
+    const message = this.messages.get(this.#callers.get(id) ?? "");
+    if (!message?.toolCalls) return;
+    this.put({
+      ...message,
+      toolCalls: message.toolCalls.map((call) => (call.id === id ? change(call) : call)),
+    });
+  }
+
+  /** @param {AguiEvent} event */
+  #attachEncrypted({ subtype, entityId, encryptedValue }) {
+    const message = this.messages.get(entityId);
+    if (subtype === "tool-call") this.#changeCall(entityId, (call) => ({ ...call, encryptedValue }));
+    else if (message) this.put({ ...message, encryptedValue });
+    return entityId;
+  }
+
+  /** @type {(event: AguiEvent, previous: Message | undefined) => void} */
   #mount(event, previous) {
     const { activityType, content } = event;
-    /** @type {Message} */
-    const message = { ...born(event, "activity"), activityType, content: structuredClone(content) };
-    // What is removed keeps its place, for the trace that a rollback leaves there.
-    if (activityType === REMOVED) message.subagentRunId ??= previous?.subagentRunId;
-    else if (event.metadata?.status !== "superseded") this.rollbacks.delete(message.id);
-    message.metadata = { ...previous?.metadata, ...event.metadata };
+    if (activityType !== REMOVED && event.metadata?.status !== "superseded")
+      this.rollbacks.delete(event.messageId);
     if (previous?.toolCallId) this.results.delete(previous.toolCallId);
     for (const call of previous?.toolCalls ?? []) this.calls.delete(call.id);
-    this.add(message);
+    // What is removed keeps its agent, for the trace that a rollback leaves in its place.
+    const subagentRunId =
+      event.subagentRunId ?? (activityType === REMOVED ? previous?.subagentRunId : undefined);
+    const message = newMessage({ ...event, subagentRunId, metadata: previous?.metadata }, "activity");
+    this.put(share(previous, annotated({ ...message, activityType, content }, event.metadata)));
   }
 
   /** @param {AguiEvent} event */
@@ -135,12 +164,19 @@ export class Transcript {
       this.progress.set(value.toolCallId, value);
       return value.toolCallId;
     }
-    const message = name === "agui.rollback" ? this.messages.get(value.messageId) : undefined;
+    const isAboutMessage = name === "agui.rollback" || name === "agui.left_out";
+    const message = isAboutMessage ? this.messages.get(value.messageId) : undefined;
     if (!message) return undefined;
-    // Reasoning goes with its reply, and one trace does for both.
-    if (message.role !== "reasoning") this.rollbacks.set(message.id, value.reason ?? "");
-    if (value.soft) annotate(message, { status: "superseded" });
+    if (name === "agui.left_out") this.put(annotated(message, { leftOut: value.files }));
+    else this.#rollBack(message, value);
     return message.id;
+  }
+
+  /** @type {(message: Message, note: { reason?: string, soft?: boolean }) => void} */
+  #rollBack(message, { reason = "", soft }) {
+    // Reasoning goes with its reply, and one trace does for both.
+    if (message.role !== "reasoning" && !SILENT_ROLLBACKS.has(reason)) this.rollbacks.set(message.id, reason);
+    if (soft) this.put(annotated(message, { status: "superseded" }));
   }
 
   /**
@@ -149,12 +185,11 @@ export class Transcript {
    * @param {AguiEvent} event
    */
   #takeSnapshot(event) {
-    /** @type {Message[]} */
-    const incoming = structuredClone(event.messages);
-    const speaksFor = authorityOf(event);
+    const speaksFor = authorityOf(event, this.#isOpening);
+    this.#isOpening = false;
     /** @type {Map<string, Message[]>} */
     const groups = new Map([["", []]]);
-    for (const message of incoming) groups.set(message.id, [message]);
+    for (const message of event.messages) groups.set(message.id, [message]);
     let anchor = "";
     for (const message of this.messages.values()) {
       const isTrace = message.activityType === REMOVED && this.rollbacks.has(message.id);
@@ -168,10 +203,12 @@ export class Transcript {
 /**
  * AG-UI's rule for which of the messages that a snapshot leaves out are gone.
  * @param {AguiEvent} snapshot
+ * @param {boolean} hasAllReasoning
  * @returns {(message: Message) => boolean}
  */
-function authorityOf({ messages, metadata }) {
+function authorityOf({ messages, metadata }, hasAllReasoning) {
   const roles = new Set(messages.map((/** @type {Message} */ { role }) => role));
+  if (hasAllReasoning) roles.add("reasoning");
   const types = metadata?.["@ag-ui/client"]?.authoritativeActivityTypes;
   return ({ role, activityType }) => {
     if (role === "activity" && types !== undefined) return types?.includes(activityType) ?? true;
@@ -180,21 +217,20 @@ function authorityOf({ messages, metadata }) {
 }
 
 /** @type {(event: AguiEvent, role: string) => Message} */
-function born({ messageId, subagentRunId, metadata }, role) {
-  return { id: messageId, role, subagentRunId, metadata };
+function newMessage({ messageId, subagentRunId, metadata }, role) {
+  return { id: messageId, role, ...(subagentRunId && { subagentRunId }), ...(metadata && { metadata }) };
 }
 
-/** @type {(message: Message | undefined, metadata: object | undefined) => void} */
-function annotate(message, metadata) {
-  if (message && metadata) message.metadata = { ...message.metadata, ...metadata };
+/** @type {<T extends Message | ToolCall>(target: T, metadata: object | undefined) => T} */
+function annotated(target, metadata) {
+  return metadata ? { ...target, metadata: { ...target.metadata, ...metadata } } : target;
 }
 
-/** @type {(message: Message, event: AguiEvent) => void} */
-function patchComponent(message, { patch, metadata }) {
+/** @type {(component: Message, event: AguiEvent) => Message} A patch that does not fit fails only its component. */
+function patched(component, { patch, metadata }) {
   try {
-    message.content = applyPatch(message.content, patch);
-    annotate(message, metadata);
+    return annotated({ ...component, content: applyPatch(component.content, patch) }, metadata);
   } catch (error) {
-    annotate(message, { status: "failed", reason: /** @type {Error} */ (error).message });
+    return annotated(component, { status: "failed", reason: /** @type {Error} */ (error).message });
   }
 }

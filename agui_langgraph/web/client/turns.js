@@ -1,139 +1,114 @@
-/** @import { Message, ToolCall } from "./types.js" */
-/** @import { Thread } from "./thread.js" */
-import { REMOVED } from "./transcript.js";
-import { agentOf } from "./work.js";
+/** @import { Entry, Lane, Message, Row, Turn } from "./types.js" */
+/** @import { LanePlan, RowPlan, Slot, TurnPlan } from "./layout.js" */
+/** @import { ThreadModel } from "./thread.js" */
+import { Layout } from "./layout.js";
+import { unlessSame } from "./share.js";
 
-/**
- * @typedef {{ user?: Message, rows: Row[] }} Turn A user's message and all that answers it.
- * @typedef {{ wave?: string, lanes: Lane[] }} Row Several lanes if agents worked at once.
- * @typedef {{ agentId: string, working: boolean, entries: Entry[] }} Lane
- */
+/** @type {readonly never[]} */
+export const NONE = Object.freeze([]);
 
-/**
- * @typedef {object} Entry
- * @property {"text" | "reasoning" | "tool" | "component" | "rollback"} kind
- * @property {string} id The message's, or for a tool the call's.
- * @property {Message} message
- * @property {ToolCall} [call]
- * @property {Row[]} rows The agents that worked inside a tool call.
- * @property {Entry[]} children A text's tool calls, or the components of a call or a component.
- */
+/** Builds `thread.turns`, reusing every turn, row, lane and entry that is the same as last time. */
+export class TurnBuilder {
+  #thread;
+  #layout;
+  /** @type {readonly Turn[]} */
+  #turns = NONE;
+  /** @type {Map<string, Entry>} The latest of each, by kind and id. */
+  #entries = new Map();
+  /** @type {Map<string, Entry>} Where to look for an entry to reuse. */
+  #reusable = this.#entries;
 
-const MAX_DEPTH = 32;
-
-/**
- * Groups a thread's messages by turn and by agent.
- * @param {Thread} thread
- */
-export function arrange({ messages, transcript, work }) {
-  const layout = new Layout();
-  for (const message of messages) {
-    const kind = kindOf(message);
-    if (message.role === "user") layout.turns.push({ user: message, rows: [] });
-    else if (kind && (kind !== "rollback" || transcript.rollbacks.has(message.id))) {
-      layout.place(message, kind, work.waves.get(message.id));
-    }
-  }
-  layout.showWork(work);
-  layout.joinRows();
-  return layout.turns.filter(({ user, rows }) => user || rows.length);
-}
-
-class Layout {
-  /** @type {Turn[]} */
-  turns = [{ rows: [] }];
-  /** @type {Map<string | undefined, Entry & { depth: number }>} */
-  #components = new Map();
-  /** @type {Map<string | undefined, Entry>} */
-  #calls = new Map();
-  /** @type {Map<string | undefined, string>} The call that each nested agent works for. */
-  #employers = new Map();
-
-  /**
-   * @param {Message} message
-   * @param {Entry["kind"]} kind
-   * @param {string | undefined} wave
-   */
-  place(message, kind, wave) {
-    const { id, metadata = {}, subagentRunId, toolCalls = [] } = message;
-    const parent = this.#components.get(metadata.parentId);
-    /** @type {Entry & { depth: number }} */
-    const entry = { kind, id, message, rows: [], children: [], depth: (parent?.depth ?? 0) + 1 };
-    if (kind === "component" && entry.depth < MAX_DEPTH) this.#components.set(id, entry);
-    const owner = parent ?? this.#calls.get(metadata.toolCallId);
-    if (owner) return void owner.children.push(entry);
-
-    const employer = metadata.parentToolCallId ?? this.#employers.get(subagentRunId);
-    if (subagentRunId && employer) this.#employers.set(subagentRunId, employer);
-    laneFor(this.#rowsIn(employer), agentOf(message), wave).entries.push(entry);
-    for (const call of toolCalls) {
-      /** @type {Entry} */
-      const tool = { kind: "tool", id: call.id, message, call, rows: [], children: [] };
-      this.#calls.set(call.id, tool);
-      entry.children.push(tool);
-    }
+  /** @param {ThreadModel} thread */
+  constructor(thread) {
+    this.#thread = thread;
+    this.#layout = new Layout(thread.transcript, thread.work);
   }
 
-  /**
-   * Marks the lanes at work, and gives one to an agent that has begun but said nothing yet.
-   * @param {Thread["work"]} work
-   */
-  showWork({ tasks, phases, wave }) {
-    const starts = [...tasks.values()].map(({ start }) => start);
-    const parents = new Set(starts.map((start) => start.parentSubagentRunId));
-    for (const start of starts) {
-      const { type, subagentRunId, parentToolCallId } = start;
-      const agentId = agentOf(start);
-      const nested = type === "SUBAGENT_STARTED";
-      if (nested && parentToolCallId) this.#employers.set(subagentRunId, parentToolCallId);
-      const rows = this.#rowsIn(start.metadata?.parentToolCallId ?? this.#employers.get(subagentRunId));
-      const deservesLane = nested ? !parents.has(subagentRunId) : phases.has(agentId);
-      const lane =
-        rows.at(-1)?.lanes.find((each) => each.agentId === agentId) ??
-        (deservesLane ? laneFor(rows, agentId, wave) : undefined);
-      if (lane) lane.working = true;
-    }
+  /** Places every message anew. */
+  rebuild() {
+    const before = new Map(this.#turns.map((turn) => [turn.id, turn]));
+    this.#layout = new Layout(this.#thread.transcript, this.#thread.work);
+    this.#entries = new Map();
+    const turns = this.#layout.turns.map((plan) => this.#turn(plan, before.get(plan.id)));
+    this.#reusable = this.#entries;
+    return (this.#turns = unlessSame(this.#turns, turns));
   }
 
-  /** An agent that goes on alone stays in one lane, whatever ran at the same time elsewhere. */
-  joinRows() {
-    for (const owner of [...this.turns, ...this.#calls.values()]) {
-      /** @type {Lane | undefined} */
-      let alone;
-      owner.rows = owner.rows.filter(({ lanes }) => {
-        if (lanes.length > 1 || lanes[0].agentId !== alone?.agentId) {
-          alone = lanes.length > 1 ? undefined : lanes[0];
-          return true;
-        }
-        for (const entry of lanes[0].entries) alone.entries.push(entry);
-        alone.working = lanes[0].working;
-        return false;
-      });
-    }
+  /** @param {Set<string>} ids Messages and calls that grew but did not move. Only their turns are looked at. */
+  update(ids) {
+    const { turns: plans, messages, calls } = this.#layout;
+    const changed = new Set([...ids].map((id) => (calls.get(id) ?? messages.get(id))?.turn));
+    const turns = this.#turns.map((turn, i) => (changed.has(plans[i]) ? this.#turn(plans[i], turn) : turn));
+    return (this.#turns = unlessSame(this.#turns, turns));
   }
 
-  /** @param {string | undefined} callId */
-  #rowsIn(callId) {
-    return (this.#calls.get(callId) ?? this.turns[this.turns.length - 1]).rows;
+  /** @param {string} id Of a message or a call. */
+  entry(id) {
+    return this.#entries.get(`call:${id}`) ?? this.#entries.get(`message:${id}`);
   }
-}
 
-/** @type {(rows: Row[], agentId: string, wave: string | undefined) => Lane} */
-function laneFor(rows, agentId, wave) {
-  let row = wave ? rows.findLast((each) => each.wave === wave) : undefined;
-  if (!row) rows.push((row = { wave, lanes: [] }));
-  let lane = row.lanes.find((each) => each.agentId === agentId);
-  if (!lane) {
-    row.lanes.push((lane = { agentId, working: false, entries: [] }));
-    // By name, so that lanes keep their places whoever speaks first.
-    row.lanes.sort((a, b) => (a.agentId < b.agentId ? -1 : 1));
+  /** @type {(plan: TurnPlan, before: Turn | undefined) => Turn} */
+  #turn({ id, rows }, before) {
+    const { transcript, endings, forks } = this.#thread;
+    const { outcome, usage } = endings.get(id) ?? {};
+    return unlessSame(before, {
+      id,
+      user: transcript.messages.get(id),
+      rows: this.#rows(rows, before?.rows),
+      usage: usage?.length ? usage : NONE,
+      fork: forks.get(id),
+      outcome,
+    });
   }
-  return lane;
-}
 
-/** @type {(message: Message) => Entry["kind"] | undefined} */
-function kindOf({ role, activityType }) {
-  if (role === "activity") return activityType === REMOVED ? "rollback" : "component";
-  if (role === "reasoning") return "reasoning";
-  return role === "assistant" ? "text" : undefined;
+  /** @type {(plans: RowPlan[], before: readonly Row[] | undefined) => readonly Row[]} */
+  #rows(plans, before) {
+    if (!plans.length) return NONE;
+    const rows = plans.map((plan, index) => {
+      const row = before?.[index];
+      const lanes = plan.lanes.map((lane) =>
+        this.#lane(
+          lane,
+          row?.lanes.find(({ key }) => key === lane.key),
+        ),
+      );
+      return unlessSame(row, { lanes: unlessSame(row?.lanes, lanes) });
+    });
+    return unlessSame(before, rows);
+  }
+
+  /** @type {(plan: LanePlan, before: Lane | undefined) => Lane} */
+  #lane({ key, agentId, working, slots }, before) {
+    const phase = working ? this.#thread.work.phases.get(agentId) : undefined;
+    return unlessSame(before, { key, agentId, working, phase, entries: this.#list(slots, before?.entries) });
+  }
+
+  /** @type {(slots: Slot[], before: readonly Entry[] | undefined) => readonly Entry[]} */
+  #list(slots, before) {
+    return slots.length
+      ? unlessSame(
+          before,
+          slots.map((slot) => this.#entry(slot)),
+        )
+      : NONE;
+  }
+
+  /** @type {(slot: Slot) => Entry} */
+  #entry({ kind, id, messageId, rows, children }) {
+    const { messages, calls, results, progress, open, rollbacks } = this.#thread.transcript;
+    const key = `${kind === "tool" ? "call" : "message"}:${id}`;
+    const before = this.#reusable.get(key);
+    const entry = unlessSame(before, {
+      kind,
+      id,
+      message: /** @type {Message} */ (messages.get(messageId)),
+      streaming: open.has(id),
+      reason: rollbacks.get(id),
+      ...(kind === "tool" && { call: calls.get(id), result: results.get(id), progress: progress.get(id) }),
+      rows: this.#rows(rows, before?.rows),
+      children: this.#list(children, before?.children),
+    });
+    this.#entries.set(key, entry);
+    return entry;
+  }
 }

@@ -1,4 +1,4 @@
-/** @import { AguiEvent } from "./types.js" */
+/** @import { AguiEvent, Step } from "./types.js" */
 
 /**
  * @typedef {object} Task A step, a nested agent or a message that has begun and not ended.
@@ -32,6 +32,11 @@ export class Work {
   phases = new Map();
   /** @type {Map<string, string>} By message id. A wave is one stretch of parallel work. */
   waves = new Map();
+  /**
+   * Tells apart the runs of one subgraph that go on at the same time, so that each gets a lane.
+   * @type {Map<string, string>} By `subagentRunId`. The first run has no entry.
+   */
+  copies = new Map();
   /** @type {string | undefined} The wave under way. */
   wave;
   /** @type {Set<string>} The groups of siblings that keep it going. */
@@ -40,12 +45,28 @@ export class Work {
   /** @param {AguiEvent} event */
   apply(event) {
     const { type, name, value, messageId } = event;
-    if (STARTS[type]) this.#start(taskOf(STARTS[type], event));
+    if (STARTS[type] && event.role !== "user") this.#start(taskOf(STARTS[type], event));
     else if (ENDS[type]) this.#end(taskOf(ENDS[type], event).id);
     else if (type === "ACTIVITY_SNAPSHOT") this.#join(messageId);
     else if (name === "agui.status" || (name === "agui.progress" && !value.toolCallId)) {
       this.phases.set(agentOf(event), value.message);
     }
+  }
+
+  /** @returns {Step[]} */
+  get steps() {
+    /** @type {(subagentRunId: string | undefined) => string[]} */
+    const pathTo = (subagentRunId) => {
+      const start = this.tasks.get(`subagent:${subagentRunId}`)?.start;
+      return start ? [...pathTo(start.parentSubagentRunId), start.name] : [];
+    };
+    return [...this.tasks.values()]
+      .filter(({ kind }) => kind === "step")
+      .map(({ start: { stepName, subagentRunId } }) => ({
+        name: stepName,
+        subagentRunId,
+        path: pathTo(subagentRunId),
+      }));
   }
 
   clear() {
@@ -56,6 +77,7 @@ export class Work {
   /** @param {Task} task */
   #start(task) {
     const sibling = this.#find((other) => other.siblings === task.siblings);
+    if (task.kind === "subagent") this.#numberCopy(task);
     this.tasks.set(task.id, task);
     if (sibling) {
       this.#crowded.add(task.siblings);
@@ -64,6 +86,22 @@ export class Work {
     if (task.kind !== "message") return;
     this.#join(task.start.messageId);
     if (sibling) this.#join(sibling.start.messageId);
+  }
+
+  /** @param {Task} task A subagent, which is also part of whichever copy its parent is. */
+  #numberCopy({ id, siblings, start }) {
+    if (this.tasks.has(id) || this.copies.has(start.subagentRunId)) return;
+    const twins = [...this.tasks.values()].filter((other) => {
+      const { name, parentToolCallId } = other.start;
+      return (
+        other.siblings === siblings && name === start.name && parentToolCallId === start.parentToolCallId
+      );
+    });
+    const taken = new Set(twins.map((twin) => this.copies.get(twin.start.subagentRunId) ?? ""));
+    const inherited = this.copies.get(start.parentSubagentRunId) ?? "";
+    let copy = inherited;
+    for (let number = 2; taken.has(copy); number += 1) copy = `${inherited}#${number}`;
+    if (copy) this.copies.set(start.subagentRunId, copy);
   }
 
   /** @param {string} id */
@@ -91,7 +129,10 @@ export class Work {
   }
 }
 
-/** @param {{ metadata?: Record<string, any>, name?: string, type?: string }} source */
+/**
+ * The agent that a message or an event comes from.
+ * @param {{ metadata?: Record<string, any>, name?: string, type?: string }} source
+ */
 export function agentOf({ metadata, name, type }) {
   return String(metadata?.agentId ?? (type === "CUSTOM" ? undefined : name) ?? "agent");
 }
