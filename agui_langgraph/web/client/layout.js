@@ -11,7 +11,7 @@ import { agentOf } from "./work.js";
 /**
  * @typedef {{ id: string, rows: RowPlan[] }} TurnPlan The id is that of the user's message, or empty.
  * @typedef {{ wave?: string, lanes: LanePlan[] }} RowPlan
- * @typedef {{ key: string, agentId: string, working: boolean, slots: Slot[] }} LanePlan
+ * @typedef {{ key: string, agentId: string, working: boolean, slots: Slot[], latest: Source }} LanePlan
  * @typedef {object} Slot The place of one entry.
  * @property {Entry["kind"]} kind
  * @property {string} id
@@ -108,10 +108,11 @@ export class Layout {
     if (!row) rows.push((row = { wave, lanes: [] }));
     let lane = row.lanes.find((each) => each.key === key);
     if (!lane) {
-      row.lanes.push((lane = { key, agentId: agentOf(source), working: false, slots: [] }));
+      row.lanes.push((lane = { key, agentId: agentOf(source), working: false, slots: [], latest: source }));
       // By name, so that lanes keep their places whoever speaks first.
       row.lanes.sort((a, b) => (a.key < b.key ? -1 : 1));
     }
+    lane.latest = source;
     return lane;
   }
 
@@ -137,14 +138,22 @@ function joined(rows) {
   /** @type {LanePlan | undefined} */
   let alone;
   return rows.filter(({ lanes }) => {
-    if (lanes.length > 1 || lanes[0].key !== alone?.key) {
+    if (lanes.length > 1 || !alone || !continues(alone, lanes[0])) {
       alone = lanes.length > 1 ? undefined : lanes[0];
       return true;
     }
     for (const slot of lanes[0].slots) alone.slots.push(slot);
     alone.working = lanes[0].working;
+    alone.latest = lanes[0].latest;
     return false;
   });
+}
+
+/** @type {(lane: LanePlan, next: LanePlan) => boolean} Two runs of one subgraph within a run stay apart. */
+function continues({ key, latest }, next) {
+  const [one, other] = [latest.subagentRunId, next.latest.subagentRunId];
+  const isSameRun = latest.metadata?.runId === next.latest.metadata?.runId;
+  return key === next.key && !(one && other && one !== other && isSameRun);
 }
 
 /** @type {(message: Message) => Entry["kind"] | undefined} */
