@@ -1,110 +1,199 @@
-"""A run for clients that can only add to what they show: its snapshots become ordinary events.
-
-Besides AG-UI's own, there are three: `REPLACED` (a message's text, or a call's arguments or result, turned
-out otherwise), `ROLLED_BACK` and `UNMOUNTED`.
-"""
+"""A run for clients that can only add to what they show: its snapshots become ordinary events."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pydantic_core import from_json
 
-from agui_langgraph.dialects.base import Subscription
-from agui_langgraph.log.entries import Entry
-from agui_langgraph.protocol.content import text_of
-from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
-from agui_langgraph.protocol.transcript import MEDIA, REMOVED, Transcript
+from agui_langgraph.dialects import redraw
+from agui_langgraph.dialects.base import Frame, Subscription, Writer
+from agui_langgraph.dialects.events import AppendOnlyEvent
+from agui_langgraph.log.entries import TERMINAL, Entry
+from agui_langgraph.protocol.events import Terminal
+from agui_langgraph.protocol.jsonable import Json, encode, present
+from agui_langgraph.protocol.transcript import DATA, MEDIA, REMOVED, Transcript
 
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
-_UNSEEN = ("STEP_", "SUBAGENT_")
-# Applying a patch is dear, so it is left to the writer that needs the result.
-_PATCHES = ("ACTIVITY_DELTA", "STATE_DELTA")
+_DELTAS = frozenset(("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_ARGS"))
+_UNSEEN = ("RUN_STARTED", "STEP_", "SUBAGENT_")
+# The state key by which an AG-UI client tells the server which turn it saw last.
+_BOOKMARK = "_agui"
 
 
-class AppendOnlyEvents:
+class AppendOnlyWriter(Writer, ABC):
+    """Implement `handle`, and call `send` from it.
+
+    `handle` gets RUN_STARTED, then the run's events, then RUN_FINISHED or RUN_ERROR. It gets no steps,
+    subagents or message snapshots. Every message and tool call is ended before the run is.
+    """
+
     def __init__(self, subscription: Subscription) -> None:
         assert subscription.base
         base = subscription.base.view()
-        # The thread as of the last event.
-        self.view = Transcript(base["messages"], base["state"])
-        self._begun: list[Json] = base["begun"]
-        self._retracted: set[str] = set()
+        self.subscription = subscription
+        # The thread as of the event being handled. Patches are not applied, since few writers need the
+        # result.
+        self.view = Transcript(base["messages"], without_bookmark(base["state"]))
+        # When the event being handled was logged, in milliseconds.
+        self.timestamp = time.time_ns() // 1_000_000
+        # Whether the start of the run was trimmed from the log.
         self.is_late = subscription.base.seq > 0
+        # Whether to begin with the reply so far, for a reader who has none of it.
+        self.redraws = self.is_late
+        self.frames: list[Frame] = []
+        for event in base["begun"]:
+            self.view.apply(event)
+        # The state that the reader has, or None if it has been patched since it was last sent whole.
+        self._sent_state: Json | None = {}
+        self._retracted: set[str] = set()
+        # The user's answers to interrupts, while their text arrives.
+        self._answers = {event["messageId"] for event in base["begun"] if event.get("role") == "user"}
 
-    def reply(self) -> list[Json]:
-        """All since the last user message. Interrupts and front-end tools spread it over several runs."""
+    @abstractmethod
+    def handle(self, event: AppendOnlyEvent) -> None: ...
+
+    def send(self, event: Json | str) -> None:
+        """Send an object as JSON, or one line of text as it is, such as `[DONE]`."""
+        self.frames.append((event.encode() if isinstance(event, str) else encode(event), None))
+
+    def turn(self) -> list[Json]:
+        """The last user message and its reply. Interrupts and front-end tools spread that over runs."""
         messages = self.view.messages()
-        users = [index for index, message in enumerate(messages) if message["role"] == "user"]
-        return messages[users[-1] + 1 :] if users else messages
+        return messages[
+            next((n for n in reversed(range(len(messages))) if redraw.begins_turn(messages[n])), 0) :
+        ]
 
-    def opening(self, *, redraw: bool) -> Iterator[Json]:
-        """What stands for the events up to the base. With `redraw`, that is the whole reply so far."""
-        events: list[Json] = [{"type": "RUN_STARTED"}]
-        if self.view.state and (redraw or self.is_late):
-            events.append({"type": "STATE_SNAPSHOT", "snapshot": self.view.state})
-        unfinished = {
-            event.get("toolCallId") or event["messageId"]
-            for event in self._begun
-            if not event["type"].startswith(_UNSEEN)
-        }
-        for message in self.reply() if redraw else ():
-            events += _telling(message, unfinished)
-        return _stamped(events, time.time_ns() // 1_000_000)
+    def open(self) -> list[Frame]:
+        info = self.subscription.info
+        self.handle({"type": "RUN_STARTED", "threadId": info.thread_id, "runId": info.run_id})
+        # These clients do not send their state back, so each run begins with all of it.
+        for event in self._state({"type": "STATE_SNAPSHOT", "snapshot": self.view.state}):
+            self.handle(event)
+        still_open = {event.get("toolCallId") or event.get("messageId", "") for event in self.view.begun()}
+        for message in self.turn() if self.redraws else ():
+            for event in redraw.events_of(message, still_open):
+                self.handle(event)
+        return self.take_frames()
 
-    def events(self, entry: Entry) -> Iterable[Json]:
-        kind = entry.type
-        if kind == "RUN_STARTED" or kind.startswith(_UNSEEN):
+    def write(self, entry: Entry) -> list[Frame]:
+        if entry.type.startswith(_UNSEEN):
+            return []
+        logged = from_json(entry.json)
+        self.timestamp = logged["timestamp"]
+        if entry.type in _DELTAS and not self._answers:
+            self.view.apply(logged)
+            self.handle(logged)
+        else:
+            for event in self._fold(logged):
+                self.handle(event)
+        return self.take_frames()
+
+    def take_frames(self) -> list[Frame]:
+        frames, self.frames = self.frames, []
+        return frames
+
+    def _fold(self, logged: Any) -> Iterable[AppendOnlyEvent]:
+        """Apply a logged event to the view, and return what the writer is told of it."""
+        match logged["type"]:
+            case "MESSAGES_SNAPSHOT":
+                # A clearing snapshot only prepares AG-UI clients for the next, and a recap has no news.
+                is_news = logged.get("metadata", {}).keys().isdisjoint(("clearing", "recap"))
+                return self._snapshot(logged) if is_news else ()
+            case "STATE_SNAPSHOT" | "STATE_DELTA":
+                return self._state(logged)
+            case "ACTIVITY_DELTA":
+                return (logged,)
+            case "CUSTOM" if logged["name"] == "agui.rollback":
+                value = logged["value"]
+                return self._roll_back(value["messageId"], value.get("reason"), soft=value["soft"])
+            case "CUSTOM" if logged["name"] == "agui.left_out":
+                message_id, files = logged["value"]["messageId"], logged["value"]["files"]
+                return [{"type": "FILES_LEFT_OUT", "messageId": message_id, "files": files, "metadata": {}}]
+            case "ACTIVITY_SNAPSHOT" if logged["activityType"] == redraw.ANSWER:
+                return ()
+            case "ACTIVITY_SNAPSHOT" if logged["activityType"] == REMOVED:
+                removal = self._remove(logged["messageId"])
+                self.view.apply(logged)
+                return removal
+            case kind if kind in TERMINAL:
+                return self._ending(logged)
+        self.view.apply(logged)
+        if logged["type"] == "TEXT_MESSAGE_START" and logged.get("role") == "user":
+            self._answers.add(logged["messageId"])
+        if logged.get("messageId") not in self._answers:
+            return (logged,)
+        if logged["type"] != "TEXT_MESSAGE_END":
             return ()
-        event = from_json(entry.json)
-        if kind == "MESSAGES_SNAPSHOT":
-            # A clearing snapshot only prepares AG-UI clients for the next.
-            is_clearing = event.get("metadata", {}).get("clearing")
-            return () if is_clearing else _stamped(self._changes(event), event["timestamp"])
-        if kind == "CUSTOM" and event["name"] == "agui.rollback":
-            value = event["value"]
-            retraction = self._roll_back(value["messageId"], value.get("reason"), value["soft"])
-            return _stamped(retraction, event["timestamp"])
-        if kind == "ACTIVITY_SNAPSHOT" and event["activityType"] == REMOVED:
-            retraction = self._remove(event["messageId"])
-            self.view.apply(event)
-            return _stamped(retraction, event["timestamp"])
-        if kind not in _PATCHES:
-            self.view.apply(event)
-        return (event,)
+        self._answers.remove(logged["messageId"])
+        return redraw.events_of(self.view.message(logged["messageId"]) or {})
 
-    def _roll_back(self, message_id: str, reason: str | None = None, soft: bool = False) -> list[Json]:
+    def _state(self, logged: Any) -> Iterable[AppendOnlyEvent]:
+        if logged["type"] == "STATE_DELTA":
+            patch = [change for change in logged["delta"] if change["path"].split("/")[1:2] != [_BOOKMARK]]
+            if not patch:
+                return ()
+            self._sent_state = None
+            logged["delta"] = patch
+            return (logged,)
+        state = without_bookmark(logged["snapshot"])
+        if state == self._sent_state:
+            return ()
+        self.view.state = self._sent_state = logged["snapshot"] = state
+        return (logged,)
+
+    def _roll_back(self, message_id: str, reason: str | None = None, *, soft: bool) -> list[AppendOnlyEvent]:
         message = self.view.message(message_id)
         # A result either goes with its call or is about to be replaced.
         if message is None or message["role"] == "tool":
             return []
         if not soft:
             self._retracted.add(message_id)
-        return [{"type": "ROLLED_BACK", "value": present(reason=reason, soft=soft), **_about(message)}]
+        return [redraw.rolled_back(message, reason, soft=soft)]
 
-    def _remove(self, message_id: str) -> list[Json]:
+    def _remove(self, message_id: str) -> list[AppendOnlyEvent]:
         message = self.view.message(message_id) or {}
         kind = message.get("activityType")
-        if kind not in (None, MEDIA, REMOVED):
-            return [{"type": "UNMOUNTED", "activityType": kind, **_about(message)}]
-        return [] if kind == REMOVED or message_id in self._retracted else self._roll_back(message_id)
+        if kind is not None and kind not in (MEDIA, DATA, REMOVED, redraw.ANSWER):
+            return [{"type": "UNMOUNTED", "activityType": kind, **redraw.about(message)}]
+        is_told = kind in (REMOVED, redraw.ANSWER) or message_id in self._retracted
+        return [] if is_told else self._roll_back(message_id, soft=False)
 
-    def _changes(self, snapshot: Json) -> list[Json]:
+    def _snapshot(self, snapshot: Json) -> list[AppendOnlyEvent]:
         held = {message["id"]: message for message in self.view.messages()}
         wanted = {message["id"]: message for message in snapshot["messages"]}
         events = [event for gone in held if gone not in wanted for event in self._remove(gone)]
         self.view.apply(snapshot)
-        reply = {message["id"] for message in self.reply()}
+        reply = {message["id"] for message in self.turn() if not redraw.begins_turn(message)}
         for message_id, message in wanted.items():
             if message_id not in held:
-                events += _telling(message, set())
+                # The client can add only to this reply, not to the turns before it.
+                events += redraw.events_of(message) if message_id in reply else ()
             elif message != held[message_id]:
-                events += _differences(held[message_id], message, message_id in reply)
+                events += redraw.changes(held[message_id], message, is_in_reply=message_id in reply)
         return events
 
+    def _ending(self, terminal: Terminal) -> Iterator[AppendOnlyEvent]:
+        # A run whose worker was lost has closed nothing.
+        for opener in self.view.begun():
+            if opener["type"] == "TOOL_CALL_START":
+                yield from self._fold({"type": "TOOL_CALL_END", "toolCallId": opener["toolCallId"]})
+            elif opener["type"].endswith("MESSAGE_START"):
+                end = {"type": opener["type"].replace("START", "END"), "messageId": opener["messageId"]}
+                yield from self._fold({**end, "metadata": {"status": "incomplete"}})
+        yield terminal
 
-def question(interrupt: Json) -> Json:
-    """An interrupt as one flat object."""
+
+def finish_reason(turn: list[Json]) -> str | None:
+    """Why the turn's last model call ended, unless that was normal."""
+    last = next((message for message in reversed(turn) if message["role"] == "assistant"), {})
+    reason: str | None = last.get("metadata", {}).get("finishReason")
+    return reason
+
+
+def flat_interrupt(interrupt: Json) -> Json:
     metadata = interrupt.get("metadata", {})
     return present(
         interruptId=interrupt["id"],
@@ -114,65 +203,5 @@ def question(interrupt: Json) -> Json:
     )
 
 
-def _differences(old: Json, new: Json, is_in_reply: bool) -> Iterator[Json]:
-    if "activity" in (old["role"], new["role"]):
-        return
-    replaced = {"type": "REPLACED", "isInReply": is_in_reply, **_about(new)}
-    if text_of(old.get("content")) != (text := text_of(new.get("content"))):
-        is_result = new["role"] == "tool"
-        value = {"toolCallId": new["toolCallId"], "result": new["content"]} if is_result else {"text": text}
-        yield {**replaced, "value": value}
-    had = {call["id"]: call["function"]["arguments"] for call in old.get("toolCalls", ())}
-    for call in new.get("toolCalls", ()):
-        arguments = call["function"]["arguments"]
-        if call["id"] not in had:
-            yield from _call(new, call, set())
-        elif parsed_arguments(arguments) != parsed_arguments(had[call["id"]]):
-            yield {**replaced, "value": {"toolCallId": call["id"], "args": arguments}}
-
-
-def _telling(message: Json, unfinished: set[str]) -> Iterator[Json]:
-    """The events that would have made a message."""
-    role, content = message["role"], message.get("content")
-    about = _about(message)
-    if role == "tool":
-        yield {"type": "TOOL_CALL_RESULT", "toolCallId": message["toolCallId"], "content": content, **about}
-    elif role == "activity" and message["activityType"] != REMOVED:
-        fields = {"activityType": message["activityType"], "content": content}
-        yield {"type": "ACTIVITY_SNAPSHOT", **fields, **about}
-    elif role in ("assistant", "reasoning"):
-        kind = "TEXT_MESSAGE" if role == "assistant" else "REASONING_MESSAGE"
-        yield {"type": f"{kind}_START", **about}
-        if content:
-            yield {"type": f"{kind}_CONTENT", "messageId": message["id"], "delta": content}
-        for call in message.get("toolCalls", ()):
-            yield from _call(message, call, unfinished)
-        if message["id"] not in unfinished:
-            yield {"type": f"{kind}_END", **about}
-        if sealed := message.get("encryptedValue"):
-            yield {"type": "REASONING_ENCRYPTED_VALUE", "entityId": message["id"], "encryptedValue": sealed}
-        if about["metadata"].get("status") == "superseded":
-            value = present(reason=about["metadata"].get("reason"), soft=True)
-            yield {"type": "ROLLED_BACK", "value": value, **about}
-
-
-def _call(message: Json, call: Json, unfinished: set[str]) -> Iterator[Json]:
-    yield {
-        "type": "TOOL_CALL_START",
-        "toolCallId": call["id"],
-        "toolCallName": call["function"]["name"],
-        "parentMessageId": message["id"],
-        "metadata": call.get("metadata") or message.get("metadata", {}),
-    }
-    if arguments := call["function"]["arguments"]:
-        yield {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": arguments}
-    if call["id"] not in unfinished:
-        yield {"type": "TOOL_CALL_END", "toolCallId": call["id"]}
-
-
-def _about(message: Json) -> Json:
-    return {"messageId": message["id"], "metadata": message.get("metadata", {})}
-
-
-def _stamped(events: list[Json], timestamp: int) -> Iterator[Json]:
-    return ({**event, "timestamp": timestamp} for event in events)
+def without_bookmark(state: Json) -> Json:
+    return {key: value for key, value in state.items() if key != _BOOKMARK}

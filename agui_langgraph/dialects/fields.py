@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
+from ag_ui.core import PROTOCOL_VERSION, ResumeEntry, RunAgentInput
 
 from agui_langgraph.protocol.jsonable import Json, present
 
 
 def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgentInput:
-    """Every dialect takes the optional fields under AG-UI's names."""
+    """A request with these AG-UI messages, and with the body's fields that have AG-UI's optional names."""
     tools, resume = body.get("tools"), body.get("resume")
     if isinstance(tools, dict):  # by name, as JavaScript libraries keep them
         tools = [with_defaults(tool, name=name) for name, tool in tools.items()]
@@ -23,6 +23,22 @@ def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgen
             **{name: body.get(name) for name in ("state", "context", "forwardedProps")},
         }
     )
+
+
+def stated_intent(request: RunAgentInput) -> Any:
+    return request.forwarded_props.get("intent") if isinstance(request.forwarded_props, dict) else None
+
+
+def forward(request: RunAgentInput, **defaults: Any) -> None:
+    """Add to `forwardedProps` what the client did not put there itself."""
+    if request.forwarded_props is None or isinstance(request.forwarded_props, dict):
+        request.forwarded_props = with_defaults(request.forwarded_props or {}, **present(**defaults))
+
+
+def dismiss_interrupts(request: RunAgentInput) -> None:
+    """Let a new user message cancel the interrupts that are waiting, where AG-UI would refuse it."""
+    if not request.resume and request.messages and request.messages[-1].role == "user":
+        request.resume = [ResumeEntry(interrupt_id="*", status="cancelled")]
 
 
 def media_part(source_type: str, value: Any, mime_type: Any, filename: Any) -> Json:

@@ -12,31 +12,39 @@ from starlette.routing import Route
 
 from agui_langgraph.http import endpoints
 from agui_langgraph.http.capabilities import capabilities
+from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.http.request import identify, json_response
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
-Endpoint = Callable[[Runner, Request, Caller], Awaitable[Response]]
+Endpoint = Callable[[Request, Caller], Awaitable[Response]]
 
 
 async def serve(
+    runner: Runner, endpoint: Callable[..., Awaitable[Response]], request: Request, caller: Caller | None
+) -> Response:
+    """Goes once `GraphAdapter` has a `Gateway`."""
+    return await _serve(runner, partial(endpoint, runner), request, caller)
+
+
+async def _serve(
     runner: Runner, endpoint: Endpoint, request: Request, caller: Caller | None = None
 ) -> Response:
     """Authenticate, then answer or refuse."""
     try:
-        return await endpoint(runner, request, caller or await identify(request, runner.served.settings))
+        return await endpoint(request, caller or await identify(request, runner.served.settings))
     except RequestError as error:
         return json_response(error.body(), error.status)
 
 
-def build_app(runner: Runner, playground: Playground | None) -> Starlette:
-    def guarded(method: str, path: str, endpoint: Endpoint) -> Route:
-        return Route(path, partial(serve, runner, endpoint), methods=[method])
+def build_app(runner: Runner, playground: Playground | None, gateway: Gateway | None = None) -> Starlette:
+    """Without a `gateway`, the app speaks the built-in dialects."""
+    gateway = gateway or Gateway(runner)
 
-    def start(path: str, dialect: str) -> Route:
-        return guarded("POST", path, partial(endpoints.start_run, dialect=endpoints.DIALECTS[dialect]))
+    def guarded(method: str, path: str, endpoint: Endpoint) -> Route:
+        return Route(path, partial(_serve, runner, endpoint), methods=[method])
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -51,28 +59,35 @@ def build_app(runner: Runner, playground: Playground | None) -> Starlette:
 
     run = "/threads/{thread_id:path}/runs/{run_id:path}"
     routes = [
-        start("/", "agui"),
-        start("/ai-sdk", "ai-sdk"),
-        start("/simple", "simple"),
-        guarded("GET", "/ai-sdk/{thread_id:path}/stream", endpoints.resume_chat),
-        guarded("GET", f"{run}/events", endpoints.follow_run),
-        guarded("POST", f"{run}/cancel", endpoints.cancel_run),
-        guarded("GET", "/threads/{thread_id:path}", endpoints.read_thread),
-        guarded("GET", "/capabilities", _capabilities),
+        guarded("GET", f"{run}/events", partial(endpoints.follow_run, gateway)),
+        guarded("POST", f"{run}/cancel", partial(endpoints.cancel_run, runner)),
+        guarded("GET", "/threads/{thread_id:path}", partial(endpoints.read_thread, gateway)),
+        guarded("GET", "/capabilities", partial(_capabilities, runner)),
         Route("/health", _health),
     ]
-    for page in playground.routes() if playground else ():
+    for page in playground.routes(runner.served) if playground else ():
         routes.append(guarded("GET", page.path, partial(_page, page.endpoint)))
-    return Starlette(routes=routes, lifespan=lifespan)
+    return Starlette(routes=_dialect_routes(gateway, routes) + routes, lifespan=lifespan)
+
+
+def _dialect_routes(gateway: Gateway, others: list[Route]) -> list[Route]:
+    taken = {(method, route.path) for route in others for method in route.methods or ()}
+    routes = []
+    for dialect in gateway.dialects.values():
+        for address, handler in dialect.routes().items():
+            method, _, path = address.partition(" ")
+            if (method, path) in taken:
+                raise ValueError(f"The route {address!r} of dialect {dialect.name!r} is taken.")
+            taken.add((method, path))
+            routes.append(Route(path, partial(gateway.answer, dialect, handler), methods=[method]))
+    return routes
 
 
 async def _capabilities(runner: Runner, request: Request, caller: Caller) -> Response:
     return json_response(capabilities(runner.served))
 
 
-async def _page(
-    endpoint: Callable[[Request], Awaitable[Response]], runner: Runner, request: Request, _: Caller
-) -> Response:
+async def _page(endpoint: Callable[[Request], Awaitable[Response]], request: Request, _: Caller) -> Response:
     return await endpoint(request)
 
 

@@ -1,7 +1,9 @@
 """JSON objects as SSE or NDJSON."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from agui_langgraph.dialects.base import Dialect
 
 _NO_BUFFERING = {
     "cache-control": "no-cache, no-transform",
@@ -23,20 +25,27 @@ def _sse(json: bytes, seq: int | None) -> bytes:
     return b"data: %b\n\n" % json if seq is None else b"id: %d\ndata: %b\n\n" % (seq, json)
 
 
-def _ndjson(json: bytes, seq: int | None) -> bytes:
-    if seq is None or json.startswith(b'{"seq":'):
-        return json + b"\n"
-    return b'%b,"seq":%d}\n' % (json[:-1], seq)
+def _line(json: bytes, seq: int | None) -> bytes:
+    return json + b"\n"
+
+
+def _line_with_seq(json: bytes, seq: int | None) -> bytes:
+    return json + b"\n" if seq is None else b'%b,"seq":%d}\n' % (json[:-1], seq)
 
 
 SSE = Framing("text/event-stream", _NO_BUFFERING, _sse, b":\n\n")
 # GZipMiddleware would buffer this type, unless it has an encoding already.
 # The heartbeat is a space: unlike a blank line, it is harmless to any JSON reader.
-NDJSON = Framing("application/x-ndjson", {**_NO_BUFFERING, "content-encoding": "identity"}, _ndjson, b" ")
+NDJSON = Framing(
+    "application/x-ndjson", {**_NO_BUFFERING, "content-encoding": "identity"}, _line_with_seq, b" "
+)
+PLAIN_NDJSON = replace(NDJSON, frame=_line)
 
 
-def negotiate(accept: str) -> Framing:
-    return NDJSON if _quality(accept, NDJSON.media_type) > _quality(accept, SSE.media_type) else SSE
+def negotiate(accept: str, dialect: Dialect) -> Framing:
+    if not dialect.numbered or _quality(accept, NDJSON.media_type) <= _quality(accept, SSE.media_type):
+        return SSE
+    return PLAIN_NDJSON if dialect.events_hold_seq else NDJSON
 
 
 def _quality(accept: str, media_type: str) -> float:

@@ -1,19 +1,22 @@
-"""Reading a request: who sent it, and its JSON body."""
+"""Reading a request: who sent it, and what it says."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
-from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
+from agui_langgraph.http.body import BodyReader
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import encode
+from agui_langgraph.protocol.limits import Limits
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.settings import Settings
 
 _RETRY_AFTER = "1"
+_SMALL_BODY_BYTES = 64 * 1024
 
 
 async def identify(request: Request, settings: Settings) -> Caller:
@@ -33,33 +36,20 @@ async def identify(request: Request, settings: Settings) -> Caller:
     return caller
 
 
-async def read_json(request: Request, limit: int) -> Any:
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    # Also what keeps other sites' pages out: a browser sends this type across origins only if CORS allows it.
-    if media_type != "application/json":
-        message = "Content-Type: must be application/json."
-        raise RequestError(415, "unsupported_media_type", message, field="Content-Type")
-    too_large = RequestError(
-        413, "body_too_large", f"The body is over {limit} bytes (Limits.body_bytes).", field="body"
-    )
-    declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
-        return from_json(body, allow_inf_nan=False)
-    except ValueError as error:
-        raise RequestError(
-            400, "invalid_json", f"The body is not valid JSON: {error}.", field="body"
-        ) from None
-    except ClientDisconnect:
-        raise RequestError(400, "invalid_json", "The body was cut off.", field="body") from None
+async def read_json(request: Request, limits: Limits) -> Any:
+    """A body that holds a few short fields."""
+    small = replace(limits, body_bytes=min(limits.body_bytes, _SMALL_BODY_BYTES))
+    return (await BodyReader(small).read(request)).value
+
+
+def positive_integer(request: Request, name: str) -> int | None:
+    """An optional parameter of the query string."""
+    text = request.query_params.get(name, "").strip()
+    if text and not (text.isdecimal() and len(text) <= 18 and int(text) > 0):
+        raise RequestError(422, "invalid_request", f"{name}: must be a positive whole number.", field=name)
+    return int(text) if text else None
 
 
 def json_response(body: Any, status: int = 200) -> Response:
-    headers = {"cache-control": "no-store", **({"retry-after": _RETRY_AFTER} if status == 503 else {})}
+    headers = {"cache-control": "no-store", **({"retry-after": _RETRY_AFTER} if status in (429, 503) else {})}
     return Response(encode(body), status, headers, "application/json")

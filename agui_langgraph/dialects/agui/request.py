@@ -4,16 +4,37 @@ from typing import Any
 
 from ag_ui.core import RunAgentInput
 
-from agui_langgraph.dialects.base import ReadThread
+from agui_langgraph.dialects import copilotkit
 from agui_langgraph.dialects.fields import media_part
+from agui_langgraph.protocol.errors import logger
+
+_PART_TYPES = ("text", "image", "audio", "video", "document")
 
 
-async def read(body: Any, read_thread: ReadThread) -> RunAgentInput:
-    if isinstance(body, dict) and not body.get("protocolVersion") and isinstance(body.get("messages"), list):
-        for message in body["messages"]:
-            if isinstance(message, dict) and isinstance(message.get("content"), list):
-                message["content"] = [_upgraded(part) for part in message["content"]]
-    return RunAgentInput.model_validate(body)
+def parse(body: Any) -> RunAgentInput:
+    """Leaves `body` as it is."""
+    if isinstance(body, dict) and isinstance(body.get("messages"), list):
+        body = {**body, "messages": [_with_known_parts(message) for message in body["messages"]]}
+    request = RunAgentInput.model_validate(body).model_copy()
+    copilotkit.read_a2ui_action(request)
+    return request
+
+
+def _with_known_parts(message: Any) -> Any:
+    """AG-UI says to go on without a part of an unknown type, since a later version may define it."""
+    if not isinstance(message, dict) or not isinstance(message.get("content"), list):
+        return message
+    parts = [part for part in map(_upgraded, message["content"]) if not _is_unknown(part)]
+    if unknown := len(message["content"]) - len(parts):
+        logger.warning(
+            "A request's message had %d content parts of unknown types. They were left out.", unknown
+        )
+    return {**message, "content": parts}
+
+
+def _is_unknown(part: Any) -> bool:
+    """What has no type at all is left for validation to refuse."""
+    return isinstance(part, dict) and isinstance(part.get("type"), str) and part["type"] not in _PART_TYPES
 
 
 def _upgraded(part: Any) -> Any:

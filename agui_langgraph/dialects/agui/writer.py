@@ -1,4 +1,4 @@
-"""The log as it is, or without what clients before 1.0 reject."""
+"""The log as it is, or without what clients from 0.0.47 to 1.0 reject."""
 
 from pydantic_core import from_json
 
@@ -30,7 +30,7 @@ class AgUiWriter(Writer):
             return [encode(event) for event in self._finished(from_json(entry.json))]
         if self._is_current:
             return [entry.json]
-        if entry.type.startswith(("SUBAGENT_", "REASONING_")):
+        if entry.type.startswith("SUBAGENT_"):
             return []
         if entry.type in ("TOOL_CALL_RESULT", "MESSAGES_SNAPSHOT") or b'"subagentRunId"' in entry.json:
             return [encode(_downgraded(from_json(entry.json)))]
@@ -55,7 +55,7 @@ def _downgraded(item: Json) -> Json:
     elif item.get("role") == "tool":
         item["content"] = text_of(item["content"])
     elif "messages" in item:
-        item["messages"] = [_downgraded(m) for m in item["messages"] if m["role"] != "reasoning"]
+        item["messages"] = [_downgraded(m) for m in item["messages"]]
     return item
 
 

@@ -6,20 +6,26 @@ from agui_langgraph.dialects.ai_sdk.content import to_file
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
 from agui_langgraph.dialects.ai_sdk.throttle import Document
 from agui_langgraph.dialects.append_only import COMPONENT_FIELDS
+from agui_langgraph.dialects.events import Unmounted
+from agui_langgraph.protocol.events import ActivityDelta, ActivitySnapshot, Custom
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.protocol.transcript import MEDIA
+from agui_langgraph.protocol.transcript import DATA, MEDIA
 
 
-def component(message: Message, event: Json) -> None:
-    is_media = event["activityType"] == MEDIA
-    files = [to_file(part) for part in event["content"]["parts"]] if is_media else []
+def activity(message: Message, event: ActivitySnapshot) -> None:
+    message_id, kind = event["messageId"], event["activityType"]
+    if kind == DATA:
+        message.send("data-output", message_id, id=message_id, data=event["content"].get("value"))
+        return
+    files = [to_file(part) for part in event["content"]["parts"]] if kind == MEDIA else []
     for file in filter(None, files):
-        message.send("file", **file, providerMetadata=attribution(event["messageId"], event["metadata"]))
-    if not is_media or None in files:
-        _show(message, event["messageId"], _document(message, event["messageId"]))
+        origin = attribution(message_id, event.get("metadata", {}))
+        message.send("file", message_id, **file, providerMetadata=origin)
+    if kind != MEDIA or None in files:
+        _show(message, _document(message, message_id))
 
 
-def component_patch(message: Message, event: Json) -> None:
+def component_patch(message: Message, event: ActivityDelta) -> None:
     component_id = event["messageId"]
     if component_id not in message.documents:  # it is from an earlier run
         message.documents[component_id] = _document(message, component_id)
@@ -30,23 +36,23 @@ def component_patch(message: Message, event: Json) -> None:
     message.throttle.patch(document, event["patch"], urgent=changes_status)
 
 
-def unmounted(message: Message, event: Json) -> None:
+def unmounted(message: Message, event: Unmounted) -> None:
     """A data part cannot be deleted."""
     gone = {**event, "id": event["messageId"], "metadata": {**event["metadata"], "status": "removed"}}
-    _show(message, gone["id"], Document({}, partial(_component, gone)))
+    _show(message, Document({}, partial(_component, gone), event["messageId"]))
 
 
-def state(message: Message, event: Json) -> None:
-    _show(message, None, Document(event["snapshot"], _state))
+def state(message: Message, value: Json) -> None:
+    _show(message, Document(value, _state))
 
 
-def state_patch(message: Message, event: Json) -> None:
+def state_patch(message: Message, patch: list[Json]) -> None:
     document = message.documents.setdefault(None, Document(message.view.state, _state))
-    message.throttle.patch(document, event["delta"])
+    message.throttle.patch(document, patch)
 
 
-def custom(message: Message, event: Json) -> None:
-    name, value, agent = event["name"], event["value"], event["metadata"]["agentId"]
+def custom(message: Message, event: Custom) -> None:
+    name, value, agent = event["name"], event["value"], event.get("metadata", {}).get("agentId")
     if name == "agui.progress":
         message.send("data-progress", id=value.get("toolCallId", agent), data={**value, "agentId": agent})
     elif name == "agui.status":
@@ -55,28 +61,24 @@ def custom(message: Message, event: Json) -> None:
         message.send("data-custom", data={"name": name, "value": value, "agentId": agent}, transient=True)
 
 
-def signature(message: Message, event: Json) -> None:
-    message.send("data-signature", data={"messageId": event["entityId"], "value": event["encryptedValue"]})
-
-
-def _show(message: Message, key: str | None, document: Document) -> None:
-    if replaced := message.documents.get(key):
+def _show(message: Message, document: Document) -> None:
+    if replaced := message.documents.get(document.component_id):
         message.throttle.forget(replaced)
-    message.documents[key] = document
+    message.documents[document.component_id] = document
     message.throttle.send(document)
 
 
 def _document(message: Message, component_id: str) -> Document:
-    activity = message.view.message(component_id) or {}
-    return Document(activity["content"], partial(_component, activity))
+    component = message.view.message(component_id) or {}
+    return Document(component["content"], partial(_component, component), component_id)
 
 
 def _state(value: Json) -> Json:
     return {"type": "data-state", "id": "state", "data": value}
 
 
-def _component(activity: Json, props: Json) -> Json:
-    metadata = activity.get("metadata", {})
+def _component(component: Json, props: Json) -> Json:
+    metadata = component.get("metadata", {})
     about = {name: metadata.get(name) for name in ("agentId", *COMPONENT_FIELDS)}
-    data = present(componentType=activity["activityType"], props=props, **about)
-    return {"type": "data-component", "id": activity["id"], "data": data}
+    data = present(componentType=component["activityType"], props=props, **about)
+    return {"type": "data-component", "id": component["id"], "data": data}

@@ -9,3 +9,7 @@ def new_run_id(continued_message_id: str | None) -> str:
 
 def message_id(run_id: str) -> str:
     return run_id.rpartition("~")[0] or run_id
+
+
+def continues_message(run_id: str) -> bool:
+    return "~" in run_id

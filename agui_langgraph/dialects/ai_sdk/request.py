@@ -1,18 +1,21 @@
-"""The body that `useChat` posts, as a `RunAgentInput`."""
+"""The body that `useChat` posts, as a `RunAgentInput` that states its intent."""
 
 from typing import Any
 
 from ag_ui.core import ResumeEntry, RunAgentInput
 
 from agui_langgraph.dialects.ai_sdk.ids import new_run_id
-from agui_langgraph.dialects.ai_sdk.messages import Model, UIMessage, unfold
-from agui_langgraph.dialects.base import ReadThread
-from agui_langgraph.dialects.fields import run_input
-from agui_langgraph.protocol.jsonable import present
+from agui_langgraph.dialects.ai_sdk.unfold import Model, UIMessage, unfold
+from agui_langgraph.dialects.base import Exchange
+from agui_langgraph.dialects.fields import dismiss_interrupts, forward, run_input, stated_intent
+from agui_langgraph.dialects.redraw import begins_turn
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.jsonable import Json, present
 
 
 class _Body(Model):
     id: str
+    trigger: str | None = None
     message_id: str | None = None
 
 
@@ -30,7 +33,7 @@ class _LastMessage(_Body):
         return [self.message]
 
 
-async def read(body: Any, read_thread: ReadThread) -> RunAgentInput:
+async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     is_short = isinstance(body, dict) and "message" in body and "messages" not in body
     chat = _LastMessage.model_validate(body) if is_short else _WholeChat.model_validate(body)
     continued = _continued(chat.messages, chat.message_id)
@@ -38,6 +41,9 @@ async def read(body: Any, read_thread: ReadThread) -> RunAgentInput:
     request = run_input(body, chat.id, new_run_id(continued.id if continued else None), messages)
     # The body's own answers come last, and so count: only they can edit a call's arguments.
     request.resume = [*(_approvals(continued) if continued else ()), *(request.resume or ())]
+    if stated_intent(request) is None and not _has_answers(request):
+        forward(request, **await _intent(chat, messages, exchange))
+    dismiss_interrupts(request)
     return request
 
 
@@ -58,3 +64,52 @@ def _approvals(message: UIMessage) -> list[ResumeEntry]:
         for part in message.parts
         if part.state == "approval-responded" and part.approval
     ]
+
+
+def _has_answers(request: RunAgentInput) -> bool:
+    return bool(request.resume) or (
+        isinstance(request.forwarded_props, dict) and "action" in request.forwarded_props
+    )
+
+
+async def _intent(chat: _WholeChat | _LastMessage, messages: list[Json], exchange: Exchange) -> Json:
+    """What `trigger` and `messageId` say. Where they say nothing, the transcript decides, as in AG-UI."""
+    last = messages[-1] if messages else {"role": None}
+    if chat.trigger is None or last["role"] == "tool":
+        return {}
+    if last["role"] != "user":
+        return {"intent": "send"}  # `sendMessage()` with no message: speak first, or go on
+    if chat.trigger == "regenerate-message" or chat.message_id == last["id"]:
+        # `regenerate()` is also the SDK's way to retry, and a retry must not run finished tools again.
+        thread = await exchange.read_thread(chat.id, limit=1)
+        if thread.get("outcome", {}).get("type") == "error" and _is_last_turn(last, thread):
+            return {"intent": "retry"}
+        return {
+            "intent": "regenerate" if chat.trigger == "regenerate-message" else "edit",
+            "messageId": last["id"],
+        }
+    if isinstance(chat, _WholeChat) and _is_from_assistant_ui(chat.messages[-1]):
+        return await _assistant_ui_intent(chat, exchange)
+    return {"intent": "send"}
+
+
+def _is_last_turn(sent: Json, thread: Json) -> bool:
+    stored = [message for message in thread["messages"] if begins_turn(message)][-1:]
+    return [(m["id"], text_of(m["content"])) for m in stored] == [(sent["id"], text_of(sent["content"]))]
+
+
+def _is_from_assistant_ui(message: UIMessage) -> bool:
+    return isinstance(message.metadata, dict) and "custom" in message.metadata
+
+
+async def _assistant_ui_intent(chat: _WholeChat, exchange: Exchange) -> Json:
+    """assistant-ui edits by cutting the chat and sending a new message, so its `trigger` says nothing.
+
+    The transcript shows an edit by the turns that it leaves out. Only an edit of the first message shows
+    none.
+    """
+    if exchange.skipped_messages or any(message.role != "system" for message in chat.messages[:-1]):
+        return {}
+    thread = await exchange.read_thread(chat.id)
+    first = next((message["id"] for message in thread["messages"] if begins_turn(message)), None)
+    return {} if first in (None, chat.messages[-1].id) else {"intent": "edit", "messageId": first}

@@ -18,6 +18,7 @@ class Document:
 
     value: Any
     as_chunk: Callable[[Any], Json]
+    component_id: str | None = None
     # The patches since the last copy was sent, and their size.
     patch: list[Json] = field(default_factory=list)
     changed: int = 0
@@ -26,19 +27,19 @@ class Document:
 
 
 class Throttle:
-    """A document goes out again when half of it has changed, or when its last copy is paid for in time."""
+    """Sends a document again when half of it has changed, or after a wait in proportion to its size."""
 
-    def __init__(self, send: Callable[[bytes], None]) -> None:
+    def __init__(self, send: Callable[[Json, str | None], int]) -> None:
+        """`send` takes a chunk and its component's id, and returns the chunk's size."""
         self._send = send
         self._held: dict[Document, None] = {}
 
     def send(self, document: Document) -> None:
         self.forget(document)
         document.value = patched(document.value, document.patch)
-        json = encode(document.as_chunk(document.value))
-        document.patch, document.changed, document.sent_size = [], 0, len(json)
-        document.due = time.monotonic() + len(json) / _BYTES_PER_SECOND
-        self._send(json)
+        size = self._send(document.as_chunk(document.value), document.component_id)
+        document.patch, document.changed, document.sent_size = [], 0, size
+        document.due = time.monotonic() + size / _BYTES_PER_SECOND
 
     def patch(self, document: Document, patch: list[Json], *, urgent: bool = False) -> None:
         document.patch += patch

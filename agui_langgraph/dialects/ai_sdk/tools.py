@@ -1,74 +1,67 @@
 """Tool parts: their input, their output, and the ways in which one waits for the user."""
 
-from ag_ui.core import RunAgentInput
+from collections.abc import Container
 
 from agui_langgraph.dialects.ai_sdk.content import to_output
 from agui_langgraph.dialects.ai_sdk.message import Call, Message, attribution
-from agui_langgraph.dialects.append_only import question
+from agui_langgraph.dialects.append_only import flat_interrupt
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 from agui_langgraph.protocol.transcript import open_calls
 
 
-def start(message: Message, event: Json) -> None:
-    call = Call(event["toolCallId"], event["toolCallName"], event["parentMessageId"], [])
-    message.calls[call.id] = message.unanswered[call.id] = call
-    message.send("tool-input-start", toolCallId=call.id, toolName=call.name, providerExecuted=True)
+def start(message: Message, call_id: str, name: str, message_id: str) -> None:
+    message.calls[call_id] = message.unanswered[call_id] = Call(call_id, name, message_id, message.step)
+    message.send("tool-input-start", message_id, toolCallId=call_id, toolName=name, providerExecuted=True)
 
 
-def arguments(message: Message, event: Json) -> None:
-    if call := message.unanswered.get(event["toolCallId"]):
-        call.arguments.append(event["delta"])
-        message.send("tool-input-delta", toolCallId=call.id, inputTextDelta=event["delta"])
+def arguments(message: Message, call_id: str, text: str) -> None:
+    if call_id in message.unanswered:
+        message.emit({"type": "tool-input-delta", "toolCallId": call_id, "inputTextDelta": text})
 
 
-def end(message: Message, event: Json) -> None:
-    if call := message.unanswered.get(event["toolCallId"]):
-        show_input(message, call)
+def end(message: Message, call_id: str) -> None:
+    if call := message.unanswered.get(call_id):
+        _show_input(message, call)
 
 
-def take_up(message: Message, reply: list[Json], request: RunAgentInput) -> None:
-    """Go on with the calls that an earlier run left. The client may lack a part, or show it as waiting."""
-    held = {call.id for m in request.messages if m.role == "assistant" for call in m.tool_calls or ()}
-    held -= {m.tool_call_id for m in request.messages if m.role == "tool"}
+def take_up(message: Message, reply: list[Json], waiting: Container[str]) -> None:
+    """Go on with the calls that an earlier run left. The client shows those in `waiting` as not yet run."""
     for made in open_calls(reply):
-        caller, function = message.view.caller(made["id"]) or {}, made["function"]
-        call = Call(made["id"], function["name"], caller["id"], [function["arguments"]], is_earlier=True)
+        caller = message.view.caller(made["id"]) or {}
+        call = Call(made["id"], made["function"]["name"], caller["id"], step=None)
         message.calls[call.id] = message.unanswered[call.id] = call
-        if call.id not in held:
-            show_input(message, call)
+        if call.id not in waiting:
+            _show_input(message, call)
 
 
-def show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
-    """`onToolCall` fires for a call that is not `providerExecuted`: only once the run has stopped for it."""
-    value = parsed_arguments("".join(call.arguments))
-    metadata = (message.view.caller(call.id) or {}).get("metadata", {})
-    fields = {
-        "toolCallId": call.id,
-        "toolName": call.name,
-        "input": value,
-        "providerExecuted": not for_client,
-        "providerMetadata": attribution(call.message_id, metadata),
-    }
-    if isinstance(value, dict):
-        message.send("tool-input-available", **fields)
-    else:
-        message.send("tool-input-error", **fields, errorText="The arguments were not valid JSON.")
-
-
-def result(message: Message, event: Json) -> None:
-    call_id, status = event["toolCallId"], event["metadata"].get("status", "success")
-    if call_id not in message.calls:  # an output for an unknown call is fatal
+def result(message: Message, call_id: str, content: str | list[Json], metadata: Json) -> None:
+    call, status = message.calls.get(call_id), metadata.get("status", "success")
+    if call is None:  # an output for an unknown call is fatal
         return
     message.unanswered.pop(call_id, None)
     if status == "success":
-        message.send("tool-output-available", toolCallId=call_id, output=to_output(event["content"]))
+        call.outcome = {"type": "tool-output-available", "toolCallId": call_id, "output": to_output(content)}
     elif status == "rejected":
-        if not message.calls[call_id].is_earlier:  # a denied part must have an approval
+        if call.step is not None:  # a denied part must have an approval
             message.send("tool-approval-request", approvalId=call_id, toolCallId=call_id)
-        message.send("tool-output-denied", toolCallId=call_id)
+            if message.can_reset:  # only version 7 can be told the answer
+                message.send("tool-approval-response", approvalId=call_id, approved=False)
+        call.outcome = {"type": "tool-output-denied", "toolCallId": call_id}
     else:
-        _fail(message, call_id, text_of(event["content"]))
+        call.outcome = _failure(call_id, text_of(content))
+    message.emit(call.outcome)
+
+
+def replace_input(message: Message, call_id: str) -> bool:
+    """Show a call's arguments as the view has them now. In a later step, that would add a second part."""
+    call = message.calls.get(call_id)
+    if call is None or (call.step or 0) != message.step:
+        return False
+    _show_input(message, call)
+    if call.outcome:
+        message.emit(call.outcome)
+    return True
 
 
 def withdraw(message: Message, message_id: str) -> None:
@@ -76,10 +69,15 @@ def withdraw(message: Message, message_id: str) -> None:
     for call in list(message.unanswered.values()):
         if call.message_id == message_id:
             del message.unanswered[call.id]
-            _fail(message, call.id, "The call was withdrawn.")
+            message.emit(_failure(call.id, "The call was withdrawn."))
 
 
-def hand_over(message: Message, interrupts: list[Json], for_client: list[str]) -> None:
+def forget(message: Message, message_id: str) -> None:
+    """The parts for this message's calls are gone."""
+    message.calls = {call.id: call for call in message.calls.values() if call.message_id != message_id}
+
+
+def hand_over(message: Message, interrupts: list[Json], for_client: Container[str]) -> None:
     """Say what the run has stopped for."""
     approvals = set()
     for interrupt in interrupts:
@@ -88,15 +86,41 @@ def hand_over(message: Message, interrupts: list[Json], for_client: list[str]) -
             approvals.add(call_id)
             message.send("tool-approval-request", approvalId=interrupt["id"], toolCallId=call_id)
         else:
-            message.send("data-interrupt", id=interrupt["id"], data=question(interrupt))
+            message.send("data-interrupt", id=interrupt["id"], data=flat_interrupt(interrupt))
     for call in message.unanswered.values():
         if call.id in for_client:
-            show_input(message, call, for_client=True)
+            _show_input(message, call, for_client=True)
         # The SDK's rule for sending approvals waits for every call of the step to end,
         # and sends an approval again for as long as its call has not.
-        elif call.id not in approvals and (approvals or call.is_earlier):
-            _fail(message, call.id, "Waiting for your answer." if interrupts else "The call did not run.")
+        elif call.id not in approvals and (approvals or call.step is None or not interrupts):
+            message.emit(
+                _failure(call.id, "Waiting for your answer." if interrupts else "The call did not run.")
+            )
 
 
-def _fail(message: Message, call_id: str, text: str) -> None:
-    message.send("tool-output-error", toolCallId=call_id, errorText=text)
+def _show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
+    """`onToolCall` fires for a call that is not `providerExecuted`: only once the run has stopped for it."""
+    caller = message.view.caller(call.id)
+    if caller is None:  # its message was removed, which ends the call
+        return
+    message.view.messages()  # joins the deltas of the arguments
+    made = next(each for each in caller["toolCalls"] if each["id"] == call.id)
+    value = parsed_arguments(made["function"]["arguments"])
+    marks = {name: made.get("metadata", {}).get(name) for name in ("edited", "providerExecuted")}
+    fields = {
+        "toolCallId": call.id,
+        "toolName": call.name,
+        "input": value,
+        "providerExecuted": not for_client,
+        "providerMetadata": attribution(call.message_id, caller.get("metadata", {}), **marks),
+    }
+    if isinstance(value, dict):
+        message.send("tool-input-available", call.message_id, **fields)
+    else:
+        message.send(
+            "tool-input-error", call.message_id, **fields, errorText="The arguments were not valid JSON."
+        )
+
+
+def _failure(call_id: str, text: str) -> Json:
+    return {"type": "tool-output-error", "toolCallId": call_id, "errorText": text}

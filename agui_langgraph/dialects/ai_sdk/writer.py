@@ -2,86 +2,83 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
 
-from agui_langgraph.dialects.ai_sdk import data, ids, text, tools
+from ag_ui.core import AssistantMessage, RunAgentInput
+
+from agui_langgraph.dialects import redraw
+from agui_langgraph.dialects.ai_sdk import ids, text, tools
+from agui_langgraph.dialects.ai_sdk.drawing import closing_metadata, draw
 from agui_langgraph.dialects.ai_sdk.message import Message
-from agui_langgraph.dialects.append_only import AppendOnlyEvents
-from agui_langgraph.dialects.base import Frame, Subscription, Writer
-from agui_langgraph.log.entries import TERMINAL, Entry
+from agui_langgraph.dialects.append_only import AppendOnlyWriter
+from agui_langgraph.dialects.base import Frame, Subscription
+from agui_langgraph.dialects.events import AppendOnlyEvent
+from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.jsonable import Json, present
 
-_TELLINGS: dict[str, Callable[[Message, Json], None]] = {
-    "TEXT_MESSAGE_START": text.start,
-    "TEXT_MESSAGE_CONTENT": partial(text.delta, "text"),
-    "TEXT_MESSAGE_END": text.end,
-    "REASONING_MESSAGE_START": text.start,
-    "REASONING_MESSAGE_CONTENT": partial(text.delta, "reasoning"),
-    "REASONING_MESSAGE_END": text.end,
-    "REASONING_ENCRYPTED_VALUE": data.signature,
-    "ROLLED_BACK": text.rolled_back,
-    "REPLACED": text.replaced,
-    "TOOL_CALL_START": tools.start,
-    "TOOL_CALL_ARGS": tools.arguments,
-    "TOOL_CALL_END": tools.end,
-    "TOOL_CALL_RESULT": tools.result,
-    "ACTIVITY_SNAPSHOT": data.component,
-    "ACTIVITY_DELTA": data.component_patch,
-    "UNMOUNTED": data.unmounted,
-    "STATE_SNAPSHOT": data.state,
-    "STATE_DELTA": data.state_patch,
-    "CUSTOM": data.custom,
-}
 _TOTALS = ("inputTokens", "outputTokens", "totalTokens")
 
 
-class AiSdkWriter(Writer):
+class AiSdkWriter(AppendOnlyWriter):
     holds_back = True
 
     def __init__(self, subscription: Subscription) -> None:
-        self._reading = subscription
-        self._run = AppendOnlyEvents(subscription)
-        self._message = Message(self._run.view)
+        super().__init__(subscription)
+        major = subscription.query.get("sdk", "")
+        self._message = Message(self.view, can_reset=major.isdecimal() and len(major) < 4 and int(major) >= 7)
+        # A client that resumes, or that starts a message, has none of the reply. One that continues it has.
+        self.redraws = subscription.request is None or not ids.continues_message(subscription.info.run_id)
 
-    def open(self) -> list[Frame]:
-        message, run_id = self._message, self._reading.info.run_id
-        metadata = {"runId": run_id, "interruptIds": []}
-        message.send("start", messageId=ids.message_id(run_id), messageMetadata=metadata)
-        # A client that resumes empties its message. One that continues it has the earlier runs' parts.
-        if request := self._reading.request:
-            tools.take_up(message, self._run.reply(), request)
-        # Without a new step, the SDK would send the same tool outputs again for ever.
-        if not message.unanswered:
-            message.send("start-step")
-        return self._tell(self._run.opening(redraw=request is None))
+    def handle(self, event: AppendOnlyEvent) -> None:
+        match event["type"]:
+            case "RUN_STARTED":
+                self._start(event["runId"])
+            case "RUN_FINISHED" | "RUN_ERROR":
+                self._end(event)
+            case _:
+                draw(self._message, event)
 
-    def write(self, entry: Entry) -> list[Frame]:
-        return self._tell(self._run.events(entry))
+    def take_frames(self) -> list[Frame]:
+        chunks, self._message.chunks = self._message.chunks, []
+        return [(chunk, None) for chunk in chunks]
 
     def release(self) -> tuple[list[Frame], float]:
-        throttle = self._message.throttle
-        throttle.release(time.monotonic())
-        return self._message.take(), throttle.next_due()
-
-    def _tell(self, events: Iterable[Json]) -> list[Frame]:
         message = self._message
-        for event in events:
-            if tell := _TELLINGS.get(event["type"]):
-                tell(message, event)
-            elif event["type"] in TERMINAL:
-                self._end(event)
-        return message.take()
+        message.throttle.release(time.monotonic())
+        message.redraw_step()
+        return self.take_frames(), message.throttle.next_due()
 
-    def _end(self, event: Json) -> None:
-        message, outcome = self._message, event.get("outcome", {})
-        text.cut_short(message)
+    def _start(self, run_id: str) -> None:
+        message, metadata = self._message, {"runId": run_id, "interruptIds": []}
+        message.send("start", messageId=ids.message_id(run_id), messageMetadata=metadata)
+        if self.subscription.request and not self.redraws:
+            self._continue(self.subscription.request)
+        # Without a new step, the SDK would send the same tool outputs again for ever.
+        if not message.unanswered:
+            message.start_step()
+
+    def _continue(self, request: RunAgentInput) -> None:
+        """Bring the message that the client sent in line with the reply that the run starts from."""
+        turn = max((n for n, sent in enumerate(request.messages) if sent.role == "user"), default=-1)
+        held = request.messages[turn + 1 :]
+        calls = {call.id for m in held if isinstance(m, AssistantMessage) for call in m.tool_calls or ()}
+        tools.take_up(self._message, self.turn(), calls - {m.tool_call_id for m in held if m.role == "tool"})
+        # A retry starts without what the failed step had shown. Only this server's parts name their agent.
+        for sent in held:
+            metadata = sent.metadata or {}
+            if "agentId" in metadata and self.view.message(sent.id) is None:
+                gone = redraw.rolled_back({"id": sent.id, "metadata": metadata}, "retried", soft=False)
+                text.rolled_back(self._message, gone)
+
+    def _end(self, event: Terminal) -> None:
+        message = self._message
+        outcome = event["outcome"] if event["type"] == "RUN_FINISHED" else {}
+        interrupts, for_client = outcome.get("interrupts", []), outcome.get("pendingToolCallIds", [])
         message.throttle.release(math.inf)
-        interrupts = outcome.get("interrupts", [])
+        message.redraw_step()
         if outcome:
-            tools.hand_over(message, interrupts, outcome.get("pendingToolCallIds", []))
+            tools.hand_over(message, interrupts, set(for_client))
         message.send("finish-step")
-        metadata = present(usage=_usage(event), interruptIds=[interrupt["id"] for interrupt in interrupts])
+        metadata = closing_metadata(self.turn(), interrupts) | present(usage=_usage(event.get("usage")))
         # The client reads nothing after an error.
         message.send("message-metadata", messageMetadata=metadata)
         if event["type"] == "RUN_ERROR":
@@ -90,12 +87,14 @@ class AiSdkWriter(Writer):
             message.send("abort")
         else:
             reason = "tool-calls" if message.unanswered else "other" if interrupts else "stop"
-            message.send("finish", finishReason=reason)
+            # The SDK has no name for an empty reply.
+            message.send(
+                "finish", finishReason=metadata.get("finishReason", reason).replace("empty", "other")
+            )
         message.chunks.append(b"[DONE]")
 
 
-def _usage(event: Json) -> Json | None:
-    models = event.get("usage")
+def _usage(models: list[Json] | None) -> Json | None:
     if not models:
         return None
     return {**{name: sum(model.get(name, 0) for model in models) for name in _TOTALS}, "models": models}

@@ -20,6 +20,10 @@ class _Origin(Model):
     message_id: str
     agent_id: str | None = None
     parent_tool_call_id: str | None = None
+    # Whether the model's provider ran the call. The part's own field is also true of the graph's tools.
+    provider_executed: bool = False
+    # Set on the server's own notices, which no model wrote.
+    code: str | None = None
 
 
 class _Approval(Model):
@@ -56,6 +60,8 @@ class UIMessage(Model):
     id: str
     role: Literal["system", "user", "assistant"]
     parts: list[_Part]
+    # The app's own, except in an assistant message that this server wrote.
+    metadata: Any = None
 
 
 def unfold(message: UIMessage) -> list[Json]:
@@ -78,21 +84,31 @@ class _Unfolding:
         self._id = message.id
         # By id: a message, then the results of its calls.
         self._groups: dict[str, list[Json]] = {}
+        self._texts: dict[str, list[str]] = {}
         # Parts from another server or from the app's own storage make one message a step.
         self._step = 0
         for part in message.parts:
             self._add(part)
+        match message.metadata:
+            case {"innerIds": list(inner_ids)}:
+                for group in (self._groups.get(each) for each in inner_ids if isinstance(each, str)):
+                    if group:
+                        group[0].setdefault("metadata", {})["inner"] = True
 
     def messages(self) -> list[Json]:
+        for message_id, pieces in self._texts.items():
+            if message_id in self._groups:
+                self._groups[message_id][0]["content"] = "".join(pieces)
         return [message for group in self._groups.values() for message in group]
 
     def _add(self, part: _Part) -> None:
+        if part.origin and part.origin.code:
+            return
         if part.type == "step-start":
             self._step += 1
-        elif part.type == "text":
-            self._group(part, "assistant")[0]["content"] += part.text
-        elif part.type == "reasoning":
-            self._group(part, "reasoning")[0]["content"] += part.text
+        elif part.type in ("text", "reasoning"):
+            group = self._group(part, "assistant" if part.type == "text" else "reasoning")
+            self._texts.setdefault(group[0]["id"], []).append(part.text)
         elif part.tool_call_id and (part.type == "dynamic-tool" or part.type.startswith("tool-")):
             self._add_call(part)
         else:
@@ -110,8 +126,11 @@ class _Unfolding:
         group = self._group(part, "assistant")
         name = part.tool_name or part.type.removeprefix("tool-")
         function = {"name": name, "arguments": encode(part.input or {}).decode()}
-        group[0].setdefault("toolCalls", []).append({"id": part.tool_call_id, "function": function})
-        result = {"id": f"{part.tool_call_id}:result", "role": "tool", "toolCallId": part.tool_call_id}
+        metadata = {"providerExecuted": True} if part.origin and part.origin.provider_executed else None
+        call = present(id=part.tool_call_id, function=function, metadata=metadata)
+        group[0].setdefault("toolCalls", []).append(call)
+        result: Json = {"id": f"{part.tool_call_id}:result", "role": "tool", "toolCallId": part.tool_call_id}
+        result |= present(metadata=metadata)
         if part.state == "output-available":
             group.append({**result, "content": from_output(part.output)})
         elif part.state in ("output-error", "output-denied"):
@@ -123,8 +142,9 @@ class _Unfolding:
         match kind, data:
             case "data-rollback", {"messageId": str(message_id), "soft": False}:
                 self._groups.pop(message_id, None)
-            case "data-replace", {"messageId": str(message_id), "text": _} if message_id in self._groups:
-                self._groups[message_id][0]["content"] = ""  # the new text is the next part
+                self._texts.pop(message_id, None)
+            case "data-replace", {"messageId": str(message_id), "text": _}:
+                self._texts.pop(message_id, None)  # the new text is the next part
             case "data-signature", {"messageId": str(message_id), "value": str(sealed)}:
                 if message_id in self._groups:
                     self._groups[message_id][0]["encryptedValue"] = sealed

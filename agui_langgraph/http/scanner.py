@@ -1,0 +1,138 @@
+"""Holds a large JSON body as it arrives, and keeps it within the limits without parsing it.
+
+Parsed, a value takes 20 times the room of its shortest JSON, so values are counted first. The scanner follows
+only strings, brackets and commas. Whether the body is valid JSON is the parser's to say.
+
+Stock clients send their whole conversation with every request. If the thread has it already, the scanner
+forgets the oldest elements of the top-level `messages` array rather than refuse the body.
+"""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from agui_langgraph.http.shape import MAX_DEPTH, too_deep, too_large
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.limits import Limits
+
+_TOKEN = re.compile(rb"[\[\]{},]")
+_MESSAGES_KEY = re.compile(rb'"messages"\s*:\s*$')
+_KEY_ROOM = 64
+_COMMA, _OPEN_ARRAY, _OPEN_OBJECT = b",[{"
+
+
+@dataclass(slots=True)
+class _Stretch:
+    """One message with the comma after it, or all that comes before or after the messages."""
+
+    json: bytearray = field(default_factory=bytearray)
+    values: int = 0
+
+
+def mask_escapes(json: bytes | bytearray) -> bytes | bytearray:
+    """JSON of the same length, in which each backslash begins an escape and each quote bounds a string."""
+    return json.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+
+
+class Scanner:
+    def __init__(self, limits: Limits, *, may_skip: bool) -> None:
+        self._limits = limits
+        self._may_skip = may_skip
+        # The bytes and values that are held.
+        self.size = 0
+        self._values = 0
+        # The refusal that skipping messages has put off, if it has.
+        self.excess: RequestError | None = None
+        self._head, self._tail = _Stretch(), _Stretch()
+        self._messages: deque[_Stretch] = deque()
+        # None while a message goes by that was given up before its end.
+        self._current: _Stretch | None = self._head
+        self._in_messages = False
+        self._in_string = False
+        self._depth = 0
+        self._half_an_escape = b""
+        # Skipped messages cost time too, so they get as many values for each byte as the rest.
+        self._tokens_left = 2 * limits.body_values * max(limits.resent_bytes // limits.body_bytes, 1)
+
+    def feed(self, piece: bytes) -> None:
+        """Takes time in proportion to the piece, so keep it small. Raises `RequestError`."""
+        piece = self._half_an_escape + piece
+        masked = mask_escapes(piece)
+        self._half_an_escape = b"\\" if masked.endswith(b"\\") else b""
+        end = len(piece) - len(self._half_an_escape)
+        # Split at the quotes, the stretches are alternately outside a string and inside one.
+        stretches = bytes(masked[:end]).split(b'"')
+        strings = slice(0 if self._in_string else 1, None, 2)
+        stretches[strings] = [bytes(len(string)) for string in stretches[strings]]
+        self._in_string ^= len(stretches) % 2 == 0
+        self._tokens_left -= len(stretches) // 4
+        self._follow(piece[:end], b" ".join(stretches))
+        self._fit()
+
+    def json(self) -> bytearray:
+        """All that is held. The scanner is empty afterwards."""
+        whole = self._head.json
+        while self._messages:
+            whole += self._messages.popleft().json
+        whole += self._tail.json
+        return whole
+
+    def _follow(self, piece: bytes, without_strings: bytes) -> None:
+        """Hand the piece out to the stretches that it belongs to."""
+        taken = values = 0
+        for token in _TOKEN.finditer(without_strings):
+            at = token.start()
+            char, following = piece[at], None
+            self._tokens_left -= 1
+            if char == _COMMA:
+                values += 1
+            elif char in (_OPEN_ARRAY, _OPEN_OBJECT):
+                values += 1
+                self._depth += 1
+                if self._depth > MAX_DEPTH:
+                    raise too_deep()
+                if self._depth == 3 and self._in_messages:
+                    self._messages.append(following := _Stretch())
+                elif self._depth == 2 and char == _OPEN_ARRAY and self._current is self._head:
+                    before = self._head.json[-_KEY_ROOM:] + piece[max(at - _KEY_ROOM, 0) : at]
+                    self._in_messages = bool(_MESSAGES_KEY.search(before))
+            else:
+                self._depth -= 1
+                if self._depth == 1 and self._in_messages:
+                    if self._current is None and self.excess:  # the newest message cannot be done without
+                        raise self.excess
+                    self._in_messages, following = False, self._tail
+            if following:
+                self._hold(piece[taken:at], values)
+                self._current, taken, values = following, at, 0
+        self._hold(piece[taken:], values)
+
+    def _hold(self, json: bytes, values: int) -> None:
+        if self._current:
+            self._current.json += json
+            self._current.values += values
+            self.size += len(json)
+            self._values += values
+
+    def _fit(self) -> None:
+        while name := self._exceeded_limit():
+            # The last message must stay, unless more may follow. A first one that is too large alone is no
+            # conversation that grew, and is refused at once.
+            is_spare = len(self._messages) > 1 or (self._messages and self._in_messages and self.excess)
+            if not (self._may_skip and is_spare):
+                raise too_large(self._limits, name)
+            self.excess = self.excess or too_large(self._limits, name)
+            oldest = self._messages.popleft()
+            self.size -= len(oldest.json)
+            self._values -= oldest.values
+            if oldest is self._current:
+                self._current = None
+        if self._tokens_left < 0:
+            raise too_large(self._limits, "body_values")
+
+    def _exceeded_limit(self) -> str | None:
+        if self.size > self._limits.body_bytes:
+            return "body_bytes"
+        if self._values > self._limits.body_values:
+            return "body_values"
+        return "body_items" if len(self._messages) > self._limits.body_items else None
