@@ -1,5 +1,6 @@
 """Single messages, between LangChain and AG-UI."""
 
+from collections.abc import Collection
 from typing import Any
 
 from langchain_core.messages import (
@@ -11,23 +12,20 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from agui_langgraph.convert.content import to_blocks
+from agui_langgraph.convert.calls import calls_of as calls_of
+from agui_langgraph.convert.mark import MARK as MARK
+from agui_langgraph.convert.mark import MARK_VERSION as MARK_VERSION
+from agui_langgraph.convert.mark import mark_of as mark_of
+from agui_langgraph.convert.reply import read_reply
+from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.convert.signatures import unseal
 from agui_langgraph.protocol.ids import model_call_id
-from agui_langgraph.protocol.jsonable import Json, encode, jsonable, parsed_arguments, present
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
 
-# Our mark in `response_metadata`. It is saved with the message, so it outlives a crash.
-MARK = "agui_langgraph"
-MARK_VERSION = 1
 BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
 
 _BY_REVIEWER = "hitl_interrupt_decision"
-
-
-def mark_of(message: BaseMessage) -> Json:
-    mark: Json = message.response_metadata.get(MARK, {})
-    return mark
 
 
 def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
@@ -50,15 +48,6 @@ def stored_messages(values: Json) -> list[BaseMessage]:
     return as_messages(values.get("messages") or [], BY_POSITION)
 
 
-def calls_of(message: AIMessage) -> list[tuple[str, str, str]]:
-    """The id, name and JSON arguments of each call, unparseable ones included."""
-    calls = [
-        (call["id"], call["name"], encode(jsonable(call["args"])).decode()) for call in message.tool_calls
-    ]
-    calls += [(call["id"], call["name"] or "", call["args"] or "{}") for call in message.invalid_tool_calls]
-    return [(call_id or f"{message.id}:{n}", name, args) for n, (call_id, name, args) in enumerate(calls)]
-
-
 def result_status(message: ToolMessage) -> str:
     if message.status != "error":
         return "success"
@@ -67,19 +56,21 @@ def result_status(message: ToolMessage) -> str:
     return "cancelled" if message.content == NO_RESULT else "error"
 
 
-def reasoning_of(message: BaseMessage) -> str:
-    if isinstance(message.content, str) and not message.additional_kwargs:
-        return ""
-    return "".join(
-        block.get("reasoning", "") for block in message.content_blocks if block["type"] == "reasoning"
-    )
+def reasoning_of(message: AIMessage) -> str:
+    return read_reply(message).reasoning
 
 
-def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
+def ran_at_provider(call_or_result: Json) -> bool:
+    """Whether the provider ran this tool itself. Its model must not be given it as a call of the graph's."""
+    return call_or_result.get("metadata", {}).get("providerExecuted") is True
+
+
+def from_client(message: Json, sealed: str | None = None, *, media_hosts: Collection[str] = ()) -> BaseMessage:
     """An AG-UI message as a LangChain one. Only the fields read here reach the graph."""
-    role, content = message["role"], to_blocks(message.get("content") or "")
+    role, (content, files) = message["role"], to_content(message, media_hosts)
+    mark = present(version=MARK_VERSION, files=files or None)
     if role == "user":
-        return HumanMessage(content, id=message["id"], response_metadata={MARK: {"version": MARK_VERSION}})
+        return HumanMessage(content, id=message["id"], response_metadata={MARK: mark})
     if role == "tool":
         error, status = message.get("error"), message.get("metadata", {}).get("status", "success")
         return ToolMessage(
@@ -88,6 +79,7 @@ def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
             tool_call_id=model_call_id(message["toolCallId"]),
             status="error" if error or status != "success" else "success",
             additional_kwargs={"lc_source": _BY_REVIEWER} if status == "rejected" else {},
+            response_metadata={} if isinstance(content, str) else {MARK: mark},
         )
     if role != "assistant":
         return SystemMessage(content, id=message["id"])
@@ -98,8 +90,9 @@ def from_client(message: Json, sealed: str | None = None) -> BaseMessage:
             "args": args if isinstance(args := parsed_arguments(call["function"]["arguments"]), dict) else {},
         }
         for call in message.get("toolCalls", ())
+        if not ran_at_provider(call)
     ]
-    mark = present(version=MARK_VERSION, agentId=message.get("name"), fromClient=True)
+    mark |= present(agentId=message.get("name"), fromClient=True)
     return unseal(
         sealed, AIMessage(content, id=message["id"], tool_calls=calls, response_metadata={MARK: mark})
     )

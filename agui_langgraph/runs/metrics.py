@@ -46,12 +46,15 @@ class RunMetrics:
     rollbacks: int = 0
     tools: list[ToolMetrics] = field(default_factory=list)
     usage: list[TokenUsage] = field(default_factory=list)
+    # The graph's name.
+    agent_name: str | None = None
 
 
 class Meter:
-    def __init__(self, log: RunLog, caller_id: str | None) -> None:
+    def __init__(self, log: RunLog, caller_id: str | None, agent_name: str | None = None) -> None:
         self._log = log
-        self._metrics = RunMetrics(log.info.thread_id, log.info.run_id, caller_id, log.info.protocol_version)
+        info = log.info
+        self.metrics = RunMetrics(info.thread_id, info.run_id, caller_id, info.protocol_version, agent_name=agent_name)
         self._began = time.monotonic()
         self._tool_names: dict[str, str] = {}
         log.on_event = self._observe
@@ -61,7 +64,7 @@ class Meter:
         self._tool_names |= {call["id"]: call["function"]["name"] for call in calls}
 
     def _observe(self, event: Json) -> None:
-        metrics, kind = self._metrics, event["type"]
+        metrics, kind = self.metrics, event["type"]
         if metrics.time_to_first_event is None:
             metrics.time_to_first_event = time.monotonic() - self._began
         if metrics.time_to_first_content is None and kind in _CONTENT:
@@ -77,7 +80,7 @@ class Meter:
             metrics.rollbacks += 1
 
     def finish(self, terminal: Json) -> RunMetrics:
-        metrics, log = self._metrics, self._log
+        metrics, log = self.metrics, self._log
         metrics.outcome = terminal.get("outcome", {}).get("type", "error")
         metrics.error_code = terminal.get("code")
         metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap

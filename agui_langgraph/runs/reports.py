@@ -2,15 +2,25 @@
 
 import asyncio
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 
 from agui_langgraph.protocol.errors import logger
 from agui_langgraph.protocol.limits import Limits
-from agui_langgraph.runs.metrics import RunMetrics
+from agui_langgraph.runs.metrics import Meter, RunMetrics
 
 _MOST_PENDING = 10_000
+
+
+class RunTracer(ABC):
+    """An `on_run_end` that also wants to be there while the run goes on."""
+
+    @abstractmethod
+    def span(self, run: RunMetrics) -> AbstractContextManager[object]:
+        """`run` has only its ids on entry, and is complete on exit."""
 
 
 class Reports:
@@ -20,6 +30,12 @@ class Reports:
         self._pending: set[asyncio.Task[None]] = set()
         # Not the loop's own threads, which sync nodes and tools need.
         self._threads = ThreadPoolExecutor(thread_name_prefix="agui-on-run-end")
+
+    def around(self, meter: Meter) -> AbstractContextManager[object]:
+        """Enter this in a run's task for as long as it runs, so that a tracer's span encloses the graph's."""
+        if isinstance(self._on_run_end, RunTracer):
+            return self._on_run_end.span(meter.metrics)
+        return nullcontext()
 
     def send(self, metrics: RunMetrics) -> None:
         if len(self._pending) >= _MOST_PENDING:

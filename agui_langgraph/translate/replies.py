@@ -1,108 +1,116 @@
-"""One model call as one assistant message, with its reasoning and tool calls."""
+"""One model call as one assistant message, with its reasoning, tool calls and media."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
+from langchain_core.messages import AIMessage
 
-from agui_langgraph.convert.content import media_of
-from agui_langgraph.convert.messages import calls_of, reasoning_of
+from agui_langgraph.convert.reader import Piece, Reasoning, ReplyReader, Text
+from agui_langgraph.convert.reply import Reply, read_reply
 from agui_langgraph.convert.signatures import seal
+from agui_langgraph.protocol.ids import media_id, reasoning_id
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import MEDIA
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.reply_calls import ReplyCalls
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.upstream import copilotkit
-
-
-@dataclass(slots=True)
-class _Call:
-    """A tool call as its fragments arrive. It is announced once it has an id and a name."""
-
-    id: str | None = None
-    name: str | None = None
-    wire_id: str | None = None
-    unsent: list[str] = field(default_factory=list)
-    has_arguments: bool = False
 
 
 class ReplyStream:
     """Nothing opens before there is something to show, since first and last chunks are often empty."""
 
     def __init__(
-        self, output: Output, calls: Calls, scope: Scope, *, flags: Json, hidden: bool = False
+        self, output: Output, calls: Calls, scope: Scope, *, flags: Json | None = None, hidden: bool = False
     ) -> None:
         self._output = output
         self._emit = output.emit
         self._calls = calls
         self._scope = scope
-        self._flags = flags
-        self._hidden = hidden
-        self._shows_text = not hidden and copilotkit.shows_text(flags)
-        self._id: str | None = None
-        self._is_open = self._has_text = False
-        self._is_reasoning = self._has_reasoning = False
-        self._made_calls: list[_Call] = []
-        self._call_at: dict[int | None, _Call] = {}
+        self._shows_text = scope.visibility.shows_text
+        self._reader = ReplyReader()
+        self._own_calls = ReplyCalls(output, calls, scope, self._open)
+        # The id on the latest chunk, and the id that the message is shown under, once it has one.
+        self._given_id: str | None = None
+        self._id = ""
+        self._is_open = self._is_writing = self._is_reasoning = self._has_reasoning = False
 
-    def add(self, chunk: AIMessageChunk) -> None:
-        content = chunk.content
-        if type(content) is str and not chunk.additional_kwargs:
-            if content:
-                self._text(chunk.id, content)
+    def add(self, chunk: AIMessage) -> None:
+        token = chunk.content
+        if self._is_writing and type(token) is str and not chunk.additional_kwargs and self._reader.takes_as_it_is(token):
+            self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": token})
         else:
-            blocks: list[Any] = chunk.content_blocks
-            for block in blocks:
-                if block["type"] == "text" and block.get("text"):
-                    self._text(chunk.id, block["text"])
-                elif block["type"] == "reasoning" and block.get("reasoning"):
-                    self._reasoning(chunk.id, block["reasoning"])
-        # A model that cannot stream may still pass a whole message here.
-        for fragment in getattr(chunk, "tool_call_chunks", ()):
-            self._call_fragment(chunk.id, fragment)
+            self._given_id = chunk.id
+            self._show(self._reader.read_chunk(chunk))
+        # A model that cannot stream may pass a whole message here, which has no fragments.
+        if getattr(chunk, "tool_call_chunks", None):
+            self._given_id = chunk.id
+            self._own_calls.add_fragments(chunk)
 
     def finish(self, message: AIMessage) -> None:
         """Show whatever the whole message has that did not stream, and close."""
-        if not self._has_reasoning and (reasoning := reasoning_of(message)):
-            self._reasoning(message.id, reasoning)
-        if not self._has_text and (text := str(message.text)):
-            self._text(message.id, text)
-        streamed = {call.id: call for call in self._made_calls if call.wire_id}
-        for call_id, name, arguments in calls_of(message):
-            if not self._shows_call(name):
-                self._output.hidden.add(f"{message.id}/{call_id}")
-            elif call_id not in streamed:
-                self._made_calls.append(call := _Call(call_id, name, unsent=[arguments]))
-                self._send_call(message.id, call)
-        self.close()
+        self._given_id, reply, streamed = message.id, read_reply(message), self._reader
+        self._show(streamed.end())
+        self._show([Reasoning(_rest(reply.reasoning, streamed.reasoning))])
+        self._show([Text(_rest(reply.text, streamed.text))])
+        self._own_calls.finish(str(message.id), reply.calls)
+        self._close(self._how_it_ended(reply) if self._shows_text else {})
         self._calls.note_unparseable(message)
         if self._shows_text:
-            self._show_the_rest(message)
+            self._show_media(reply.media)
+            self._show_signature(message)
         else:
-            self._output.hidden.add(str(message.id))
+            self._output.hide(str(message.id))
         self._output.alias(message.id, self._id or str(message.id))
 
-    def close(self, *, cut_short: bool = False) -> None:
-        self._end_reasoning()
-        for call in self._made_calls:
-            if call.wire_id:
-                if not call.has_arguments:
-                    self._calls.add_arguments(call.wire_id, "{}")
-                self._emit({"type": "TOOL_CALL_END", "toolCallId": call.wire_id})
-        if self._is_open:
-            status = {"metadata": {"status": "incomplete"}} if cut_short else {}
-            self._emit({"type": "TEXT_MESSAGE_END", "messageId": self._id, **status})
+    def close(self, *, cut_short: bool = True) -> None:
+        """End a reply that was cut short."""
+        self._show(self._reader.end())
+        self._close({"status": "incomplete"} if self._is_open else {})
 
-    def _show_the_rest(self, message: AIMessage) -> None:
-        if media := media_of(message):
-            media_id = f"{self._claim_id(message.id)}:media"
-            self._scope.record(media_id)
-            activity = {"messageId": media_id, "activityType": MEDIA, "content": {"parts": media}}
-            self._emit({"type": "ACTIVITY_SNAPSHOT", **activity, **self._origin()})
+    def _close(self, metadata: Json) -> None:
+        if metadata:
+            self._open()
+        self._end_reasoning()
+        self._own_calls.close()
+        if metadata:
+            self._emit({"type": "TEXT_MESSAGE_END", "messageId": self._id, "metadata": metadata})
+        elif self._is_open:
+            self._emit({"type": "TEXT_MESSAGE_END", "messageId": self._id})
+
+    def _how_it_ended(self, reply: Reply) -> Json:
+        # A node may return an empty message on purpose, but a model was asked for something.
+        if self._scope.kind == "chat_model" and not (reply.text.strip() or reply.calls or reply.media):
+            return {"finishReason": "empty", **reply.metadata}
+        return reply.metadata
+
+    def _show(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            if not isinstance(piece, Text | Reasoning):
+                self._own_calls.show_provider_call(piece)
+            elif not (piece.delta and self._shows_text):
+                continue
+            elif isinstance(piece, Text):
+                self._open()
+                self._is_writing = True
+                self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": piece.delta})
+            else:
+                message_id = self._begin_reasoning()
+                self._emit({"type": "REASONING_MESSAGE_CONTENT", "messageId": message_id, "delta": piece.delta})
+
+    def _show_media(self, parts: list[Json]) -> None:
+        if parts:
+            message_id = media_id(self._claim_id())
+            self._scope.record(message_id)
+            self._emit(
+                {"type": "ACTIVITY_SNAPSHOT", "messageId": message_id, "activityType": MEDIA, "content": {"parts": parts}},
+                self._scope,
+                **self._scope.placement(),
+            )
+
+    def _show_signature(self, message: AIMessage) -> None:
         if (self._has_reasoning or self._is_open) and (sealed := seal(message)):
-            holder = f"{self._id}:reasoning" if self._has_reasoning else self._id
+            holder = reasoning_id(self._id) if self._has_reasoning else self._id
             self._emit(
                 {
                     "type": "REASONING_ENCRYPTED_VALUE",
@@ -112,72 +120,48 @@ class ReplyStream:
                 }
             )
 
-    def _text(self, chunk_id: str | None, delta: str) -> None:
-        if self._shows_text:
-            if not self._has_text or self._is_reasoning:
-                self._open(chunk_id)
-                self._has_text = True
-            self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": delta})
-
-    def _open(self, chunk_id: str | None) -> str:
+    def _open(self) -> str:
         self._end_reasoning()
-        message_id = self._claim_id(chunk_id)
         if not self._is_open:
-            self._is_open = True
-            self._scope.record(message_id)
-            fields = {"messageId": message_id, "role": "assistant", "name": self._scope.agent}
-            self._emit({"type": "TEXT_MESSAGE_START", **fields, **self._origin()})
-        return message_id
-
-    def _claim_id(self, chunk_id: str | None) -> str:
-        if self._id is None:
-            # A cached or retried reply can repeat an id, and a client would append to the old message.
-            view = self._output.view
-            taken = not chunk_id or view.message(chunk_id) or view.message(f"{chunk_id}:reasoning")
-            self._id = str(uuid4() if taken else chunk_id)
-            self._output.alias(chunk_id, self._id)
+            self._is_open, scope = True, self._scope
+            scope.record(self._claim_id())
+            self._emit(
+                {"type": "TEXT_MESSAGE_START", "messageId": self._id, "role": "assistant", "name": scope.agent},
+                scope,
+                **scope.placement(),
+            )
         return self._id
 
-    def _origin(self) -> Json:
-        return self._scope.origin(**self._scope.placement())
+    def _claim_id(self) -> str:
+        if not self._id:
+            # A cached or retried reply can repeat an id, and a client would append to the old message.
+            view, wanted = self._output.view, self._given_id
+            taken = not wanted or view.message(wanted) or view.message(reasoning_id(wanted))
+            self._id = str(uuid4() if taken else wanted)
+            self._output.alias(wanted, self._id)
+        return self._id
 
-    def _reasoning(self, chunk_id: str | None, delta: str) -> None:
-        if not self._shows_text:
-            return
-        fields = {"messageId": f"{self._claim_id(chunk_id)}:reasoning"}
+    def _begin_reasoning(self) -> str:
+        message_id, scope = reasoning_id(self._claim_id()), self._scope
         if not self._is_reasoning:
             self._is_reasoning = self._has_reasoning = True
-            self._scope.record(fields["messageId"])
-            self._emit({"type": "REASONING_START", **fields, **self._scope.origin()})
-            self._emit({"type": "REASONING_MESSAGE_START", **fields, "role": "reasoning", **self._origin()})
-        self._emit({"type": "REASONING_MESSAGE_CONTENT", **fields, "delta": delta})
+            self._is_writing = False
+            scope.record(message_id)
+            self._emit({"type": "REASONING_START", "messageId": message_id}, scope)
+            self._emit(
+                {"type": "REASONING_MESSAGE_START", "messageId": message_id, "role": "reasoning"},
+                scope,
+                **scope.placement(),
+            )
+        return message_id
 
     def _end_reasoning(self) -> None:
         if self._is_reasoning:
             self._is_reasoning = False
-            self._emit({"type": "REASONING_MESSAGE_END", "messageId": f"{self._id}:reasoning"})
-            self._emit({"type": "REASONING_END", "messageId": f"{self._id}:reasoning"})
+            self._emit({"type": "REASONING_MESSAGE_END", "messageId": reasoning_id(self._id)})
+            self._emit({"type": "REASONING_END", "messageId": reasoning_id(self._id)})
 
-    def _shows_call(self, name: str) -> bool:
-        return not self._hidden and copilotkit.shows_call(self._flags, name)
 
-    def _call_fragment(self, chunk_id: str | None, fragment: ToolCallChunk) -> None:
-        call, call_id = self._call_at.get(fragment.get("index")), fragment.get("id")
-        # Some providers give every call the same index, or none.
-        if call is None or (call_id and call.id and call_id != call.id):
-            call = self._call_at[fragment.get("index")] = _Call()
-            self._made_calls.append(call)
-        call.id, call.name = call.id or call_id, call.name or fragment.get("name")
-        if arguments := fragment.get("args"):
-            call.unsent.append(arguments)
-        self._send_call(chunk_id, call)
-
-    def _send_call(self, chunk_id: str | None, call: _Call) -> None:
-        if call.wire_id is None:
-            if not call.id or call.name is None or not self._shows_call(call.name):
-                return
-            call.wire_id = self._calls.announce(self._scope, self._open(chunk_id), call.id, call.name)
-        if call.unsent:
-            self._calls.add_arguments(call.wire_id, "".join(call.unsent))
-            call.unsent.clear()
-            call.has_arguments = True
+def _rest(whole: str, streamed: str) -> str:
+    """What is left to send. If the two disagree, the snapshot at the end of the run corrects the client."""
+    return whole[len(streamed) :] if whole.startswith(streamed) else ""

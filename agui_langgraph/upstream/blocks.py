@@ -1,0 +1,85 @@
+"""LangChain's standard content blocks, with the gaps in its provider translators filled.
+
+tests/convert/test_providers.py pins each of these facts through the provider's real class.
+"""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from agui_langgraph.protocol.jsonable import Json
+
+# By LangChain's `normalized_finish_reason`, or by the provider's own word where a class does not set that.
+_FINISH_REASONS = {
+    "length": "length",
+    "max_tokens": "length",
+    "context_exceeded": "length",
+    "content_filter": "content-filter",
+    "refusal": "content-filter",
+    "safety": "content-filter",
+    "error": "error",
+}
+_FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason")
+
+# The types of block that hold a call for the graph, with the keys of its id and its arguments.
+CALL_BLOCKS = {
+    "tool_call": ("id", "args"),
+    "tool_use": ("id", "input"),
+    "function_call": ("call_id", "arguments"),
+}
+
+
+def standard_blocks(message: AIMessage) -> list[Json]:
+    """The blocks of a whole message or of a chunk."""
+    content = message.content
+    if isinstance(content, list) and any(isinstance(item, str) for item in content):
+        # Several translators skip a bare string, which merging a text chunk with a list of blocks leaves.
+        blocks = [{"type": "text", "text": item} if isinstance(item, str) else item for item in content]
+        message = message.model_copy(update={"content": blocks})
+    try:
+        translated: list[Any] = message.content_blocks
+    except (KeyError, TypeError, ValueError, AttributeError):
+        # A translator raises on a block that its provider never sends, such as one that a graph added.
+        translated = AIMessage(message.content).content_blocks
+    found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
+    # Only the default translator reads this, but classes that go by "openai" and other names set it too.
+    reasoning = message.additional_kwargs.get("reasoning_content")
+    if reasoning and isinstance(reasoning, str) and all(block["type"] != "reasoning" for block in found):
+        found.insert(0, {"type": "reasoning", "reasoning": reasoning})
+    return found
+
+
+def finish_reason(message: AIMessage) -> str | None:
+    """`length`, `content-filter` or `error`. None is a normal end."""
+    metadata = message.response_metadata
+    given = next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), "")
+    return _FINISH_REASONS.get(str(given).lower())
+
+
+def citation_url(citation: Json) -> Any:
+    """Bedrock's is left among the extras."""
+    match citation:
+        case {"extras": {"location": {"web": {"url": url}}}}:
+            return url
+    return citation.get("url")
+
+
+def quotes_the_reply(citation: Json) -> bool:
+    """Gemini's `cited_text` is the supported span itself, and its offsets count bytes of UTF-8."""
+    return "google_ai_metadata" in (citation.get("extras") or ())
+
+
+def _standard(block: Json) -> Json:
+    """Bedrock's and Gemini's translators do not know the blocks of a tool that the provider ran."""
+    if block["type"] != "non_standard":
+        return block
+    match block.get("value"):
+        case {"type": "server_tool_call"} | {"type": "server_tool_result", "tool_call_id": _} as value:
+            return {**value, "index": block.get("index")}
+        case {"type": "server_tool_use"} as value:
+            call = {"id": value.get("id"), "name": value.get("name"), "args": value.get("input")}
+            return {"type": "server_tool_call", **call, "index": block.get("index")}
+        case {"type": "server_tool_result" | "tool_result", "tool_use_id": call_id} as value:
+            result = {"output": value.get("content"), "status": "error" if value.get("is_error") else "success"}
+            return {"type": "server_tool_result", "tool_call_id": call_id, **result}
+    return block
