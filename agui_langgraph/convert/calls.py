@@ -53,7 +53,7 @@ def mend_reply(message: AIMessage) -> None:
 
 
 def with_distinct_calls(messages: list[BaseMessage]) -> list[BaseMessage]:
-    """The conversation with its odd calls mended, and their results to match. The same list if it has none."""
+    """The conversation with its odd calls mended, and their results to match. The same list if none is."""
     mended = messages
     # For each id that the last reply gave, the ids of its calls that still have no result.
     waiting: dict[str, list[str]] = {}
@@ -81,7 +81,9 @@ def _given_calls(message: AIMessage) -> list[Any]:
             arguments = block.get(arguments_key) or block.get("partial_json") or {}
             arguments = parsed_arguments(arguments) if isinstance(arguments, str) else arguments
             arguments = arguments if isinstance(arguments, dict) else {}
-            listed.append({"type": "tool_call", "id": block.get(id_key), "name": block["name"], "args": arguments})
+            listed.append(
+                {"type": "tool_call", "id": block.get(id_key), "name": block["name"], "args": arguments}
+            )
     # With neither, it is a stray fragment. Bedrock leaves one for each tool that it runs itself.
     return [call for call in listed if call["id"] or call["name"]]
 

@@ -17,7 +17,19 @@ _SCHEMES = ("http", "https", "gs", "s3")
 _GEMINI_HANDLE = re.compile(r"https://generativelanguage\.googleapis\.com/\w+/files/[\w-]+")
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+](json|xml|(x-)?(yaml|ndjson|sh)|toml|sql|javascript|csv)")
 # Browsers give these no type or a wrong one: Windows calls a .csv file an Excel sheet.
-_TEXT_ENDINGS = (".txt", ".csv", ".tsv", ".md", ".markdown", ".log", ".json", ".jsonl", ".yaml", ".yml", ".py")
+_TEXT_ENDINGS = (
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".md",
+    ".markdown",
+    ".log",
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".py",
+)
 
 
 class UnusableFile(Exception):
@@ -30,9 +42,14 @@ def to_block(part: Json, media_hosts: Collection[str], place: str) -> Json:
     mime_type = part["source"].get("mimeType")
     if kind == "data" or (kind == "url" and value[:5].lower() == "data:"):
         kind, (data, declared_type) = "data", _decoded(value)
-        mime_type = (mime_type or declared_type or "application/octet-stream").partition(";")[0].strip().lower()
+        mime_type = (
+            (mime_type or declared_type or "application/octet-stream").partition(";")[0].strip().lower()
+        )
         if _TEXT_TYPE.fullmatch(mime_type) or name_of(part).lower().endswith(_TEXT_ENDINGS):
-            return {"type": "text", "text": f"[The file {name_of(part)}:]\n{_as_text(data)}\n[End of the file.]"}
+            return {
+                "type": "text",
+                "text": f"[The file {name_of(part)}:]\n{_as_text(data)}\n[End of the file.]",
+            }
         value = base64.b64encode(data).decode()
         # Ollama's client reads the server's file if the value names one, and "//etc/passwd" is base64.
         if os.path.exists(value[:5000]):  # noqa: PTH110 (Path.exists raises on a long name)
@@ -40,7 +57,9 @@ def to_block(part: Json, media_hosts: Collection[str], place: str) -> Json:
     elif is_address(part) and not _is_allowed(value, media_hosts):
         raise UnusableFile("The model was given only its address.")
     filename = _filename(part)
-    extras = present(filename=filename, name=_document_name(part, place) if part["type"] == "document" else None)
+    extras = present(
+        filename=filename, name=_document_name(part, place) if part["type"] == "document" else None
+    )
     return present(
         type="file" if part["type"] == "document" else part["type"],
         mime_type=mime_type,
@@ -54,7 +73,7 @@ def is_address(part: Json) -> bool:
     kind, value = part["source"]["type"], part["source"]["value"]
     if kind == "file":
         return "://" in value and not _GEMINI_HANDLE.fullmatch(value)
-    return kind == "url" and value[:5].lower() != "data:"
+    return bool(kind == "url" and value[:5].lower() != "data:")
 
 
 def name_of(part: Json) -> str:
@@ -110,7 +129,11 @@ def _is_allowed(url: str, media_hosts: Collection[str]) -> bool:
     except ValueError:
         return False
     # URL parsers disagree on where the host is if there is a backslash, a user name or a control character.
-    if parts.scheme not in _SCHEMES or not url.isprintable() or not re.fullmatch(r"[\w.:\[\]-]+", parts.netloc):
+    if (
+        parts.scheme not in _SCHEMES
+        or not url.isprintable()
+        or not re.fullmatch(r"[\w.:\[\]-]+", parts.netloc)
+    ):
         return False
     names = (parts.hostname or "", parts.netloc.lower())
     return any(fnmatchcase(name, host.lower()) for name in names for host in media_hosts)

@@ -17,8 +17,8 @@ from agui_langgraph.convert.mark import MARK as MARK
 from agui_langgraph.convert.mark import MARK_VERSION as MARK_VERSION
 from agui_langgraph.convert.mark import mark_of as mark_of
 from agui_langgraph.convert.reply import read_reply
-from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.convert.signatures import unseal
+from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
 
@@ -65,7 +65,9 @@ def ran_at_provider(call_or_result: Json) -> bool:
     return call_or_result.get("metadata", {}).get("providerExecuted") is True
 
 
-def from_client(message: Json, sealed: str | None = None, *, media_hosts: Collection[str] = ()) -> BaseMessage:
+def from_client(
+    message: Json, sealed: str | None = None, *, media_hosts: Collection[str] = ()
+) -> BaseMessage:
     """An AG-UI message as a LangChain one. Only the fields read here reach the graph."""
     role, (content, files) = message["role"], to_content(message, media_hosts)
     mark = present(version=MARK_VERSION, files=files or None)

@@ -67,7 +67,9 @@ def _has_blocks(message: AIMessage) -> bool:
 
 
 def _known_kwargs(kwargs: Json) -> Json:
-    return {key: kwargs[key] for key, kind in _KWARGS.items() if isinstance(kwargs.get(key), kind) and kwargs[key]}
+    return {
+        key: kwargs[key] for key, kind in _KWARGS.items() if isinstance(kwargs.get(key), kind) and kwargs[key]
+    }
 
 
 def _is_reasoning(block: Any) -> bool:

@@ -110,7 +110,9 @@ def _suspicion(file: _File, error: BaseException, *, is_new: bool) -> tuple[bool
         return None
     mime_type = file.part["source"].get("mimeType", "")
     words = (file.part["type"], mime_type, "pdf" if mime_type == _PDF else "")
-    is_named = any(word and re.search(rf"(?<![a-z]){re.escape(word)}(?!a)", str(error).lower()) for word in words)
+    is_named = any(
+        word and re.search(rf"(?<![a-z]){re.escape(word)}(?!a)", str(error).lower()) for word in words
+    )
     # An old file fails only if its link has expired or the model has changed, and then the error says so.
     if not (is_new or is_named):
         return None

@@ -31,7 +31,15 @@ _PASSING_CODES = (
     "modeltimeoutexception",
 )
 # Of httpx, botocore and urllib3, by name, since they need not be installed. None extends the built-in ones.
-_NETWORK_ERRORS = ("TimeoutException", "NetworkError", "RemoteProtocolError", "ConnectionError", "ReadTimeoutError", "ConnectionClosedError", "ProtocolError")
+_NETWORK_ERRORS = (
+    "TimeoutException",
+    "NetworkError",
+    "RemoteProtocolError",
+    "ConnectionError",
+    "ReadTimeoutError",
+    "ConnectionClosedError",
+    "ProtocolError",
+)
 
 
 class RequestError(Exception):

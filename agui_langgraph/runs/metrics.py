@@ -48,13 +48,17 @@ class RunMetrics:
     usage: list[TokenUsage] = field(default_factory=list)
     # The graph's name.
     agent_name: str | None = None
+    # Set if `on_run_end` is an `OpenTelemetry` that traced the run.
+    trace_id: str | None = None
 
 
 class Meter:
     def __init__(self, log: RunLog, caller_id: str | None, agent_name: str | None = None) -> None:
         self._log = log
         info = log.info
-        self.metrics = RunMetrics(info.thread_id, info.run_id, caller_id, info.protocol_version, agent_name=agent_name)
+        self.metrics = RunMetrics(
+            info.thread_id, info.run_id, caller_id, info.protocol_version, agent_name=agent_name
+        )
         self._began = time.monotonic()
         self._tool_names: dict[str, str] = {}
         log.on_event = self._observe

@@ -37,7 +37,12 @@ class ReplyStream:
 
     def add(self, chunk: AIMessage) -> None:
         token = chunk.content
-        if self._is_writing and type(token) is str and not chunk.additional_kwargs and self._reader.takes_as_it_is(token):
+        if (
+            self._is_writing
+            and type(token) is str
+            and not chunk.additional_kwargs
+            and self._reader.takes_as_it_is(token)
+        ):
             self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": token})
         else:
             self._given_id = chunk.id
@@ -96,14 +101,21 @@ class ReplyStream:
                 self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": piece.delta})
             else:
                 message_id = self._begin_reasoning()
-                self._emit({"type": "REASONING_MESSAGE_CONTENT", "messageId": message_id, "delta": piece.delta})
+                self._emit(
+                    {"type": "REASONING_MESSAGE_CONTENT", "messageId": message_id, "delta": piece.delta}
+                )
 
     def _show_media(self, parts: list[Json]) -> None:
         if parts:
             message_id = media_id(self._claim_id())
             self._scope.record(message_id)
             self._emit(
-                {"type": "ACTIVITY_SNAPSHOT", "messageId": message_id, "activityType": MEDIA, "content": {"parts": parts}},
+                {
+                    "type": "ACTIVITY_SNAPSHOT",
+                    "messageId": message_id,
+                    "activityType": MEDIA,
+                    "content": {"parts": parts},
+                },
                 self._scope,
                 **self._scope.placement(),
             )
@@ -126,7 +138,12 @@ class ReplyStream:
             self._is_open, scope = True, self._scope
             scope.record(self._claim_id())
             self._emit(
-                {"type": "TEXT_MESSAGE_START", "messageId": self._id, "role": "assistant", "name": scope.agent},
+                {
+                    "type": "TEXT_MESSAGE_START",
+                    "messageId": self._id,
+                    "role": "assistant",
+                    "name": scope.agent,
+                },
                 scope,
                 **scope.placement(),
             )

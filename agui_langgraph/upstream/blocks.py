@@ -73,13 +73,17 @@ def _standard(block: Json) -> Json:
     """Bedrock's and Gemini's translators do not know the blocks of a tool that the provider ran."""
     if block["type"] != "non_standard":
         return block
-    match block.get("value"):
-        case {"type": "server_tool_call"} | {"type": "server_tool_result", "tool_call_id": _} as value:
+    value: Any = block.get("value")
+    match value:
+        case {"type": "server_tool_call"} | {"type": "server_tool_result", "tool_call_id": _}:
             return {**value, "index": block.get("index")}
-        case {"type": "server_tool_use"} as value:
+        case {"type": "server_tool_use"}:
             call = {"id": value.get("id"), "name": value.get("name"), "args": value.get("input")}
             return {"type": "server_tool_call", **call, "index": block.get("index")}
-        case {"type": "server_tool_result" | "tool_result", "tool_use_id": call_id} as value:
-            result = {"output": value.get("content"), "status": "error" if value.get("is_error") else "success"}
+        case {"type": "server_tool_result" | "tool_result", "tool_use_id": call_id}:
+            result = {
+                "output": value.get("content"),
+                "status": "error" if value.get("is_error") else "success",
+            }
             return {"type": "server_tool_result", "tool_call_id": call_id, **result}
     return block

@@ -1,16 +1,22 @@
 """The one place that touches the callback handler behind `astream_events`.
 
 Left alone, that handler spends a task and a system call on each token, and a whole event loop on each of a
-sync model's. The events stay the same here. If LangChain changes the names used, runs only get slower.
+sync model's. The short cut here gives the same events without either.
+
+The handler is private, so any release may change it. The short cut is taken only if the handler passes the
+checks in `_takes_shortcut`. If it does not, it is left alone, and runs only get slower.
 """
 
 import asyncio
+import dis
+import inspect
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
+from functools import cache
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, dispatch_custom_event
 from langchain_core.runnables.config import var_child_runnable_config
@@ -22,20 +28,22 @@ class Tap(AsyncCallbackManager):
     """The run's callbacks. `astream_events` adds its handler to a copy of them."""
 
     def add_handler(self, handler: BaseCallbackHandler, inherit: bool = True) -> None:
-        if _is_event_streamer(handler) and not handler.run_inline:
+        if _takes_shortcut(handler):
             _Shortcut(handler)
         super().add_handler(handler, inherit)
 
 
 def post(name: str, value: Any) -> None:
     """`dispatch_custom_event`, without the cost of setting up callbacks."""
-    callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+    callbacks: Any = (var_child_runnable_config.get() or {}).get("callbacks")
     run_id = getattr(callbacks, "parent_run_id", None)
     if run_id is None:  # outside any node or tool
         return
-    for handler in getattr(callbacks, "handlers", ()):
-        if _is_event_streamer(handler) and handler.run_inline:
-            handler.on_custom_event(name, value, run_id=run_id)
+    for handler in callbacks.handlers:
+        if isinstance(getattr(handler, "send_stream", None), _Shortcut):
+            handler.on_custom_event(
+                name, value, run_id=run_id, tags=callbacks.tags, metadata=callbacks.metadata
+            )
             return
     dispatch_custom_event(name, value)
 
@@ -62,8 +70,14 @@ class _Shortcut:
             self._first_tokens[UUID(event["run_id"]).int] = event
         self._put(event)
 
-    async def aclose(self) -> None:
+    async def send(self, event: Json) -> None:
+        self.send_nowait(event)
+
+    def close(self) -> None:
         self._put(None)
+
+    async def aclose(self) -> None:
+        self.close()
 
     async def __aiter__(self) -> AsyncIterator[Json]:
         while True:
@@ -92,13 +106,56 @@ class _Shortcut:
                 self._loop.call_soon_threadsafe(lambda: None if waiter.done() else waiter.set_result(None))
 
 
-def _is_event_streamer(handler: BaseCallbackHandler) -> bool:
-    has_queue = hasattr(handler, "send_stream") and hasattr(handler, "receive_stream")
-    return has_queue and type(handler).__name__ == "_AstreamEventsCallbackHandler"
+def _takes_shortcut(handler: Any) -> bool:
+    """Whether this is the handler of `astream_events`, and is still as the short cut assumes."""
+    if type(handler).__name__ != "_AstreamEventsCallbackHandler" or handler.run_inline:
+        return False
+    try:
+        callbacks = (type(handler).on_llm_new_token, type(handler).on_custom_event)
+        return (
+            all(map(_never_awaits, callbacks))
+            and _has_no_other_methods(type(handler.send_stream))
+            and _has_no_other_methods(type(handler.receive_stream))
+            and _passes_an_event(type(handler))
+        )
+    except Exception:  # a name or a signature has changed
+        return False
+
+
+@cache
+def _never_awaits(function: Any) -> bool:
+    """Read from the bytecode, since a trial would miss an `await` that only some calls reach."""
+    return inspect.iscoroutinefunction(function) and all(
+        instruction.opname != "YIELD_VALUE" for instruction in dis.get_instructions(function)
+    )
+
+
+def _has_no_other_methods(stream_class: type) -> bool:
+    """Whether the short cut can do all that LangChain might ask of the end of the queue that it replaces."""
+    return all(
+        inspect.iscoroutinefunction(method) == inspect.iscoroutinefunction(getattr(_Shortcut, name))
+        for name, method in vars(stream_class).items()
+        if not name.startswith("_")
+    )
+
+
+def _passes_an_event(handler_class: type) -> bool:
+    """Whether an event that a spare handler is told of comes out of it at once, by way of the short cut."""
+    spare = handler_class()
+    _Shortcut(spare)
+    spare.on_custom_event("trial", None, run_id=uuid4())
+    spare.send_stream.close()
+    names = []
+
+    async def read() -> None:
+        names.extend([event["name"] async for event in spare])
+
+    _without_loop(read)()
+    return names == ["trial"]
 
 
 def _without_loop(method: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
-    """The handler's methods are async, but never await."""
+    """For an async function that never waits."""
 
     def call(*args: Any, **kwargs: Any) -> None:
         with suppress(StopIteration):

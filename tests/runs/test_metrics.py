@@ -107,9 +107,9 @@ async def test_open_telemetry():
     assert points["agui.tool.calls"][frozenset({"broken", "error"})].value == 1
     assert points["agui.tool.duration"][frozenset({"slow", "success"})].sum > 0.15
     written = first.events[-1]["usage"][0]["outputTokens"]
-    assert points["agui.run.tokens"][frozenset({"scripted", "output"})].value == written
+    assert points["agui.run.tokens"][frozenset({"scripted", "scriptedmodel", "output"})].value == written
 
     runs = {span.status.is_ok: span for span in spans.get_finished_spans() if span.name == "agui.run"}
     assert runs[True].parent.span_id == request.get_span_context().span_id
-    assert runs[True].attributes["agui.thread_id"] == first.thread_id
+    assert runs[True].attributes["gen_ai.conversation.id"] == first.thread_id
     assert runs[False].attributes["error.type"] == "graph_error"

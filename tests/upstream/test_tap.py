@@ -1,19 +1,24 @@
-"""Pins what runs/tap.py assumes of LangChain's private event handler."""
+"""Pins what upstream/tap.py assumes of LangChain's private event handler."""
 
 import asyncio
+import inspect
+import re
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler, adispatch_custom_event
 from langchain_core.output_parsers import StrOutputParser
+from langchain_core.tracers import event_stream, memory_stream
 from langchain_core.tracers.context import collect_runs
 
-from agui_langgraph import Caller, GraphAdapter
+from agui_langgraph import Caller, GraphAdapter, ui
 from agui_langgraph.testing import ScriptedModel, collect
+from agui_langgraph.translate.replies import ReplyStream
 from agui_langgraph.upstream import tap
 from tests.graphs import chain, chat
 from tests.support import run_input, texts
 
-MODEL = ScriptedModel(lambda _: "one two three", tags=["t"])
+MODEL = ScriptedModel(lambda _: "one two three", tags=["t"], metadata={"m": 1})
+TASK_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 async def streaming(state):
@@ -37,11 +42,15 @@ GRAPH = chain(streaming, in_a_thread, blocking_the_loop)
 
 
 async def events(**config):
+    config |= {"tags": ["run"], "metadata": {"asked_by": "test"}}
     return [
         (
+            sorted(e),
             e["event"],
             e["name"],
             len(e["parent_ids"]),
+            sorted(e["tags"]),
+            {key: TASK_ID.sub("", str(value)) for key, value in e["metadata"].items()},
             e["data"]["chunk"].content if "model_stream" in e["event"] else 0,
         )
         async for e in GRAPH.astream_events({"messages": []}, config, version="v2")
@@ -58,10 +67,74 @@ async def test_the_events_are_those_of_plain_astream_events(monkeypatch):
     assert sum(e["event"] == "on_chat_model_stream" for e in built) == 4
 
 
-async def test_a_run_works_without_the_shortcut(monkeypatch):
-    monkeypatch.setattr(tap, "_is_event_streamer", lambda _: False)
-    run = await collect(GRAPH, "go")
-    assert [message["content"] for message in run.messages[1:]] == ["one two three"] * 4
+HANDLER = event_stream._AstreamEventsCallbackHandler
+
+
+def awaits_in(name):
+    def change(monkeypatch):
+        original = getattr(HANDLER, name)
+
+        async def with_an_await(self, *args, **kwargs):
+            await asyncio.sleep(0)
+            await original(self, *args, **kwargs)
+
+        monkeypatch.setattr(HANDLER, name, with_an_await)
+
+    return change
+
+
+def ends_its_stream_with(name):
+    def change(monkeypatch):
+        monkeypatch.setattr(memory_stream._SendStream, name, memory_stream._SendStream.close, raising=False)
+        source = inspect.getsource(event_stream._astream_events_implementation_v2)
+        changed = source.replace(
+            "await event_streamer.send_stream.aclose()", f"event_streamer.send_stream.{name}()"
+        )
+        assert changed != source
+        namespace = vars(event_stream).copy()
+        exec(f"from __future__ import annotations\n{changed}", namespace)
+        function = event_stream._astream_events_implementation_v2
+        monkeypatch.setattr(function, "__code__", namespace[function.__name__].__code__)
+
+    return change
+
+
+def reads_from_another_field(monkeypatch):
+    original = HANDLER.__init__
+
+    def with_a_reader(self, *args, **kwargs):
+        original(self, *args, **kwargs)
+        self.reader = self.receive_stream
+
+    monkeypatch.setattr(HANDLER, "__init__", with_a_reader)
+    monkeypatch.setattr(HANDLER, "__aiter__", lambda self: aiter(self.reader))
+
+
+CHANGES = {
+    "an await for tokens": awaits_in("on_llm_new_token"),
+    "an await for custom events": awaits_in("on_custom_event"),
+    "close for aclose": ends_its_stream_with("close"),
+    "a new method for aclose": ends_its_stream_with("shutdown"),
+    "another field": reads_from_another_field,
+    "inline already": lambda monkeypatch: monkeypatch.setattr(HANDLER, "run_inline", True),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+async def test_a_run_streams_and_ends_when_langchain_changes_its_handler(monkeypatch, change):
+    async def answer(state):
+        ui.mount("card", {"title": "Tides"})
+        return {"messages": [await MODEL.ainvoke("?")]}
+
+    CHANGES[change](monkeypatch)
+    tokens = []
+    add = ReplyStream.add
+    monkeypatch.setattr(ReplyStream, "add", lambda self, chunk: (tokens.append(chunk.text), add(self, chunk)))
+    async with asyncio.timeout(20):
+        run = await collect(chain(answer), "go")
+    assert run.outcome == "success"
+    assert list(filter(None, tokens)) == ["one", " two", " three"]
+    assert [m["activityType"] for m in run.messages if m["role"] == "activity"] == ["card"]
 
 
 async def test_every_token_comes_out_of_the_graphs_own_astream_events(monkeypatch):
