@@ -1,8 +1,8 @@
-"""A runner that plays a recording in place of a graph, so that every route and dialect serves it."""
+"""A source of runs that plays a recording in place of a graph, so that every route and dialect serves it."""
 
 import asyncio
+import time
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 
@@ -30,12 +30,11 @@ class _Thread:
     interrupts: list[Json] = field(default_factory=list)
 
 
-class ReplayRunner(Runner):
+class Replay:
     """Each request on a thread gets the next recorded run, and the first again after the last."""
 
     def __init__(self, runs: list[RecordedRun], *, instant: bool) -> None:
-        idle = StateGraph(MessagesState).add_node("replay", lambda state: {}).add_edge(START, "replay")
-        super().__init__(ServedGraph(idle.compile(name="replay"), Settings()))
+        self.name, self.settings = "replay", Settings()
         self._recorded = runs
         self._instant = instant
         self._threads: dict[str, _Thread] = {}
@@ -45,14 +44,30 @@ class ReplayRunner(Runner):
         recorded = self._recorded[thread.runs_played % len(self._recorded)]
         return _Playback(recorded, request, thread, log, instant=self._instant)
 
-    async def read_thread(self, caller: Caller, thread_id: str) -> Json:
+    def history(self, thread_key: str) -> Json:
+        thread = self._threads.get(thread_key) or _Thread()
+        played, total = thread.runs_played % len(self._recorded), len(self._recorded)
+        return {
+            "messages": thread.view.messages(),
+            "state": thread.view.state,
+            "interrupts": thread.interrupts,
+            "replay": {"played": played, "total": total, "question": self._recorded[played].question},
+        }
+
+
+class ReplayRunner(Runner):
+    """TRANSITIONAL"""
+
+    def __init__(self, runs: list[RecordedRun], *, instant: bool) -> None:
+        self._replay = Replay(runs, instant=instant)
+        idle = StateGraph(MessagesState).add_node("replay", lambda state: {}).add_edge(START, "replay")
+        self._replay.served = ServedGraph(idle.compile(name="replay"), Settings())  # type: ignore[attr-defined]
+        super().__init__(self._replay)
+
+    async def read_thread(self, caller: Caller, thread_id: str, **page: object) -> Json:
         found = await super().read_thread(caller, thread_id)
-        thread = self._threads.get(caller.thread_key(thread_id))
-        if thread and not found["activeRun"]:
-            found.update(
-                messages=thread.view.messages(), state=thread.view.state, interrupts=thread.interrupts
-            )
-        return found
+        history = self._replay.history(caller.thread_key(thread_id))
+        return found | ({"replay": history["replay"]} if found["activeRun"] else history)
 
 
 class _Playback(BaseRun):
@@ -65,7 +80,6 @@ class _Playback(BaseRun):
         self._thread = thread
         self._instant = instant
         self._ids = {"threadId": log.info.thread_id, "runId": log.info.run_id}
-        self._stopped = asyncio.Event()
 
     def _corrections(self) -> Iterator[Json]:
         held = [message.model_dump(by_alias=True, exclude_none=True) for message in self._request.messages]
@@ -78,22 +92,23 @@ class _Playback(BaseRun):
     async def _produce(self) -> Json:
         thread, terminal = self._thread, await self._play()
         thread.view, thread.interrupts = self.view, (terminal.get("outcome") or {}).get("interrupts", [])
-        thread.runs_played += not self._log.stop_reason
+        thread.runs_played += not self._log.control.stop_reason
         return terminal
-
-    def _stop(self) -> None:
-        self._stopped.set()
 
     async def _play(self) -> Json:
         """Send each event when it is due."""
-        began, first = asyncio.get_running_loop().time(), self._run.start.get("timestamp") or 0
+        control, clock = self._log.control, asyncio.get_running_loop().time
+        began, first = clock(), self._run.start.get("timestamp") or 0
         for event in self._run.events:
             offset = 0 if self._instant or not first else ((event.get("timestamp") or 0) - first) / 1000
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(began + offset):
-                    await self._stopped.wait()
-            if self._stopped.is_set():
+            await asyncio.wait(
+                [control.stopped, control.winding_down],
+                timeout=began + offset - clock(),
+                return_when=asyncio.FIRST_COMPLETED,
+            )
+            if control.stop_reason or control.winding_down.done():
                 return self._cancel()
+            self._watchdog.last_event = time.monotonic()
             if event["type"] in TERMINAL:
                 return event | self._ids if event["type"] == "RUN_FINISHED" else event
             self._send(event)

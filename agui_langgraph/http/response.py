@@ -1,39 +1,45 @@
-"""The streaming response. It only reads a run's log; closing its reader is what cancels the run."""
+"""The streaming responses. They only read logs: closing its last reader is what cancels a run."""
 
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, suppress
 from itertools import starmap
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from agui_langgraph.dialects.base import Writer
-from agui_langgraph.http.framing import Framing
-from agui_langgraph.log.reader import BATCH_BYTES, ReaderDroppedError
+from agui_langgraph.http.framing import SSE, Framing
+from agui_langgraph.http.shutdown import mark_as_ours
+from agui_langgraph.log.reader import BATCH_BYTES, Reader, ReaderDroppedError
 from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.runs.following import Follower
+
+# Where to start in the log, and the writer. For a run that waits in line, they are known only when it begins.
+Subscribe = Callable[[], tuple[int, Writer]]
 
 
-class EventStream(StreamingResponse):
-    def __init__(self, log: RunLog, after: int, writer: Writer, framing: Framing) -> None:
-        # Taken now, or the log could be trimmed past the start before the response is sent.
-        self._reader = log.read(after)
-        self._writer = writer
-        self._framing = framing
-        self._alarm_at = math.inf
-        super().__init__(self._chunks(), media_type=framing.media_type, headers=framing.headers)
+class _Stream(StreamingResponse):
+    """Ends when its chunks do, when the client leaves, or when its source drops a client that is behind."""
+
+    def __init__(self, chunks: AsyncIterator[bytes], source: Reader | Follower, framing: Framing) -> None:
+        self._source = source
+        super().__init__(chunks, media_type=framing.media_type, headers=framing.headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        mark_as_ours(scope)
         # Starlette listens for a disconnect only under ASGI 2.3, and would miss one during a silent tool.
         sending = asyncio.create_task(self.stream_response(send))
         listening = asyncio.create_task(self.listen_for_disconnect(receive))
         try:
             await asyncio.wait(
-                [sending, listening, self._reader.dropped], return_when=asyncio.FIRST_COMPLETED
+                [sending, listening, self._source.dropped], return_when=asyncio.FIRST_COMPLETED
             )
         finally:
-            self._reader.close()
+            self._source.close()
             sending.cancel()
             listening.cancel()
         await asyncio.wait([sending, listening])
@@ -44,15 +50,41 @@ class EventStream(StreamingResponse):
         if self.background:
             await self.background()
 
+
+class RunStream(_Stream):
+    """One run, in any dialect."""
+
+    def __init__(self, log: RunLog, subscribe: Subscribe, framing: Framing, last_seen: int = 0) -> None:
+        """`subscribe` is called at once if the run has begun, and its refusals are then raised from here."""
+        self._writer: Writer | None = None
+        after = last_seen
+        if log.has_begun or log.finished:
+            after, self._writer = subscribe()
+        # Taken now, or the log could be trimmed past the start before the response is sent.
+        self._reader = log.read(after)
+        self._subscribe = subscribe
+        self._framing = framing
+        self._alarm_at = math.inf
+        super().__init__(self._chunks(), self._reader, framing)
+
     async def _chunks(self) -> AsyncIterator[bytes]:
         reader, writer, frame = self._reader, self._writer, self._framing.frame
-        heartbeat, last_sent, due = reader.log.limits.heartbeat, reader.last_progress, math.inf
         try:
+            while writer is None and not (reader.log.has_begun or reader.log.finished):
+                yield self._framing.heartbeat
+                await reader.idle()
+            if writer is None:
+                try:
+                    after, writer = self._subscribe()
+                except RequestError:  # too late for a status: a client that comes back gets it
+                    return
+                reader.advance(after)
+            heartbeat, last_sent, due = reader.log.limits.heartbeat, reader.last_progress, math.inf
             if opening := writer.open():
                 for piece in reader.in_slices(b"".join(starmap(frame, opening))):
                     yield piece
                 # The opening may stand for all there is so far, and the graph waits for a first reader.
-                reader.log.opened.set()
+                reader.log.control.opened.set()
             while not reader.is_done:
                 frames = []
                 for entry in reader.take():
@@ -78,3 +110,24 @@ class EventStream(StreamingResponse):
     def _ring(self) -> None:
         self._alarm_at = math.inf
         self._reader.wake()
+
+
+class ThreadStream(_Stream):
+    """Every run of a thread, as AG-UI events without numbers."""
+
+    def __init__(self, follower: Follower) -> None:
+        super().__init__(self._chunks(follower.batches()), follower, SSE)
+
+    async def _chunks(self, batches: AsyncGenerator[list[bytes], None]) -> AsyncIterator[bytes]:
+        # At once, since some proxies and browsers pass the headers on only with the first bytes.
+        yield SSE.heartbeat
+        # If the store is lost the stream just ends, and a client that comes back is told why.
+        with suppress(RequestError):
+            async with aclosing(batches):
+                async for batch in batches:
+                    yield b"".join([SSE.frame(json, None) for json in batch]) or SSE.heartbeat
+
+
+def EventStream(log: RunLog, after: int, writer: Writer, framing: Framing) -> RunStream:  # noqa: N802
+    """TRANSITIONAL"""
+    return RunStream(log, lambda: (after, writer), framing)

@@ -39,6 +39,16 @@ def where_to_start(log: RunLog, last_seen: int) -> Start:
     raise expired()
 
 
+def where_to_follow(log: RunLog) -> Start:
+    """For a reader who did not ask for the run, and so lacks even the message that began it."""
+    if base := log.base or log.current():
+        # The snapshot has a RUN_STARTED of its own, which is the log's first event.
+        return Start(max(base.seq, 1), _snapshot(log.info, base))
+    if log.floor:
+        raise expired()
+    return Start(0, [])
+
+
 def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Json]:
     view = base.view()
     started = {**info.started(), "metadata": {"snapshot": True}}

@@ -1,10 +1,11 @@
 """Deltas that no reader has asked for yet, to be sent as one event for each message."""
 
 from asyncio import TimerHandle
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import encode
 
 # For each event that can be joined to the one before it: the field with its id, and the one that grows.
 JOINABLE = {
@@ -27,9 +28,9 @@ class HeldDeltas:
         self.window: TimerHandle | None = None
         self.flowing: set[str] = set()
         # By id, the first event and all the pieces.
-        self._held: dict[str, tuple[Json, list[Any]]] = {}
+        self._held: dict[str, tuple[Mapping[str, Any], list[Any]]] = {}
 
-    def add(self, event: Json) -> str:
+    def add(self, event: Mapping[str, Any]) -> str:
         """Returns the id of the message or call."""
         self.type = event["type"]
         id_field, grows = JOINABLE[self.type]
@@ -42,7 +43,7 @@ class HeldDeltas:
         self.size += len(piece if grows == "delta" else encode(piece)) + _PIECE_OVERHEAD
         return key
 
-    def take(self) -> list[Json]:
+    def take(self) -> list[Mapping[str, Any]]:
         if self.window:
             self.window.cancel()
             self.window = None

@@ -3,8 +3,9 @@
 import time
 from array import array
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
@@ -22,6 +23,11 @@ class RunInfo:
     fingerprint: str = ""
     protocol_version: str | None = None
     resumable: bool = False
+
+    @property
+    def is_hold(self) -> bool:
+        """Whether this only keeps runs off the thread, while the thread is being deleted."""
+        return not self.run_id
 
     def started(self) -> Json:
         """The run's first event."""
@@ -52,7 +58,10 @@ class RunSnapshot(NamedTuple):
 
 
 class PackedEntries:
-    """A log outlives its run, and an object for each token would double its size and slow the collector."""
+    """Numbered events in one buffer.
+
+    A log outlives its run, and an object for each token would double its size and slow the garbage collector.
+    """
 
     def __init__(self) -> None:
         self.last_seq = 0
@@ -73,11 +82,11 @@ class PackedEntries:
     def offset_at(self, seq: int) -> int:
         return self._offsets[max(seq - self.discarded, 0)] if seq < self.last_seq else self.offset
 
-    def _seq_at(self, offset: float) -> int:
+    def seq_at(self, offset: float) -> int:
         """The first entry that ends at or past this offset."""
         return self.discarded + bisect_left(self._offsets, offset)
 
-    def _pack(self, kind: str, json: bytes) -> None:
+    def add(self, kind: str, json: bytes) -> None:
         self.last_seq += 1
         self.offset += len(json)
         self._json += json
@@ -85,7 +94,7 @@ class PackedEntries:
         self._offsets.append(self.offset)
         self._newest = Entry(self.last_seq, kind, json, self.offset)
 
-    def _unpack(self, after: int, about_bytes: float) -> list[Entry]:
+    def after(self, after: int, about_bytes: float) -> list[Entry]:
         if after >= self.last_seq:
             return []
         if after + 1 == self._newest.seq:
@@ -97,11 +106,16 @@ class PackedEntries:
             entries.append(Entry(seq, self._types[index], json, offsets[index + 1]))
         return entries
 
-    def _discard(self, seq: int) -> None:
+    def discard(self, seq: int) -> None:
         if (count := seq - self.discarded) > 0:
             del self._json[: self._offsets[count] - self._offsets[0]]
             del self._types[:count], self._offsets[:count]
 
+    def skip_to(self, seq: int) -> None:
+        """Discard everything, and number the next entry `seq + 1`."""
+        self.discard(self.last_seq)
+        self.last_seq = seq
 
-def stamped(event: Json) -> bytes:
+
+def stamped(event: Mapping[str, Any]) -> bytes:
     return encode({**event, "timestamp": time.time_ns() // 1_000_000})

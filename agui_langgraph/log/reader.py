@@ -1,4 +1,4 @@
-"""Those who follow a run's log."""
+"""Places in a run's log, and the readers that clients have."""
 
 from __future__ import annotations
 
@@ -22,20 +22,27 @@ class ReaderDroppedError(Exception):
 class Cursor:
     """A place in a log. The log keeps all that follows it, and pauses the run while that is too much."""
 
+    # A passive cursor never pauses the run. It is dropped if it falls too far behind.
+    is_passive = False
+
     def __init__(self, log: RunLog, after: int, clients: int = 0) -> None:
         self.log = log
         # How many clients it stands for. A run with none is cancelled.
         self.clients = clients
         self.seq = after
-        self.offset = log.offset_at(after)
+        self.offset = log.entries.offset_at(after)
         log.cursors.add(self)
 
     def advance(self, seq: int) -> None:
-        self.seq, self.offset = seq, self.log.offset_at(seq)
+        self.seq, self.offset = seq, self.log.entries.offset_at(seq)
         self.log.cursor_moved()
 
     def wake(self) -> None:
-        """The log has news."""
+        """The log has new events."""
+
+    def drop(self) -> None:
+        """The events that this cursor needs next are gone."""
+        self.close()
 
     def close(self) -> None:
         if self in self.log.cursors:
@@ -48,8 +55,9 @@ class Cursor:
 class Reader(Cursor):
     """A client's cursor. Until it `is_done`: `take` a batch, send it, and await `more`."""
 
-    def __init__(self, log: RunLog, after: int, patient: bool) -> None:
-        super().__init__(log, after, clients=1)
+    def __init__(self, log: RunLog, after: int, *, patient: bool, passive: bool) -> None:
+        super().__init__(log, after, clients=0 if passive else 1)
+        self.is_passive = passive
         self._loop = asyncio.get_running_loop()
         self.dropped: asyncio.Future[None] = self._loop.create_future()
         self.is_done = False
@@ -57,7 +65,7 @@ class Reader(Cursor):
         self._patient = patient
         # The last entry of the batch that is being sent.
         self._taken: Entry | None = None
-        self._has_read = False
+        self._must_open = not passive
         self._waiter: asyncio.Future[None] | None = None
         # One slow timer, since a time-out on each wait would cost more than the token.
         self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
@@ -69,9 +77,9 @@ class Reader(Cursor):
         log, self.last_progress = self.log, time.monotonic()
         if batch := log.entries_after(self.seq, BATCH_BYTES):
             self._taken = batch[-1]
-            if not self._has_read:
-                self._has_read = True
-                log.opened.set()
+            if self._must_open:
+                self._must_open = False
+                log.control.opened.set()
         elif log.finished:
             self.is_done = True
             batch = log.closing_entries(self.seq)
@@ -90,6 +98,11 @@ class Reader(Cursor):
             self._waiter, log.is_awaited = waiter, True
         return waiter
 
+    def idle(self) -> asyncio.Future[None]:
+        """Wait for events or for the next heartbeat, without taking any."""
+        self.last_progress = time.monotonic()
+        return self.more()
+
     def in_slices(self, chunk: bytes) -> Iterator[bytes]:
         """For sending a large event, so that a slow client is seen to make progress."""
         for start in range(0, len(chunk), BATCH_BYTES):
@@ -105,11 +118,13 @@ class Reader(Cursor):
     def close(self) -> None:
         self._timer.cancel()
         super().close()
-        self.log.opened.set()
+        if self._must_open:
+            self.log.control.opened.set()
 
     def drop(self) -> None:
         self.close()
-        self.dropped.set_result(None)
+        if not self.dropped.done():
+            self.dropped.set_result(None)
         self.wake()
 
     def _check(self) -> None:

@@ -3,81 +3,103 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
+from agui_langgraph.log.control import Control
 from agui_langgraph.log.deltas import JOINABLE, HeldDeltas
 from agui_langgraph.log.entries import TERMINAL, Entry, PackedEntries, RunInfo, RunSnapshot, stamped
 from agui_langgraph.log.reader import BATCH_BYTES, Cursor, Reader
+from agui_langgraph.protocol.frame_limit import within_frame_limit
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.protocol.limits import Limits
+from agui_langgraph.protocol.transcript import Transcript
 
 # Sizes are checked as deltas pile up by this fraction of a limit, not for each token.
 _CHECKS_PER_LIMIT = 64
 
 
-def _nothing(*_: object) -> None:
-    pass
+class RunLog:
+    """Passes a run's events to its readers, and tells `control` when they are behind or gone."""
 
-
-class RunLog(PackedEntries):
-    """Used only on the event loop."""
-
-    def __init__(self, info: RunInfo, limits: Limits) -> None:
-        super().__init__()
+    def __init__(self, info: RunInfo, limits: Limits, on_event: Callable[[Json], None] | None = None) -> None:
+        """`on_event` is told of every event but deltas."""
         self.info = info
         self.limits = limits
+        self.entries = PackedEntries()
+        self.control = Control()
+        self.cursors: set[Cursor] = set()
         # Events up to this one are trimmed. They are discarded once every cursor has passed them.
         self.floor = 0
+        # What stands for the trimmed events, or for the thread before the run. None if it is too large.
         self.base: RunSnapshot | None = None
         self.finished = False
-        # Why the run was asked to stop, if it was.
-        self.stop_reason: str | None = None
-        self.cursors: set[Cursor] = set()
-        self.attachments = 0
         # Whether a reader has all there is, so that nothing is gained by holding a delta to join the next.
         self.is_awaited = False
-        self.is_full = False
+        # For metrics.
+        self.attachments = 0
         self.backlog_peak = 0
         self.longest_gap = 0.0
-        # Set once a client has the first event, or has left.
-        self.opened = asyncio.Event()
-        # Set by the run.
-        self.view: Callable[[], Json] | None = None
-        self.on_stop: Callable[[], None] = _nothing
-        self.on_audience: Callable[[], None] = _nothing
-        self.on_pressure: Callable[[bool], None] = _nothing
-        # Set by the meter. It hears of all but deltas.
-        self.on_event: Callable[[Json], None] = _nothing
+        self.on_event = on_event
+        # The transcript and state as a client has them. Only while the run goes on in this worker.
+        self._view: Transcript | None = None
         self._written_at = math.inf
         self._next_check = 0
         self._allowance = limits.log_bytes
-        # The offset less the size, which changes only in a rebase.
+        # The bytes that trimming has saved, so that the size is quick to work out.
         self._saved = 0
         self._held = HeldDeltas()
 
     @property
+    def last_seq(self) -> int:
+        return self.entries.last_seq
+
+    @property
+    def has_begun(self) -> bool:
+        """False while the run waits in line or is being planned."""
+        return self.last_seq > 0
+
+    @property
     def size(self) -> int:
-        return self.offset - self.offset_at(self.floor) + (len(self.base.json) if self.base else 0)
+        kept = self.entries.offset - self.entries.offset_at(self.floor)
+        return kept + (len(self.base.json) if self.base else 0)
 
     @property
     def clients(self) -> int:
         return sum(cursor.clients for cursor in self.cursors)
 
-    def stop(self, reason: str) -> None:
-        if self.stop_reason is None and not self.finished:
-            self.stop_reason = reason
-            self.on_stop()
-            self._wake()
+    # TRANSITIONAL
+    @property
+    def stop_reason(self) -> str | None:
+        return self.control.stop_reason
 
-    def detach(self) -> None:
-        """Let go of the run, which the log outlives."""
-        self.view = None
-        self.on_stop = self.on_audience = self.on_pressure = self.on_event = _nothing
-        self._held.flowing.clear()
+    @property
+    def opened(self) -> asyncio.Event:
+        return self.control.opened
+
+    @property
+    def offset(self) -> int:
+        return self.entries.offset
 
     # Writing
 
-    def append(self, event: Json) -> None:
+    def begin(self, view: Transcript) -> None:
+        """Write the first event. The run applies each later one to `view` before it appends it."""
+        self._view = view
+        self.rebase()
+        self.append(self.info.started())
+
+    def end(self, terminal: Mapping[str, Any]) -> None:
+        """Write the last event, and let go of the run, which the log outlives."""
+        if not self.has_begun:
+            self.begin(Transcript())
+        self._view = None
+        self.control.close()
+        self.append(terminal)
+        self.on_event = None
+        self._held.flowing.clear()
+
+    def append(self, event: Mapping[str, Any]) -> None:
         now = time.monotonic()
         if now - self._written_at > self.longest_gap:
             self.longest_gap = now - self._written_at
@@ -87,7 +109,8 @@ class RunLog(PackedEntries):
         if held.size and not (is_delta and kind == held.type):
             self._number_held()
         if not is_delta:
-            self.on_event(event)
+            if self.on_event:
+                self.on_event(cast(Json, event))
             self._add(kind, stamped(event))
         elif self.limits.join_window:
             self._hold_for_window(held.add(event))
@@ -95,8 +118,8 @@ class RunLog(PackedEntries):
             self._add(kind, stamped(event))
         else:
             held.add(event)
-            self._wake()
-        if not is_delta or self.offset + held.size >= self._next_check:
+            self.wake_cursors()
+        if not is_delta or self.entries.offset + held.size >= self._next_check:
             self._check_sizes()
 
     def _check_sizes(self) -> None:
@@ -104,15 +127,15 @@ class RunLog(PackedEntries):
         if self._held.size >= (BATCH_BYTES if self.limits.join_window else 2 * self.limits.backlog_bytes):
             self._number_held()
         self._measure_backlog()
-        if self.offset - self._saved + self._held.size > self._allowance:
+        if self.entries.offset - self._saved + self._held.size > self._allowance:
             self._trim()
         step = min(self._allowance, self.limits.backlog_bytes) // _CHECKS_PER_LIMIT
-        self._next_check = self.offset + self._held.size + step
+        self._next_check = self.entries.offset + self._held.size + step
 
     def _add(self, kind: str, json: bytes) -> None:
-        self._pack(kind, json)
+        self.entries.add(kind, json)
         self.finished = kind in TERMINAL
-        self._wake()
+        self.wake_cursors()
 
     def _hold_for_window(self, key: str) -> None:
         held = self._held
@@ -126,55 +149,70 @@ class RunLog(PackedEntries):
         for event in self._held.take():
             self._add(event["type"], stamped(event))
 
-    def _wake(self) -> None:
+    def wake_cursors(self) -> None:
         self.is_awaited = False
         for cursor in self.cursors:
             cursor.wake()
 
     # Reading
 
-    def read(self, after: int = 0, *, patient: bool = False) -> Reader:
-        """A patient reader is dropped for stalling only while it holds the run up."""
-        reader = Reader(self, after, patient)
-        self.attachments += 1
+    def read(self, after: int = 0, *, patient: bool = False, passive: bool = False) -> Reader:
+        """A reader of the events that follow number `after`.
+
+        A patient one is dropped for stalling only once it is far behind. A passive one has no effect on the
+        run: it does not start it, pause it or keep it alive.
+        """
+        reader = Reader(self, after, patient=patient, passive=passive)
+        self.attachments += not passive
         self.audience_changed()
         return reader
 
     def is_past_end(self, seq: int) -> bool:
         return seq > self.last_seq
 
+    def has_ended_at(self, seq: int) -> bool:
+        """Whether a reader who has event `seq` has nothing more to get."""
+        return self.finished and seq == self.last_seq and not self.closing_entries(seq)
+
     def has_news(self, seq: int) -> bool:
-        return seq < self.last_seq or self.finished or bool(self._held.size and not self._held.window)
+        return seq < self.entries.last_seq or self.finished or bool(self._held.size and not self._held.window)
 
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
         # Held deltas go on joining while the reader has a batch's worth to take anyway.
-        if self._held.size and not self._held.window and self.offset - self.offset_at(seq) < about_bytes:
+        entries, held = self.entries, self._held
+        if held.size and not held.window and entries.offset - entries.offset_at(seq) < about_bytes:
             self._number_held()
-        return self._unpack(seq, about_bytes)
+        return entries.after(seq, about_bytes)
 
     def closing_entries(self, seq: int) -> list[Entry]:
         """What a reader who has all there is, up to `seq`, must still be told."""
         return []
 
     def backlog(self, cursor: Cursor) -> int:
-        return self.offset - cursor.offset + self._held.size
+        return self.entries.offset - cursor.offset + self._held.size
 
     def audience_changed(self) -> None:
-        self.on_audience()
+        self.control.count_clients(self.clients)
 
     def cursor_moved(self) -> None:
-        if self.is_full:
+        if self.control.is_paused:
             self._measure_backlog()
-        if self.floor and self.floor > self.discarded:
-            self._discard(min([self.floor, *(cursor.seq for cursor in self.cursors)]))
+        if self.floor and self.floor > self.entries.discarded:
+            self._discard_trimmed()
+
+    def _discard_trimmed(self) -> None:
+        too_far_back = self.entries.offset_at(self.floor) - self.limits.backlog_bytes
+        for cursor in [each for each in self.cursors if each.is_passive and each.offset < too_far_back]:
+            self.cursors.remove(cursor)
+            cursor.drop()
+        self.entries.discard(min([self.floor, *(cursor.seq for cursor in self.cursors)]))
 
     def _measure_backlog(self) -> None:
-        backlog = max(map(self.backlog, self.cursors)) if self.cursors else 0
+        backlog = max([self.backlog(cursor) for cursor in self.cursors if not cursor.is_passive], default=0)
         if backlog > self.backlog_peak:
             self.backlog_peak = backlog
-        if self.is_full != (backlog > self.limits.backlog_bytes):
-            self.is_full = not self.is_full
-            self.on_pressure(self.is_full)
+        if self.control.is_paused != (is_behind := backlog > self.limits.backlog_bytes):
+            self.control.pause(is_behind)
 
     # Trimming
 
@@ -186,11 +224,12 @@ class RunLog(PackedEntries):
 
     def current(self) -> RunSnapshot | None:
         """The run as it stands, unless it is over or in another worker."""
-        if self.view is None:
+        if (view := self._view) is None:
             return None
         if self._held.size:  # the view has these already
             self._number_held()
-        return RunSnapshot(self.last_seq, encode(self.view()))
+        fields = {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}
+        return RunSnapshot(self.last_seq, encode(fields))
 
     def rebase(self) -> None:
         """Save the view as it stands, for readers who come too late for the events before it."""
@@ -200,12 +239,13 @@ class RunLog(PackedEntries):
         room = self._allowance * 0.75
         self.base = base if len(base.json) <= room else None
         room -= len(base.json) if self.base else 0
-        if self.offset - self.offset_at(self.floor) > room:
-            self.floor = self._seq_at(self.offset - room)
-        self._saved = self.offset - self.size
+        entries = self.entries
+        if entries.offset - entries.offset_at(self.floor) > room:
+            self.floor = entries.seq_at(entries.offset - room)
+        self._saved = entries.offset - self.size
         self.cursor_moved()
 
     def _trim(self) -> None:
         # The first client must find the first event.
-        if self.view and self.opened.is_set():
+        if self._view is not None and self.control.opened.is_set():
             self.rebase()

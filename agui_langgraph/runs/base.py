@@ -4,10 +4,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.frame_limit import within_frame_limit
+from agui_langgraph.protocol.errors import run_error
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.watchdog import Watchdog
+
+# Each reason to stop that is an error: its message, and whether to try again.
+_STOPS = {
+    "idle_timeout": ("The run sent nothing for longer than Limits.idle_time.", True),
+    "total_timeout": ("The run took longer than Limits.total_time.", False),
+    "shutdown": ("The server is shutting down.", True),
+    "store_unavailable": ("The run's events could not be stored.", True),
+}
+
+
+def stop_error(reason: str | None) -> Json | None:
+    """The terminal event of a run that was stopped for this reason. None if it was only cancelled."""
+    if reason not in _STOPS:
+        return None
+    message, retryable = _STOPS[reason]
+    return run_error(reason, message, retryable=retryable)
 
 
 class BaseRun(ABC):
@@ -15,21 +31,17 @@ class BaseRun(ABC):
         # The transcript and state as the client has them.
         self.view = view
         self._log = log
-        self._watchdog = Watchdog(log)
-        log.view, log.on_stop, log.on_audience = self._as_it_stands, self._stop, self._watchdog.check_audience
+        self._watchdog = Watchdog(log.control, log.limits)
 
     def begin(self) -> None:
-        self._log.rebase()
-        for event in (self._log.info.started(), *self._corrections()):
+        self._log.begin(self.view)
+        for event in self._corrections():
             self._log.append(event)
 
     async def finish(self) -> Json:
         """Log the events, and return the terminal one."""
-        try:
+        with self._watchdog:
             return await self._produce()
-        finally:
-            self._watchdog.close()
-            self._log.detach()
 
     @abstractmethod
     def _corrections(self) -> Iterable[Json]:
@@ -37,10 +49,3 @@ class BaseRun(ABC):
 
     @abstractmethod
     async def _produce(self) -> Json: ...
-
-    @abstractmethod
-    def _stop(self) -> None: ...
-
-    def _as_it_stands(self) -> Json:
-        view = self.view
-        return {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}

@@ -17,9 +17,9 @@ class RunCallbacks(BaseCallbackHandler):
     raise_error = True
     ignore_llm = False
 
-    def __init__(self, gate: Gate, marker: ReplyMarks) -> None:
+    def __init__(self, gate: Gate, marks: ReplyMarks) -> None:
         self._gate = gate
-        self._marker = marker
+        self._marks = marks
 
     # LangChain looks a callback up for each event, and awaits it if it is async. An async one costs a sync
     # model a whole event loop, so these are async only while there is something to wait for.
@@ -40,17 +40,18 @@ class RunCallbacks(BaseCallbackHandler):
             self._gate.pass_through()
 
     def on_chain_end(self, outputs: Any, **_: Any) -> None:
-        self._marker.vouch_for_output(outputs)
+        self._marks.vouch_for_output(outputs)
 
     def on_chat_model_start(self, *args: Any, run_id: UUID, **kwargs: Any) -> None:
         # Raising on the loop would leave LangChain's other callbacks unawaited. The first token will do.
         if not (self._gate.is_stopped and self._gate.is_on_loop()):
             self._gate.pass_through()
-        self._marker.model_started(run_id, kwargs.get("metadata") or {}, kwargs.get("options") or {})
+        metadata, options = kwargs.get("metadata") or {}, kwargs.get("options") or {}
+        self._marks.model_started(run_id, metadata, options, kwargs.get("tags") or [])
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
-        self._marker.model_ended(run_id, response)
+        self._marks.model_ended(run_id, response)
 
     def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
         self._gate.pass_through()
-        self._marker.refuse_if_forged(kwargs.get("tool_call_id"))
+        self._marks.refuse_if_forged(kwargs.get("tool_call_id"))

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from asyncio import FIRST_COMPLETED
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ag_ui.core import RunAgentInput
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.schema import StreamEvent
+from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 
 from agui_langgraph.log.run_log import RunLog
@@ -46,28 +48,29 @@ class Execution:
         self._log = log
         self._watchdog = watchdog
         self._marks = marks
-        self._gate = Gate()
-        self._control = RunControl()
-        self._graph: asyncio.Task[None] | None = None
-        self._stopped = asyncio.get_running_loop().create_future()
-        log.on_pressure = self._gate.pause
+        self._gate = Gate(log.control)
+        self._graph_control = RunControl()
+        self._is_cancelled = False
 
     async def run(self, call: Invocation, feed: Callable[[StreamEvent], None]) -> BaseException | None:
         """Give `feed` each of the graph's events. Returns what cut the graph short, if anything did."""
-        if not self._log.stop_reason:
-            await self._log.opened.wait()
-        if self._log.stop_reason:
+        control = self._log.control
+        await control.opened.wait()
+        if control.stop_reason:
             if not call.must_store_input:
                 return asyncio.CancelledError()
             self._gate.open_for_good(stop=True)
-        self._graph = graph = asyncio.create_task(self._consume(call, feed))
-        await asyncio.wait([graph, self._stopped], return_when=asyncio.FIRST_COMPLETED)
+        graph = asyncio.create_task(self._consume(call, feed))
+        await asyncio.wait([graph, control.stopped, control.winding_down], return_when=FIRST_COMPLETED)
+        if not graph.done() and not control.stop_reason:
+            # LangGraph finishes the step that it is in, saves it, and raises GraphDrained.
+            self._graph_control.request_drain()
+            await asyncio.wait([graph, control.stopped], return_when=FIRST_COMPLETED)
         if not graph.done():
-            await asyncio.wait([graph], timeout=self._log.limits.stop_time)
-        if not graph.done():
-            logger.warning("Run %r did not stop within Limits.stop_time.", self._log.info.run_id)
-            self._cancel_graph()
+            await self._stop(graph)
         error = graph.exception() if graph.done() and not graph.cancelled() else asyncio.CancelledError()
+        if isinstance(error, GraphDrained) and control.winding_down.done():
+            control.stop("shutdown")
         # Threads that a failed graph left behind stop too. After a good run, background work goes on.
         self._gate.open_for_good(stop=error is not None)
         return error
@@ -82,7 +85,7 @@ class Execution:
             config,
             version="v2",
             context=call.context,
-            control=self._control,
+            control=self._graph_control,
             **STREAM_OPTIONS,
         )
         async with aclosing(events):
@@ -104,17 +107,24 @@ class Execution:
         config["callbacks"] = tap.Tap(handlers, list(handlers))
         return config
 
-    def stop(self) -> None:
-        self._stopped.set_result(None)
-        self._log.opened.set()
+    async def _stop(self, graph: asyncio.Task[None]) -> None:
         self._gate.open_for_good(stop=True)
-        # Until then the gate ends the graph at its first node, once the input is stored.
+        # Until it has begun, the gate ends the graph at its first node, once the input is stored.
         if self._gate.has_begun:
-            self._cancel_graph()
+            self._cancel(graph)
+        await asyncio.wait([graph], timeout=self._log.limits.stop_time)
+        if not graph.done():
+            logger.warning("Run %r did not stop within Limits.stop_time.", self._log.info.run_id)
+            self._cancel(graph)
+            graph.add_done_callback(lambda _: graph.cancelled() or graph.exception())
 
-    def _cancel_graph(self) -> None:
+    def _cancel(self, graph: asyncio.Task[None]) -> None:
         # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
-        if self._graph and not self._control.drain_requested:
+        if not self._is_cancelled:
+            self._is_cancelled = True
             # Blocking code can see this as `runtime.drain_requested`.
-            self._control.request_drain()
-            self._graph.cancel()
+            self._graph_control.request_drain()
+            graph.cancel(self._gate.cancellation())
+
+    def stop(self) -> None:
+        """TRANSITIONAL"""

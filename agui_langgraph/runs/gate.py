@@ -9,6 +9,10 @@ import threading
 import time
 from typing import Any
 
+from langchain_core.exceptions import ExpectedCancellation
+
+from agui_langgraph.log.control import Control
+
 # How long a model that never awaits may keep the event loop from everything else.
 _SLICE = 0.002
 # Turns of the loop that take a token from the model to the socket.
@@ -16,29 +20,27 @@ _TURNS_TO_SOCKET = 3
 
 
 class Gate:
-    def __init__(self) -> None:
+    """The graph's callbacks pass through it, on the event loop or in other threads."""
+
+    def __init__(self, control: Control) -> None:
         # When the oldest event that the run has not yet taken was sent. The run resets it.
         self.waiting_since = 0.0
         self.is_stopped = False
         # Whether the graph is past taking its input.
         self.has_begun = False
+        self._control = control
         self._loop_thread = threading.get_ident()
-        self._is_paused = False
         self._may_pause = True
-        self._loop_may_go = asyncio.Event()
-        self._threads_may_go = threading.Event()
-        self.pause(False)
-
-    def pause(self, paused: bool) -> None:
-        self._is_paused = paused and self._may_pause
-        for event in (self._loop_may_go, self._threads_may_go):
-            event.clear() if self._is_paused else event.set()
 
     def open_for_good(self, *, stop: bool) -> None:
-        """Pause nothing from now on. With `stop`, all that comes through is cancelled."""
+        """Pause nothing more from now on. With `stop`, all that comes through is cancelled."""
         self._may_pause = False
         self.is_stopped |= stop
-        self.pause(False)
+
+    def cancellation(self) -> ExpectedCancellation | None:
+        """What to cancel with, so that traces show a stop as a cancellation and a time-out as an error."""
+        reason = self._control.stop_reason
+        return ExpectedCancellation(reason) if reason in ("cancelled", "shutdown") else None
 
     def is_on_loop(self) -> bool:
         return threading.get_ident() == self._loop_thread
@@ -46,22 +48,23 @@ class Gate:
     def pass_through(self, *args: Any, **kwargs: Any) -> None:
         """Pauses a thread, and stops anything."""
         # Blocking the loop's own thread would block the reader that must release it.
-        if self._is_paused and not self.is_on_loop():
-            self._threads_may_go.wait()
+        if self._control.is_paused and self._may_pause and not self.is_on_loop():
+            self._control.wait_in_thread()
         # Code that is handling its cancellation may clean up. Code that swallowed it may not go on.
         if self.is_stopped and not isinstance(sys.exception(), asyncio.CancelledError):
             # Not an Exception, so that retries and fallbacks let it by.
-            raise asyncio.CancelledError
+            raise asyncio.CancelledError(self.cancellation())
         self.has_begun = True
         if not self.waiting_since:
             self.waiting_since = time.monotonic()
         elif self._may_pause and not self.is_on_loop() and self.waiting_since < time.monotonic() - _SLICE:
-            # The loop cannot pause what it has not seen. Only a nap, since it may be waiting for this thread.
+            # The event loop is behind, and cannot pause a thread for events that it has not seen yet.
+            # Sleep briefly rather than wait for it: the loop may itself be waiting for this thread.
             time.sleep(_SLICE)
 
     def must_give_way(self) -> bool:
         """Whether code on the event loop is paused, or has had the loop for too long."""
-        is_due = self._is_paused or 0 < self.waiting_since < time.monotonic() - _SLICE
+        is_due = self._control.is_paused or 0 < self.waiting_since < time.monotonic() - _SLICE
         return is_due and self.has_begun and not self.is_stopped and self.is_on_loop()
 
     async def give_way(self, *args: Any, **kwargs: Any) -> None:
@@ -69,4 +72,4 @@ class Gate:
         if self.is_on_loop():
             for _ in range(_TURNS_TO_SOCKET):
                 await asyncio.sleep(0)
-            await self._loop_may_go.wait()
+            await self._control.wait_on_loop()

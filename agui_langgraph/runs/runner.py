@@ -1,79 +1,64 @@
-"""Admits runs: one at a time on a thread, and no more than the limit in all."""
+"""Admits runs: one at a time on a thread, and no more than the limits in all."""
 
 import asyncio
 import hashlib
+import math
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import Any
+from uuid import uuid4
 
 import anyio
 from ag_ui.core import RunAgentInput
 
 from agui_langgraph.log.entries import RunInfo
+from agui_langgraph.log.feeds import Feed
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.protocol.errors import RequestError, run_error
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.protocol.transcript import open_calls
-from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
-from agui_langgraph.runs.run import Run
+from agui_langgraph.runs.source import GraphSource, RunSource, ThreadHooks
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads.plan import plan_turn
 from agui_langgraph.threads.reading import read_history
 from agui_langgraph.threads.thread import Thread
 
 # A new message can overtake the disconnect or the cancel request that was sent just before it.
 _STOP_IN_FLIGHT = 0.3
-_CLAIM_INTERVAL = 0.02
+_POLL_INTERVAL = 0.02
 
 
 class Runner:
     def __init__(
         self,
-        served: ServedGraph,
+        source: RunSource | ServedGraph,
         *,
         store: Store | None = None,
         on_run_end: Callable[[RunMetrics], object] | None = None,
+        hooks: ThreadHooks | None = None,
     ) -> None:
-        self.served = served
-        self.limits = served.settings.limits
+        self._source = GraphSource(source) if isinstance(source, ServedGraph) else source
+        self.name, self.settings, self.limits = source.name, source.settings, source.settings.limits
         self.store: Store = store or MemoryStore()
-        self.store.limits = self.limits
+        self.store.open(self.limits)
+        self._hooks = hooks or ThreadHooks()
         self._reports = Reports(on_run_end, self.limits) if on_run_end else None
-        # A run has no task while its turn is being planned.
-        self._runs: dict[RunLog, asyncio.Task[None] | None] = {}
-        self._shutting_down = False
+        # Those that wait in line or are being planned, too.
+        self._runs: dict[RunLog, Lifecycle] = {}
+        self._runs_by_caller: Counter[str | None] = Counter()
+        self._drain: asyncio.Task[None] | None = None
 
-    async def start(self, request: RunAgentInput, caller: Caller, *, resumable: bool = False) -> RunLog:
-        """The log of a new run, or of the one that the same request began. The graph waits for a reader."""
-        self.check_ids(threadId=request.thread_id, runId=request.run_id)
-        self.check_ids(**{f"messages.{n}.id": message.id for n, message in enumerate(request.messages)})
-        fingerprint = hashlib.sha256(encode(request.model_dump())).hexdigest()
-        key, version = caller.thread_key(request.thread_id), request.protocol_version
-        info = RunInfo(key, request.thread_id, request.run_id, fingerprint, version, resumable)
-        log = RunLog(info, self.limits)
-        meter = Meter(log, caller.id) if self._reports else None
-        if (claimed := await self._claim(log)) is not log:
-            return claimed
-        try:
-            self._admit(log)
-            run = await self.prepare(request, caller, log)
-            run.begin()
-        except BaseException as error:
-            await self._withdraw(log, error)
-            raise
-        if meter:
-            meter.know_calls(open_calls(run.view.messages()))
-        self._runs[log] = asyncio.create_task(self._complete(run, log, meter))
-        return log
+    # TRANSITIONAL
+    @property
+    def served(self) -> ServedGraph:
+        return self._source.served  # type: ignore[attr-defined, no-any-return]
 
-    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
-        """The run for a request that has its thread. Raises `RequestError`."""
-        return Run(await plan_turn(Thread(self.served, caller, request.thread_id), request), caller, log)
-
-    async def read_thread(self, caller: Caller, thread_id: str) -> Json:
+    async def read_thread(self, caller: Caller, thread_id: str, **page: Any) -> Json:
         self.check_ids(threadId=thread_id)
         thread = Thread(self.served, caller, thread_id)
         log = await self.store.active(thread.key)
@@ -81,7 +66,83 @@ class Runner:
         if log and log.base:
             view = log.base.view()
             return {**found, "messages": view["messages"], "state": view["state"], "interrupts": []}
-        return found | await read_history(thread)
+        return found | await read_history(thread, **{key: value for key, value in page.items() if value})
+
+    async def start(
+        self,
+        request: RunAgentInput,
+        caller: Caller,
+        *,
+        resumable: bool = False,
+        unattended: bool = False,
+        fingerprint: str | None = None,
+    ) -> RunLog:
+        """The log of a new run, or of the one that the same request began.
+
+        The graph waits for a first reader and stops when the last has left, unless the run is `unattended`.
+        If the run has to wait for its thread, its log has not begun, and any refusal will be its last event.
+        """
+        self.check_ids(threadId=request.thread_id, runId=request.run_id)
+        self.check_ids(**{f"messages.{n}.id": message.id for n, message in enumerate(request.messages)})
+        fingerprint = fingerprint or hashlib.sha256(encode(request.model_dump())).hexdigest()
+        key, version = caller.thread_key(request.thread_id), request.protocol_version
+        info = RunInfo(key, request.thread_id, request.run_id, fingerprint, version, resumable)
+        log = RunLog(info, self.limits)
+        meter = Meter(log, caller.id) if self._reports else None
+        may_wait = self.settings.on_busy != "reject" and not _continues_a_run(request)
+        if (claimed := await self._claim(log, self.limits.queued_runs if may_wait else 0)) is not log:
+            return claimed
+        lifecycle = Lifecycle(request, caller, log, self._source, self._hooks, self.store)
+        try:
+            self._admit(lifecycle)
+            if log.control.has_thread.done():
+                await lifecycle.begin()
+            elif self.settings.on_busy == "replace":
+                await self.store.cancel_ahead(log)
+        except BaseException as error:
+            self._forget(log)
+            await lifecycle.withdraw(error)
+            raise
+        if unattended:
+            log.control.opened.set()
+        else:
+            log.control.require_clients(self.limits.grace_period if resumable else 0)
+        lifecycle.task = asyncio.create_task(self._complete(lifecycle, meter))
+        return log
+
+    async def follow(self, caller: Caller, thread_id: str) -> Feed:
+        """The thread's runs from now on. The caller must end the feed."""
+        self.check_ids(threadId=thread_id)
+        feed = await self.store.follow(caller.thread_key(thread_id))
+        try:
+            # Only now, so that a deletion or a drain either shows here or ends the feed.
+            await self._hooks.before_follow(caller, thread_id)
+            self._refuse_if_draining()
+        except BaseException:
+            feed.end()
+            raise
+        return feed
+
+    async def delete_thread(
+        self, caller: Caller, thread_id: str, delete: Callable[[], Awaitable[object]]
+    ) -> None:
+        """Stop the thread's runs anywhere, await `delete()` while none can start, then remove the logs."""
+        self.check_ids(threadId=thread_id)
+        hold = RunLog(RunInfo(caller.thread_key(thread_id), thread_id, "", uuid4().hex), self.limits)
+        await self.store.claim(hold, most_waiting=math.inf)
+        try:
+            if not hold.control.has_thread.done():
+                await self.store.cancel_ahead(hold)
+                # Long enough for a dead worker's lease to run out, too.
+                await asyncio.wait([hold.control.has_thread], timeout=stopping_time(self.limits) + 10)
+            if not hold.control.has_thread.done():
+                raise RequestError(409, "thread_busy", "The thread's run has not stopped yet. Try again.")
+            await delete()
+            await self.store.purge(hold.info.thread_key)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self.store.release(hold, keep=False)
+            hold.end(run_error("thread_deleted", "The thread was deleted.", retryable=False))
 
     def check_ids(self, **ids: str) -> None:
         for field, value in ids.items():
@@ -91,66 +152,117 @@ class Runner:
 
     async def stopped(self, log: RunLog) -> None:
         """Wait for a run that was asked to stop. Cancelling the wait does not reach the run."""
-        if log.stop_reason and (task := self._runs.get(log)):
+        if log.control.stop_reason and log in self._runs:
             with anyio.CancelScope(shield=True):
-                await asyncio.wait([task], timeout=2 * self.limits.stop_time)
+                await asyncio.wait([log.control.closed], timeout=stopping_time(self.limits))
 
-    def shut_down(self) -> None:
-        self._shutting_down = True
-        self._stop_all()
-        self.store.shut_down()
+    # Shutting down
+
+    @property
+    def is_draining(self) -> bool:
+        return self._drain is not None
+
+    def drain(self, time_limit: float = math.inf) -> asyncio.Task[None]:
+        """Refuse new runs until `resume`. The task ends when the others have, within about `time_limit`."""
+        if self._drain is None:
+            self._drain = asyncio.create_task(self._let_runs_end(time_limit))
+            self.store.end_feeds()
+        return self._drain
+
+    def stop_all(self) -> None:
+        for log in self._runs:
+            log.control.stop("shutdown")
+
+    def resume(self) -> None:
+        """The server has gone, and the process lives on."""
+        if self._drain:
+            self._drain.cancel()
+        self._drain = None
+        self.store.relay(True)
 
     async def aclose(self) -> None:
-        self._stop_all()
-        await asyncio.gather(*(self.stopped(log) for log in self._runs))
+        if self._drain:
+            await asyncio.wait([self._drain])
+        self.stop_all()
+        await self._until_idle(stopping_time(self.limits))
         await self.store.aclose()
         if self._reports:
             await self._reports.drain()
 
-    def _stop_all(self) -> None:
-        for log in list(self._runs):
-            log.stop("shutdown")
+    async def _let_runs_end(self, time_limit: float) -> None:
+        await self._until_idle(min(self.limits.drain_time, time_limit / 2))
+        for log in self._runs:
+            log.control.wind_down()
+        await self._until_idle(min(self.limits.stop_time, time_limit / 4))
+        self.stop_all()
+        await self._until_idle(stopping_time(self.limits))
+        self.store.relay(False)
 
-    async def _claim(self, log: RunLog) -> RunLog:
+    async def _until_idle(self, seconds: float) -> None:
+        if ends := [lifecycle.log.control.closed for lifecycle in self._runs.values()]:
+            await asyncio.wait(ends, timeout=seconds)
+
+    # One run
+
+    async def _claim(self, log: RunLog, most_waiting: int) -> RunLog:
         began = time.monotonic()
         while True:
             try:
-                return await self.store.claim(log)
+                return await self.store.claim(log, most_waiting=most_waiting)
             except ThreadBusyError as busy:
-                if time.monotonic() - began > _STOP_IN_FLIGHT + busy.stopping * 2 * self.limits.stop_time:
-                    message = "The thread has a run in progress. Wait for it, or cancel it."
+                if time.monotonic() - began > _STOP_IN_FLIGHT + busy.stopping * stopping_time(self.limits):
+                    message = (
+                        "The thread has as many messages waiting as Limits.queued_runs allows."
+                        if most_waiting
+                        else "The thread has a run in progress. Wait for it, or cancel it."
+                    )
                     raise RequestError(409, "thread_busy", message) from None
-            await asyncio.sleep(_CLAIM_INTERVAL)
+            await asyncio.sleep(_POLL_INTERVAL)
 
-    def _admit(self, log: RunLog) -> None:
-        if self._shutting_down:
-            raise RequestError(503, "shutdown", "The server is shutting down.")
+    def _admit(self, lifecycle: Lifecycle) -> None:
+        self._refuse_if_draining()
+        caller_id = lifecycle.caller.id
+        if caller_id and self._runs_by_caller[caller_id] >= self.limits.runs_per_caller:
+            raise RequestError(
+                429, "too_many_runs", "You have as many runs as Limits.runs_per_caller allows."
+            )
         if len(self._runs) >= self.limits.concurrent_runs:
             raise RequestError(
                 503, "too_many_runs", "The server has as many runs as Limits.concurrent_runs allows."
             )
-        self._runs[log] = None
+        self._runs[lifecycle.log] = lifecycle
+        self._runs_by_caller[caller_id] += 1
 
-    async def _withdraw(self, log: RunLog, error: BaseException) -> None:
-        self._runs.pop(log, None)
-        log.detach()
-        if not isinstance(error, RequestError):
-            error = RequestError(503, "not_started", "The run did not start.")
-        try:
-            with anyio.CancelScope(shield=True):
-                await self.store.release(log, keep=False)
-        finally:
-            # A repeat of the request may be reading already.
-            log.append(run_error(error.code, str(error), retryable=error.retryable))
+    def _forget(self, log: RunLog) -> None:
+        if lifecycle := self._runs.pop(log, None):
+            self._runs_by_caller[lifecycle.caller.id] -= 1
+            if not self._runs_by_caller[lifecycle.caller.id]:
+                del self._runs_by_caller[lifecycle.caller.id]
 
-    async def _complete(self, run: BaseRun, log: RunLog, meter: Meter | None) -> None:
-        terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
+    def _refuse_if_draining(self) -> None:
+        if self.is_draining:
+            raise RequestError(503, "shutdown", "The server is shutting down.")
+
+    async def _complete(self, lifecycle: Lifecycle, meter: Meter | None) -> None:
+        log, terminal = lifecycle.log, None
         try:
-            terminal = await run.finish()
+            if lifecycle.run is None:
+                terminal = await lifecycle.wait_and_begin()
+            if lifecycle.run and not terminal:
+                if meter:
+                    meter.know_calls(open_calls(lifecycle.run.view.messages()))
+                terminal = await lifecycle.finish()
         finally:
+            terminal = terminal or run_error("run_lost", "The run ended without a result.", retryable=True)
             # Freed first, so that a client that answers the terminal event at once never meets a busy thread.
             await self.store.release(log, keep=True)
-            del self._runs[log]
-            log.append(terminal)
+            self._forget(log)
+            log.end(terminal)
             if self._reports and meter:
                 self._reports.send(meter.finish(terminal))
+
+
+def _continues_a_run(request: RunAgentInput) -> bool:
+    """Whether it is an answer or a retry. Sent twice, those must not wait for or replace what they began."""
+    props = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+    return bool(request.resume or props.get("command") or props.get("intent") == "retry")

@@ -11,6 +11,7 @@ from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.reader import ReaderDroppedError
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
 from tests.support import assert_legal, eventually, of_type, open_stream, post, run_input
@@ -157,13 +158,16 @@ async def test_a_window_joins_a_steady_stream(worker):
 
 async def test_active_logs_shrink_to_share_the_total():
     store = MemoryStore()
-    limits = store.limits = Limits(total_log_bytes=200_000)
+    limits = Limits(total_log_bytes=200_000)
+    store.open(limits)
     logs = [RunLog(RunInfo(f"thread {number}", "t", "r"), limits) for number in range(20)]
     for log in logs:
         await store.claim(log)
-        log.view = dict
+        log.begin(Transcript())
         log.read().close()
         for _ in range(200):
             log.append({"type": "CUSTOM", "name": "filler", "value": "x" * 500})
-        held = sum(len(entry.json) for each in logs for entry in each.entries_after(each.discarded, math.inf))
+        held = sum(
+            len(entry.json) for each in logs for entry in each.entries_after(each.entries.discarded, math.inf)
+        )
         assert 20_000 < held <= 100_000

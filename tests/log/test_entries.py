@@ -17,15 +17,15 @@ def test_any_tail_reads_back_as_it_was_written(steps, about_bytes):
     packed, written, discarded = PackedEntries(), [], 0
     for step in steps:
         if isinstance(step, bytes):
-            packed._pack(f"TYPE_{len(written)}", step)
+            packed.add(f"TYPE_{len(written)}", step)
             written.append(step)
         else:
             discarded = min(discarded + step, len(written))
-            packed._discard(discarded)
+            packed.discard(discarded)
         ends = list(accumulate(map(len, written)))
         entries = [(n + 1, f"TYPE_{n}", json, ends[n]) for n, json in enumerate(written)]
         assert packed.discarded == discarded
         for after in range(discarded, len(written) + 1):
             wanted = [entry for entry in entries[after:] if entry[3] < ends[after] + about_bytes]
-            assert packed._unpack(after, about_bytes) == wanted
+            assert packed.after(after, about_bytes) == wanted
             assert packed.offset_at(after) == [0, *ends][after]

@@ -174,7 +174,9 @@ async def test_every_key_expires_and_none_holds_an_id(redis_workers, redis, mode
         model.say("one")
         await remote.until("one")
         keys = await eventually(lambda: redis.client.keys("*:inbox:*") and redis.client.keys())
-        assert {key.split(b":")[1] for key in keys} == set(b"thread request run state log inbox".split())
+        assert {key.split(b":")[1] for key in keys} == set(
+            b"thread request run state log inbox index notices".split()
+        )
         assert all(redis.client.pttl(key) > 0 and b"my " not in key for key in keys)
         model.end()
         await remote.finish()

@@ -24,8 +24,10 @@ def through_snapshot(request, events, seq):
     view = Transcript(deepcopy(request["messages"]))
     for event in deepcopy(events[:seq]):
         view.apply(event)
-    log.view = lambda: {"messages": view.messages(), "state": view.state, "begun": view.begun()}
-    log.floor = log.last_seq = seq
+    log.begin(view)
+    log.entries.skip_to(seq)
+    log.rebase()
+    log.floor = seq
     snapshot = [{**event, "timestamp": 1} for event in where_to_start(log, 0).snapshot]
     return snapshot + events[seq:], view.messages()
 

@@ -5,16 +5,12 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from uuid import uuid4
 
-from redis.asyncio import ConnectionPool, Redis
-from redis.asyncio.connection import parse_url
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import RedisError
+from redis.exceptions import ClusterCrossSlotError, RedisError
 
 from agui_langgraph.log.redis.outbox import Job, Outbox, Query
 from agui_langgraph.log.redis.records import Keys, Message, milliseconds
-from agui_langgraph.log.redis.scripts import POST, Command
+from agui_langgraph.log.redis.scripts import POST, Command, ScriptCall
+from agui_langgraph.log.redis.server import Connection, Server
 from agui_langgraph.protocol.errors import RequestError, logger
 
 # Writes gather for this long after each round.
@@ -23,20 +19,36 @@ _RETRY_INTERVAL = 0.2
 
 
 class Link:
-    def __init__(self, url: str, keys: Keys, lease: float) -> None:
-        self.keys = keys
+    def __init__(self, settings: dict[str, Any], prefix: str, lease: float) -> None:
+        self.keys = Keys(prefix)
+        # Set once `keys` is final.
+        self.prepared = asyncio.Event()
         self.lease = lease
         # How often leases are renewed and checked.
         self.tick = lease / 10
         self.timeout = lease / 5
         self.worker_id = uuid4().hex
-        self.listener = self._connect(url)
+        self._prefix = prefix
+        self._server = Server(settings, self.timeout)
+        self.listener = Connection(self._server)
         # Apart, so that neither waits for the other's large rounds.
-        self._questions = Outbox(self._connect(url))
-        self._writes = Outbox(self._connect(url))
+        self._questions = Outbox(Connection(self._server))
+        self._writes = Outbox(Connection(self._server))
         self._is_failing = False
 
-    async def ask(self, *command: bytes | str | int) -> Any:
+    async def prepare(self) -> None:
+        """A cluster lets a script use only the keys of one slot. There, a hash tag puts ours in one."""
+        if self.prepared.is_set():
+            return
+        try:
+            await self.ask(("EXISTS", *(f"{self._prefix}:{number}" for number in range(4))))
+        except RequestError as error:
+            if not isinstance(error.__cause__, ClusterCrossSlotError):
+                raise
+            self.keys = Keys(f"{{{self._prefix or 'agui'}}}")
+        self.prepared.set()
+
+    async def ask(self, command: Command) -> Any:
         """For a request, which is refused if Redis does not answer."""
         question = Query(command)
         self._questions.schedule(question)
@@ -50,7 +62,7 @@ class Link:
 
     def post(self, worker_id: str, message: Message) -> Command:
         keys = [self.keys.inbox(worker_id), self.keys.state(message.log_id)]
-        return POST.call(keys, message.model_dump_json(), milliseconds(self.lease))
+        return ScriptCall(POST, keys, [message.model_dump_json(), milliseconds(self.lease)])
 
     async def send_questions(self) -> None:
         await self._questions.send_round()
@@ -69,24 +81,12 @@ class Link:
             try:
                 await step()
             except Exception as error:
+                self._server.has_moved(error)
                 if not self._is_failing:
                     logger.warning("Redis failed: %s", error, exc_info=not isinstance(error, RedisError))
                 self._is_failing = True
                 await asyncio.sleep(_RETRY_INTERVAL)
 
     async def aclose(self) -> None:
-        for client in (self.listener, self._questions.client, self._writes.client):
-            await client.aclose()
-
-    def _connect(self, url: str) -> Redis:
-        settings: dict[str, Any] = {
-            **parse_url(url),
-            "socket_timeout": self.timeout,
-            "socket_connect_timeout": self.timeout,
-            # Once, for a connection that was closed while idle.
-            "retry": Retry(NoBackoff(), 1, (RedisConnectionError,)),
-            # Whatever the URL says, as these shape the replies.
-            "protocol": 2,
-            "decode_responses": False,
-        }
-        return Redis.from_pool(ConnectionPool(**settings))
+        for connection in (self.listener, self._questions.connection, self._writes.connection):
+            await connection.aclose()

@@ -11,7 +11,7 @@ from agui_langgraph.log.reader import Cursor
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.outbox import Job
 from agui_langgraph.log.redis.records import Audience, Header, Message, Phase, milliseconds, pack
-from agui_langgraph.log.redis.scripts import CLAIM, WRITE, Command
+from agui_langgraph.log.redis.scripts import CLAIM, WRITE, Argument, Command, ScriptCall
 from agui_langgraph.log.run_log import RunLog
 
 # The part of a lease after which a run is stopped, so that it ends before another can have its thread.
@@ -19,7 +19,7 @@ _SAFE_SHARE = 0.8
 
 
 class RemoteClients(Cursor):
-    """The clients that follow a run through one replica."""
+    """The clients that read a run through one replica."""
 
     attachments = 0
     heard_at = 0.0
@@ -42,8 +42,18 @@ class Mirror(Cursor, Job):
             keys.state(log_id),
             keys.log(log_id),
         ]
+        self._thread_keys = [
+            keys.queue(info.thread_key),
+            keys.index(info.thread_key),
+            keys.deleted(info.thread_key),
+            keys.notices(),
+        ]
         self._retention = log.limits.retention
-        self._is_released = self._is_withdrawn = False
+        self._is_started = self._is_released = self._is_withdrawn = self._is_announced = False
+        # Its place in the thread's line, if it had to wait.
+        self._ticket = b""
+        # Whether the next write must also see to the line, the index and the notices.
+        self._is_upkeep_due = True
         self._renewed_at = time.monotonic()
         # The last event and the base that Redis has.
         self._top = 0
@@ -52,9 +62,21 @@ class Mirror(Cursor, Job):
         self._sent = (0.0, "", False)
         self._remote: dict[str, RemoteClients] = {}
 
-    def claim(self) -> Command:
+    def claim(self, most_waiting: float) -> Command:
         thread, request, _, state, _ = self._keys
-        return CLAIM.call([thread, request, state], self._stored_header, milliseconds(self._link.lease))
+        lease, fingerprint = milliseconds(self._link.lease), self.log.info.fingerprint
+        arguments: list[Argument] = [self._stored_header, fingerprint, lease, int(min(most_waiting, 1e9))]
+        return ScriptCall(CLAIM, [thread, request, state, self._thread_keys[0]], arguments)
+
+    def start(self, ticket: bytes) -> None:
+        """The claim has worked. Until now, nothing was written."""
+        self._is_started, self._ticket = True, ticket
+        self.log.control.stopped.add_done_callback(lambda _: self.wake())
+        self.wake() if ticket else self.log.control.give_thread()
+
+    def announce(self) -> None:
+        self._is_announced = self._is_upkeep_due = True
+        self.wake()
 
     def release(self, *, keep: bool) -> None:
         """Without `keep`, the run can no longer be found."""
@@ -64,35 +86,44 @@ class Mirror(Cursor, Job):
 
     def withdraw(self) -> None:
         """Take back a claim that began no run."""
-        self._is_withdrawn = True
+        self._is_started = self._is_withdrawn = True
         self.release(keep=False)
 
     def wake(self) -> None:
-        self._link.schedule(self)
+        if self._is_started:
+            self._link.schedule(self)
 
     def command(self) -> Command:
-        log, link = self.log, self._link
-        after = max(self._top, log.discarded)
+        log, link, phase = self.log, self._link, self._phase()
+        after = max(self._top, log.entries.discarded)
         events = pack(log.entries_after(after, math.inf))
-        phase = Phase.RELEASED if self._is_released else Phase.STOPPING if log.stop_reason else Phase.RUNNING
         # A finished log stays a moment longer than it can be found, for those who are reading it.
         kept = self._retention + (link.timeout if log.finished else link.lease)
         findable = self._retention + (0 if log.finished else link.lease)
-        is_findable = log.last_seq and (self._retention or not self._is_released)
+        is_findable = log.has_begun and (self._retention or not self._is_released)
         trim = min([log.floor, *(remote.seq for remote in self._remote.values() if remote.clients)])
-        arguments: list[bytes | str | int] = [
+        keys = self._keys
+        arguments: list[Argument] = [
             *(self._stored_header, phase, milliseconds(kept if log.finished else link.lease)),
             *(milliseconds(findable) if is_findable else 0, milliseconds(kept)),
             *(self._top, after, log.last_seq, events, trim),
         ]
         base_at = f"{log.floor} {log.base.seq if log.base else 0}" if log.base or log.floor else ""
+        if self._is_upkeep_due or phase != Phase.RUNNING or not self._top or base_at != self._base_at:
+            self._is_upkeep_due = False
+            keys = keys + self._thread_keys
+            index_life = milliseconds(log.limits.retention + link.lease)
+            arguments += [milliseconds(link.lease), index_life, self._ticket, int(self._is_announced)]
         if base_at != self._base_at:
             arguments += [base_at, log.base.json if log.base else b""]
         self._sent = (time.monotonic(), base_at, self._is_released)
-        return WRITE.call(self._keys, *arguments)
+        return ScriptCall(WRITE, keys, arguments)
 
     def answered(self, reply: Any) -> None:
-        verdict, top = reply
+        verdict, top, has_thread = reply
+        if verdict == b"deleted":
+            self.close()
+            return
         if verdict == b"displaced":
             self._abandon()
             return
@@ -102,19 +133,24 @@ class Mirror(Cursor, Job):
         self.advance(top)
         if freed:
             self.freed.set()
+        elif has_thread and not self._is_released:
+            self.log.control.give_thread()
         if verdict != b"written":
             self.wake()
-        elif (self._is_withdrawn and freed) or (self.log.finished and top == self.log.last_seq):
+        elif freed and top == self.log.last_seq and (self.log.finished or self._is_withdrawn):
             self.close()
 
     def receive(self, message: Message) -> None:
         if message.cancel:
-            self.log.stop("cancelled")
+            self.log.control.stop("cancelled")
         if message.audience:
             self._note(message.audience)
 
     def tick(self) -> None:
+        if not self._is_started:
+            return
         now, lease = time.monotonic(), self._link.lease
+        self._is_upkeep_due = True
         if now - self._renewed_at > _SAFE_SHARE * lease:
             self._abandon()
         # Until then, Redis may come back in time to be told how the run ended.
@@ -134,8 +170,15 @@ class Mirror(Cursor, Job):
         self.done.set()
         self._on_done(self)
 
+    def _phase(self) -> Phase:
+        if self._is_released:
+            return Phase.RELEASED
+        if not self.log.control.has_thread.done():
+            return Phase.QUEUED
+        return Phase.STOPPING if self.log.control.stop_reason else Phase.RUNNING
+
     def _abandon(self) -> None:
-        self.log.stop("store_unavailable")
+        self.log.control.stop("store_unavailable")
         self.release(keep=True)
         self.freed.set()
 
@@ -148,7 +191,7 @@ class Mirror(Cursor, Job):
         if before:
             before.close()
         if audience.clients:
-            log.opened.set()
+            log.control.opened.set()
             log.audience_changed()
         else:
             remote.close()

@@ -1,12 +1,13 @@
-"""Commands sent in rounds: one round trip carries all that has gathered, however busy the worker is."""
+"""Commands sent in rounds: one pipeline carries all that has gathered, however busy the worker is."""
 
 import asyncio
 from typing import Any
 
-from redis.asyncio import Redis
-from redis.exceptions import RedisError
+from redis.commands.core import AsyncScript
+from redis.exceptions import ClusterCrossSlotError, RedisError
 
-from agui_langgraph.log.redis.scripts import SOURCES, Command
+from agui_langgraph.log.redis.scripts import Command, ScriptCall
+from agui_langgraph.log.redis.server import Connection
 
 # After an outage, a round with every backlog in it would time out.
 _ROUND_BYTES = 4 * 1024 * 1024
@@ -45,12 +46,13 @@ class Query(Fixed):
 
     def failed(self, error: BaseException) -> None:
         if not self.answer.done():
-            self.answer.set_exception(RedisError(error))
+            self.answer.set_exception(error if isinstance(error, RedisError) else RedisError(error))
 
 
 class Outbox:
-    def __init__(self, client: Redis) -> None:
-        self.client = client
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._scripts: dict[str, AsyncScript] = {}
         self._jobs: dict[Job, None] = {}
         self._has_jobs = asyncio.Event()
 
@@ -61,30 +63,45 @@ class Outbox:
     async def send_round(self) -> None:
         await self._has_jobs.wait()
         commands = self._take()
-        pipeline = self.client.pipeline(transaction=False)
-        # Every time, as Redis forgets its scripts when it restarts.
-        scripts = {SOURCES[command[1]] for command in commands.values() if command[0] == "EVALSHA"}
-        for command in (*(("SCRIPT", "LOAD", source) for source in scripts), *commands.values()):
-            pipeline.execute_command(*command)
         try:
-            replies = await pipeline.execute(raise_on_error=False)
+            replies = await self._send(list(commands.values()))
+            if any(map(self.connection.server.has_moved, _errors(replies))):
+                replies = await self._send(list(commands.values()))
         except BaseException as error:
             for job in commands:
                 job.failed(error)
             raise
-        for job, reply in zip(commands, replies[len(scripts) :], strict=True):
+        for job, reply in zip(commands, replies, strict=True):
             job.failed(reply) if isinstance(reply, RedisError) else job.answered(reply)
-        if refusal := next((reply for reply in replies if isinstance(reply, RedisError)), None):
-            raise refusal
+        for refusal in _errors(replies):
+            if not isinstance(refusal, ClusterCrossSlotError):  # which is how `Link.prepare` knows a cluster
+                raise refusal
+
+    async def _send(self, commands: list[Command]) -> list[Any]:
+        client = await self.connection.client()
+        pipeline = client.pipeline(transaction=False)
+        for command in commands:
+            if isinstance(command, ScriptCall):
+                if command.source not in self._scripts:
+                    self._scripts[command.source] = client.register_script(command.source)
+                await self._scripts[command.source](command.keys, command.arguments, pipeline)
+            else:
+                pipeline.execute_command(*command)
+        return await pipeline.execute(raise_on_error=False)
 
     def _take(self) -> dict[Job, Command]:
         commands, size = {}, 0
         for job in list(self._jobs):
-            commands[job] = job.command()
+            command = commands[job] = job.command()
             del self._jobs[job]
-            size += sum(len(part) for part in commands[job] if isinstance(part, bytes))
+            if isinstance(command, ScriptCall):
+                size += sum(len(part) for part in command.arguments if isinstance(part, bytes))
             if size > _ROUND_BYTES:
                 break
         if not self._jobs:
             self._has_jobs.clear()
         return commands
+
+
+def _errors(replies: list[Any]) -> list[RedisError]:
+    return [reply for reply in replies if isinstance(reply, RedisError)]

@@ -6,6 +6,12 @@ run:HASH       the header of the latest run with an id
 state:LOG      a run's phase, and the last event that is written. Gone when its worker is
 log:LOG        a stream of batches of events, each under its last number, and the latest base
 inbox:WORKER   a stream of requests to the worker that owns a run
+queue:HASH     the runs that wait for a thread: by request key, "TICKET EXPIRY HEADER"
+index:HASH     the keys of a thread's runs, scored by their expiry, so that they can be deleted
+deleted:HASH   says that a thread was deleted, for as long as any copy of its logs could last
+notices        a stream that every worker reads: a run has started, a thread is freed or deleted
+
+The last four came after the first release, whose workers ignore them. The version is the same.
 """
 
 import hashlib
@@ -27,6 +33,7 @@ Record = tuple[bytes, dict[bytes, bytes]]
 
 
 class Phase(StrEnum):
+    QUEUED = "queued"
     RUNNING = "running"
     STOPPING = "stopping"
     # The thread is free. The last events may still be on their way.
@@ -92,6 +99,18 @@ class Keys:
 
     def inbox(self, worker_id: str) -> str:
         return f"{self.prefix}:inbox:{worker_id}"
+
+    def queue(self, thread_key: str) -> str:
+        return self._hashed("queue", thread_key)
+
+    def index(self, thread_key: str) -> str:
+        return self._hashed("index", thread_key)
+
+    def deleted(self, thread_key: str) -> str:
+        return self._hashed("deleted", thread_key)
+
+    def notices(self) -> str:
+        return f"{self.prefix}:notices"
 
     def _hashed(self, kind: str, *ids: str) -> str:
         return f"{self.prefix}:{kind}:{hashlib.sha256(encode(ids)).hexdigest()}"

@@ -1,4 +1,4 @@
-"""The follower's side: a local copy of another worker's log, shared by this worker's readers."""
+"""The other workers' side: a local copy of another worker's log, shared by this worker's readers."""
 
 import asyncio
 import time
@@ -8,7 +8,6 @@ from uuid import uuid4
 
 from agui_langgraph.log.catch_up import past_the_end
 from agui_langgraph.log.entries import Entry, RunSnapshot, stamped
-from agui_langgraph.log.reader import Reader
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.outbox import Job
 from agui_langgraph.log.redis.records import Audience, Header, Message, Record, position, unpack
@@ -44,7 +43,7 @@ class Replica(RunLog, Job):
     async def load(self) -> None:
         async with self._loading:
             if not self.finished:
-                records = await self._link.ask("XRANGE", self.key, b"(" + self.place, "+")
+                records = await self._link.ask(("XRANGE", self.key, b"(" + self.place, "+"))
                 self._heard_at = time.monotonic()
                 self.take(records)
 
@@ -73,7 +72,7 @@ class Replica(RunLog, Job):
     def lose(self, code: str, message: str) -> None:
         if not self.finished:
             self.loss, self.finished = run_error(code, message, retryable=True), True
-            self._wake()
+            self.wake_cursors()
             self._on_change(self)
 
     def tick(self) -> None:
@@ -102,13 +101,13 @@ class Replica(RunLog, Job):
 
     def cursor_moved(self) -> None:
         super().cursor_moved()
-        progress = self.offset_at(self._slowest()) - self._reported_offset
+        progress = self.entries.offset_at(self._slowest()) - self._reported_offset
         if progress > self.limits.backlog_bytes // 4 and not self.finished and self.cursors:
             self._link.schedule(self)
 
     def command(self) -> Command:
         seq = self._slowest()
-        self._reported_offset = self.offset_at(seq)
+        self._reported_offset = self.entries.offset_at(seq)
         audience = Audience(replica_id=self._id, clients=self.clients, attachments=self.attachments, seq=seq)
         return self._link.post(self.header.owner, Message(log_id=self.header.log_id, audience=audience))
 
@@ -120,14 +119,14 @@ class Replica(RunLog, Job):
             self.lose("run_lost", "The worker that had the run is gone.")
 
     def _slowest(self) -> int:
-        return min((cursor.seq for cursor in self.cursors), default=self.last_seq)
+        return min((cursor.seq for cursor in self.cursors if not cursor.is_passive), default=self.last_seq)
 
     def _skip_to(self, seq: int) -> None:
         """Past events that were trimmed unread. Those who need them must come back for a snapshot."""
         if seq <= self.last_seq:
             return
         for cursor in list(self.cursors):
-            if isinstance(cursor, Reader) and cursor.seq < seq:
+            if cursor.seq < seq:
                 cursor.drop()
-        self._discard(self.last_seq)
-        self.floor = self.last_seq = seq
+        self.entries.skip_to(seq)
+        self.floor = seq

@@ -1,4 +1,4 @@
-"""What one worker does in the background for the runs that it owns and those that it follows."""
+"""What one worker does in the background for the runs that it owns and those that it reads."""
 
 import asyncio
 from contextlib import suppress
@@ -8,29 +8,33 @@ from weakref import WeakValueDictionary
 
 from redis.exceptions import RedisError
 
+from agui_langgraph.log.feeds import Feeds
+from agui_langgraph.log.local import LocalLogs
+from agui_langgraph.log.redis.feed import NoticeFeed
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.mirror import Mirror
 from agui_langgraph.log.redis.outbox import Fixed
 from agui_langgraph.log.redis.records import Header, Message, Record, milliseconds
 from agui_langgraph.log.redis.replica import Replica
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.limits import Limits
+from agui_langgraph.protocol.errors import RequestError
 
 
 class Worker:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, local: LocalLogs) -> None:
         self.link = link
         self.loop = asyncio.get_running_loop()
+        self.feeds: Feeds[NoticeFeed] = Feeds()
+        self._local = local
         # By log id, those with more to write.
         self._mirrors: dict[str, Mirror] = {}
         # By log id. A replica lives for as long as a request holds it.
         self._replicas: WeakValueDictionary[str, Replica] = WeakValueDictionary()
         # By stream, those with readers and more to read.
-        self._followed: dict[bytes, Replica] = {}
-        self._inbox, self._inbox_place = link.keys.inbox(link.worker_id).encode(), b"0-0"
-        # Ends the blocking read, so that the next takes in a new stream.
-        self._doorbell = Fixed(link.post(link.worker_id, Message()))
-        self._is_shutting_down = False
+        self._relayed: dict[bytes, Replica] = {}
+        self._may_relay = True
+        # The ids of the last records read.
+        self._inbox_place = self._notices_place = b"0-0"
         # An empty context, or they would keep the first request's objects alive.
         self._tasks = [
             asyncio.create_task(link.repeat(step), context=Context())
@@ -40,28 +44,28 @@ class Worker:
         self._tasks[0].add_done_callback(self._close_mirrors)
 
     def mirror(self, log: RunLog) -> Mirror:
-        """It writes nothing until it is started."""
-        return Mirror(log, self.link, lambda done: self._mirrors.pop(done.header.log_id, None))
-
-    def start(self, mirror: Mirror) -> None:
+        mirror = Mirror(log, self.link, lambda done: self._mirrors.pop(done.header.log_id, None))
         self._mirrors[mirror.header.log_id] = mirror
+        return mirror
 
-    async def log_of(self, header: Header, limits: Limits) -> RunLog:
+    async def log_of(self, header: Header) -> RunLog:
         if mirror := self._mirrors.get(header.log_id):
             return mirror.log
         replica = self._replicas.get(header.log_id)
         if replica is None or replica.loss:
-            replica = self._replicas[header.log_id] = Replica(header, limits, self.link, self._follow)
+            replica = Replica(header, self._local.limits, self.link, self._replica_changed)
+            self._replicas[header.log_id] = replica
         await replica.load()
         return replica
 
-    def shut_down(self) -> None:
-        self._is_shutting_down = True
-        for replica in list(self._followed.values()):
-            self._follow(replica)
+    def relay(self, is_allowed: bool) -> None:
+        self._may_relay = is_allowed
+        for replica in list(self._relayed.values()):
+            self._replica_changed(replica)
 
     async def aclose(self) -> None:
-        self.shut_down()
+        self.feeds.end_all()
+        self.relay(False)
         with suppress(TimeoutError):
             async with asyncio.timeout(self.link.timeout):
                 for mirror in list(self._mirrors.values()):
@@ -75,16 +79,20 @@ class Worker:
         for mirror in list(self._mirrors.values()):
             mirror.close()
 
-    def _follow(self, replica: Replica) -> None:
-        if self._is_shutting_down:
+    def _replica_changed(self, replica: Replica) -> None:
+        if not self._may_relay:
             replica.lose("shutdown", "The server is shutting down.")
         key = replica.key.encode()
         if replica.finished or not replica.cursors:
-            if self._followed.get(key) is replica:
-                del self._followed[key]
-        elif key not in self._followed:
-            self._followed[key] = replica
-            self.link.schedule(self._doorbell)
+            if self._relayed.get(key) is replica:
+                del self._relayed[key]
+        elif key not in self._relayed:
+            self._relayed[key] = replica
+            self._ring()
+
+    def _ring(self) -> None:
+        """Post to our own inbox. That ends the blocking read, and the next one takes in any new stream."""
+        self.link.schedule(Fixed(self.link.post(self.link.worker_id, Message())))
 
     async def _keep_time(self) -> None:
         await asyncio.sleep(self.link.tick)
@@ -93,24 +101,32 @@ class Worker:
     def _tick(self) -> None:
         for mirror in list(self._mirrors.values()):
             mirror.tick()
-        for replica in list(self._followed.values()):
+        for replica in list(self._relayed.values()):
             replica.tick()
+        # Only a write shows that a failover has left us listening to the old primary.
+        if self.feeds:
+            self._ring()
 
     async def _listen(self) -> None:
-        places: Any = {key: replica.place for key, replica in self._followed.items()}
-        places[self._inbox] = self._inbox_place
+        link = self.link
+        await link.prepared.wait()
+        inbox, notices = link.keys.inbox(link.worker_id).encode(), link.keys.notices().encode()
+        places: Any = {key: replica.place for key, replica in self._relayed.items()}
+        places |= {inbox: self._inbox_place, notices: self._notices_place}
         try:
-            streams: Any = await self.link.listener.xread(places, 1000, milliseconds(self.link.tick))
+            streams: Any = await (await link.listener.client()).xread(places, 1000, milliseconds(link.tick))
         except RedisError:
             # Redis may come back empty, and the threads must not look free for long.
             self._tick()
             raise
         for key, records in streams:
-            if key == self._inbox:
+            if key == inbox:
                 self._deliver(records)
+            elif key == notices:
+                self._heed(records)
             # A replica made since the read began may be further back.
-            elif key in self._followed and self._followed[key].has_reached(places[key]):
-                self._followed[key].take(records)
+            elif key in self._relayed and self._relayed[key].has_reached(places[key]):
+                self._relayed[key].take(records)
 
     def _deliver(self, records: list[Record]) -> None:
         for record_id, fields in records:
@@ -118,3 +134,24 @@ class Worker:
             message = Message.model_validate_json(fields[b"message"])
             if mirror := self._mirrors.get(message.log_id):
                 mirror.receive(message)
+
+    def _heed(self, notices: list[Record]) -> None:
+        for notice_id, fields in notices:
+            self._notices_place = notice_id
+            try:
+                header = Header.parse(fields[b"header"])
+            except RequestError:  # from a newer release, whose runs this worker cannot read
+                continue
+            thread_key = header.info.thread_key
+            feeds = [feed for feed in self.feeds.of(thread_key) if feed.is_news(notice_id)]
+            match fields[b"kind"]:
+                case b"started":
+                    for feed in feeds:
+                        feed.offer(header)
+                case b"freed":
+                    for log in self._local.live(thread_key):
+                        log.wake_cursors()  # its mirror is one, and asks for the thread
+                case b"deleted":
+                    self._local.forget_thread(thread_key)
+                    for feed in feeds:
+                        feed.end()

@@ -1,0 +1,156 @@
+"""One request's way from claiming its thread to its terminal event."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+from ag_ui.core import RunAgentInput
+
+from agui_langgraph.log.control import Control
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.log.store import Store
+from agui_langgraph.protocol.errors import RequestError, logger, run_error
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.limits import Limits
+from agui_langgraph.runs.base import BaseRun, stop_error
+from agui_langgraph.runs.source import RunSource, ThreadHooks
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.checkpointer import CheckpointerError
+
+# However short `Limits.stop_time` is, a stopped run has this long to save its thread.
+_LEAST_SAVING_TIME = 2
+
+
+def saving_time(limits: Limits) -> float:
+    return max(limits.stop_time, _LEAST_SAVING_TIME)
+
+
+def stopping_time(limits: Limits) -> float:
+    """The longest that a stopped run keeps its thread: the graph's clean-up, saving, and the hook."""
+    return limits.stop_time + 2 * saving_time(limits)
+
+
+class Lifecycle:
+    def __init__(
+        self,
+        request: RunAgentInput,
+        caller: Caller,
+        log: RunLog,
+        source: RunSource,
+        hooks: ThreadHooks,
+        store: Store,
+    ) -> None:
+        self.caller = caller
+        self.log = log
+        self.run: BaseRun | None = None
+        # Kept here, as the event loop holds its tasks only weakly.
+        self.task: asyncio.Task[None] | None = None
+        self._request = request
+        self._source = source
+        self._hooks = hooks
+        self._store = store
+        self._saving_time = saving_time(log.limits)
+
+    async def begin(self) -> BaseRun:
+        """Plan the run, which has its thread, and write its first events. Raises `RequestError`."""
+        request, caller, log = self._request, self.caller, self.log
+        async with _bounded_once_stopped(log.control, self._saving_time):
+            await self._hooks.before_run(request, caller)
+        try:
+            async with _bounded_once_stopped(log.control, self._saving_time):
+                self.run = await self._source.prepare(request, caller, log)
+            self.run.begin()
+        except BaseException:
+            with anyio.CancelScope(shield=True):
+                await self._tell_hooks(None)
+            raise
+        self._store.announce(log)
+        return self.run
+
+    async def withdraw(self, error: BaseException) -> None:
+        """The request is refused, and leaves no trace."""
+        try:
+            with anyio.CancelScope(shield=True):
+                await self._store.release(self.log, keep=False)
+        finally:
+            # A repeat of the request may be reading already.
+            self.log.end(_refusal(error))
+
+    async def wait_and_begin(self) -> Json | None:
+        """For a run that is in line. Returns its terminal event if it ends without having begun."""
+        control, limits = self.log.control, self.log.limits
+        await asyncio.wait(
+            [control.has_thread, control.stopped, control.winding_down], return_when=asyncio.FIRST_COMPLETED
+        )
+        # A replaced message is still part of the conversation, so it takes its turn and stops at once.
+        is_replaced = control.stop_reason == "cancelled" and self._source.settings.on_busy == "replace"
+        if is_replaced:
+            await asyncio.wait([control.has_thread], timeout=stopping_time(limits))
+        if not control.has_thread.done() or (control.stop_reason and not is_replaced):
+            return self._left_the_line()
+        try:
+            await self.begin()
+        except Exception as error:
+            if not isinstance(error, RequestError):
+                logger.exception("Run %r did not start.", self.log.info.run_id)
+            return _refusal(error)
+        return None
+
+    async def finish(self) -> Json:
+        """Run to the end, and return the terminal event."""
+        assert self.run
+        control = self.log.control
+        try:
+            async with _bounded_once_stopped(control, self.log.limits.stop_time + self._saving_time):
+                terminal = await self.run.finish()
+        except CheckpointerError as error:
+            terminal = _refusal(error)
+        await self._tell_hooks(terminal)
+        return terminal
+
+    def _left_the_line(self) -> Json:
+        info, reason = self.log.info, self.log.control.stop_reason
+        if reason != "cancelled":
+            cause = stop_error(reason or "shutdown") or {}
+            return run_error("not_started", f"{cause['message']} Send the message again.", retryable=True)
+        ids = {"threadId": info.thread_id, "runId": info.run_id}
+        return {"type": "RUN_FINISHED", **ids, "outcome": {"type": "cancelled"}}
+
+    async def _tell_hooks(self, terminal: Json | None) -> None:
+        try:
+            async with _bounded_once_stopped(self.log.control, self._saving_time):
+                await self._hooks.after_run(self._request, self.caller, terminal)
+        except CheckpointerError:
+            pass  # already logged, and the run's own result stands
+        except Exception:
+            logger.exception("The end of run %r could not be noted.", self.log.info.run_id)
+
+
+def _refusal(error: BaseException) -> Json:
+    if not isinstance(error, RequestError):
+        return run_error("not_started", "The run did not start.", retryable=True)
+    return run_error(error.code, str(error), retryable=error.retryable)
+
+
+@asynccontextmanager
+async def _bounded_once_stopped(control: Control, seconds: float) -> AsyncIterator[None]:
+    """Once the run is asked to stop, the block has this long. Only the checkpointer can hold it up so."""
+    loop, is_inside = asyncio.get_running_loop(), True
+
+    def start_counting(_: object) -> None:
+        if is_inside:
+            timeout.reschedule(loop.time() + seconds)
+
+    try:
+        async with asyncio.timeout(None) as timeout:
+            control.stopped.add_done_callback(start_counting)
+            yield
+    except TimeoutError:
+        if not timeout.expired():
+            raise
+        logger.error("The checkpointer did not answer a run that was asked to stop.")
+        raise CheckpointerError from None
+    finally:
+        is_inside = False
+        control.stopped.remove_done_callback(start_counting)

@@ -1,0 +1,46 @@
+"""What a runner is given: where its runs come from, and who is told of them."""
+
+from typing import Protocol
+
+from ag_ui.core import RunAgentInput
+
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.run import Run
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.settings import Settings
+from agui_langgraph.threads.plan import plan_turn
+from agui_langgraph.threads.thread import Thread
+
+
+class RunSource(Protocol):
+    """A graph, or a recording of one."""
+
+    name: str
+    settings: Settings
+
+    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
+        """The run for a request that has its thread. Raises `RequestError`."""
+
+
+class GraphSource:
+    def __init__(self, served: ServedGraph) -> None:
+        self.name, self.settings, self.served = served.name, served.settings, served
+
+    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
+        return Run(await plan_turn(Thread(self.served, caller, request.thread_id), request), caller, log)
+
+
+class ThreadHooks:
+    """For keeping track of threads. Those that come before something may refuse it with a `RequestError`."""
+
+    async def before_run(self, request: RunAgentInput, caller: Caller) -> None:
+        """The run has its thread, and nothing is planned yet."""
+
+    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
+        """The run still has its thread. `terminal` is None if it was refused after `before_run`."""
+
+    async def before_follow(self, caller: Caller, thread_id: str) -> None:
+        pass
