@@ -1,6 +1,5 @@
 """The routes."""
 
-import gc
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -10,11 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agui_langgraph.http import endpoints
+from agui_langgraph.http import endpoints, run_routes
 from agui_langgraph.http.capabilities import capabilities
 from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.http.request import identify, json_response
+from agui_langgraph.http.shutdown import drain_on_exit
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
@@ -34,7 +34,8 @@ async def _serve(
 ) -> Response:
     """Authenticate, then answer or refuse."""
     try:
-        return await endpoint(request, caller or await identify(request, runner.served.settings))
+        drain_on_exit(runner, request.scope)
+        return await endpoint(request, caller or await identify(request, runner.settings))
     except RequestError as error:
         return json_response(error.body(), error.status)
 
@@ -48,22 +49,17 @@ def build_app(runner: Runner, playground: Playground | None, gateway: Gateway | 
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        # Streaming sets off full collections, and each would stop every stream to walk all that is imported.
-        # Only an app that is the whole server gets lifespan events.
-        gc.freeze()
-        try:
-            yield
-        finally:
-            gc.unfreeze()
+        yield
         await runner.aclose()
 
     run = "/threads/{thread_id:path}/runs/{run_id:path}"
     routes = [
         guarded("GET", f"{run}/events", partial(endpoints.follow_run, gateway)),
         guarded("POST", f"{run}/cancel", partial(endpoints.cancel_run, runner)),
+        guarded("GET", "/threads/{thread_id:path}/events", partial(endpoints.follow_thread, gateway)),
         guarded("GET", "/threads/{thread_id:path}", partial(endpoints.read_thread, gateway)),
         guarded("GET", "/capabilities", partial(_capabilities, runner)),
-        Route("/health", _health),
+        Route("/health", partial(run_routes.health, runner)),
     ]
     for page in playground.routes(runner.served) if playground else ():
         routes.append(guarded("GET", page.path, partial(_page, page.endpoint)))
@@ -89,7 +85,3 @@ async def _capabilities(runner: Runner, request: Request, caller: Caller) -> Res
 
 async def _page(endpoint: Callable[[Request], Awaitable[Response]], request: Request, _: Caller) -> Response:
     return await endpoint(request)
-
-
-async def _health(request: Request) -> Response:
-    return json_response({"status": "ok"})

@@ -71,9 +71,13 @@ class BodyReader:
             raise RequestError(400, "invalid_json", "The body was cut off.", field="body") from None
         finally:
             self._forget(upload)
+        may_be_deep = len(json) > _PIECE_BYTES or json.count(b"[") + json.count(b"{") > MAX_DEPTH
         value = await _parse(json, self._limits)
         if fit_items(value, self._limits, may_skip=self._may_skip):
             excess = excess or too_large(self._limits, "body_items")
+        if may_be_deep:
+            await asyncio.sleep(0)
+            check_values(value, self._limits)
         return Body(value, fingerprint, excess)
 
     async def _receive(self, request: Request, upload: _Upload) -> tuple[bytearray, str, RequestError | None]:
@@ -137,10 +141,6 @@ async def _parse(json: bytearray, limits: Limits) -> Any:
         raise RequestError(
             400, "invalid_json", f"The body is not valid JSON: {error}.", field="body"
         ) from None
-    if len(json) > _PIECE_BYTES:  # the scanner has checked its depth
-        await asyncio.sleep(0)
-    elif json.count(b"[") + json.count(b"{") > MAX_DEPTH:
-        check_values(value, limits)
     return value
 
 

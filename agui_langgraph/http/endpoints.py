@@ -4,10 +4,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agui_langgraph.dialects.base import Dialect
+from agui_langgraph.http import run_routes
 from agui_langgraph.http.exchange import Gateway, HttpExchange
-from agui_langgraph.http.request import json_response
+from agui_langgraph.http.request import json_response, positive_integer
 from agui_langgraph.log.catch_up import expired
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import present
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
@@ -16,8 +18,19 @@ async def read_thread(gateway: Gateway, request: Request, caller: Caller) -> Res
     runner, query = gateway.runner, request.query_params
     dialect = _asked_dialect(request, gateway.dialects)
     cursor = query.get("cursor") or None
-    thread = await runner.read_thread(caller, request.path_params["thread_id"])
-    return json_response(dialect.history(thread, runner.served.settings, is_last_page=cursor is None))
+    page = present(
+        branch=query.get("branch") or None, limit=positive_integer(request, "limit"), cursor=cursor
+    )
+    thread = await runner.read_thread(caller, request.path_params["thread_id"], **page)
+    return json_response(dialect.history(thread, runner.settings, is_last_page=cursor is None))
+
+
+async def follow_thread(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    # Routes are matched on the decoded path, where a thread whose id ends in "/events" looks like this one.
+    if request.scope.get("raw_path", b"").lower().endswith(b"%2fevents"):
+        request.path_params["thread_id"] += "/events"
+        return await read_thread(gateway, request, caller)
+    return await run_routes.follow_thread(gateway.runner, request, caller)
 
 
 async def follow_run(gateway: Gateway, request: Request, caller: Caller) -> Response:
@@ -32,7 +45,7 @@ async def follow_run(gateway: Gateway, request: Request, caller: Caller) -> Resp
     log = await gateway.runner.store.find(*_run_address(gateway.runner, request, caller))
     if log is None:
         raise expired()
-    return HttpExchange(gateway, dialect, request, caller).follow(log, last_seen=int(last_seen))
+    return HttpExchange(gateway, dialect, request, caller).reconnect(log, int(last_seen))
 
 
 async def cancel_run(runner: Runner, request: Request, caller: Caller) -> Response:

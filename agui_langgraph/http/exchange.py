@@ -1,7 +1,9 @@
 """Serves the dialects: what their routes may ask of the server, and the responses that stream a run."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ag_ui.core import ResumeEntry, RunAgentInput
@@ -13,13 +15,13 @@ from starlette.types import Message
 
 from agui_langgraph.dialects.agui import AgUi
 from agui_langgraph.dialects.ai_sdk import AiSdk
-from agui_langgraph.dialects.base import Dialect, Handler, Subscription
+from agui_langgraph.dialects.base import Dialect, Handler, Subscription, Writer
 from agui_langgraph.dialects.simple import Simple
 from agui_langgraph.http.body import Body, BodyReader
 from agui_langgraph.http.framing import PLAIN_NDJSON, Framing, negotiate
 from agui_langgraph.http.request import identify, json_response
-from agui_langgraph.http.response import EventStream
-from agui_langgraph.http.shutdown import shut_down_on_exit
+from agui_langgraph.http.response import RunStream
+from agui_langgraph.http.shutdown import drain_on_exit
 from agui_langgraph.log.catch_up import expired, where_to_start
 from agui_langgraph.log.entries import RunSnapshot
 from agui_langgraph.log.run_log import RunLog
@@ -54,7 +56,8 @@ class Gateway:
     ) -> Response:
         """Authenticate, then answer or refuse."""
         try:
-            caller = caller or await identify(request, self.runner.served.settings)
+            drain_on_exit(self.runner, request.scope)
+            caller = caller or await identify(request, self.runner.settings)
             return await handler(HttpExchange(self, dialect, request, caller))
         except RequestError as error:
             return json_response(dialect.refusal(error), error.status)
@@ -87,10 +90,10 @@ class HttpExchange:
         return await self._runner.read_thread(self._caller, thread_id)
 
     async def stream(self, run_input: RunAgentInput) -> Response:
-        return self.follow(await self._start(run_input), run_input=run_input)
+        return self._follow(await self._start(run_input), run_input=run_input)
 
     async def collect(self, run_input: RunAgentInput) -> list[Json]:
-        response = self.follow(await self._start(run_input), run_input=run_input, framing=PLAIN_NDJSON)
+        response = self._follow(await self._start(run_input), run_input=run_input, framing=PLAIN_NDJSON)
         lines = bytearray()
 
         async def keep(message: Message) -> None:
@@ -103,11 +106,23 @@ class HttpExchange:
         self._runner.check_ids(id=thread_id, **({"runId": run_id} if run_id else {}))
         store, key = self._runner.store, self._caller.thread_key(thread_id)
         log = await store.active(key) or (await store.find(key, run_id) if run_id else None)
-        if log is None:
-            return Response(status_code=204, headers={"cache-control": "no-store"})
-        return self.follow(log)
+        return self._follow(log) if log else _no_content()
 
-    def follow(
+    def reconnect(self, log: RunLog, last_seen: int) -> Response:
+        """A finished run with nothing new answers 204, or `EventSource` would come back for ever."""
+        if log.finished and last_seen and not self._has_more(log, last_seen):
+            return _no_content()
+        return self._follow(log, last_seen=last_seen)
+
+    def _has_more(self, log: RunLog, last_seen: int) -> bool:
+        if not self._dialect.replays:
+            return not log.has_ended_at(last_seen)
+        # Such a dialect has numbers of its own, so only its writer can tell.
+        after, writer = self._subscribe(log, last_seen, None)
+        entries = (*log.entries_after(after, math.inf), *log.closing_entries(log.last_seq))
+        return bool(writer.open()) or any(map(writer.write, entries))
+
+    def _follow(
         self,
         log: RunLog,
         *,
@@ -115,19 +130,22 @@ class HttpExchange:
         run_input: RunAgentInput | None = None,
         framing: Framing | None = None,
     ) -> Response:
-        """The response that streams a run from after `last_seen`."""
-        shut_down_on_exit(self._runner)
-        dialect, query, served = self._dialect, self.request.query_params, self._runner.served
-        base = _base(log) if dialect.replays else None
+        framing = framing or negotiate(self.request.headers.get("accept", ""), self._dialect)
+        subscribe = partial(self._subscribe, log, last_seen, run_input)
+        response = RunStream(log, subscribe, framing, 0 if self._dialect.replays else last_seen)
+        response.headers.update(self._dialect.headers)
+        return response
+
+    def _subscribe(self, log: RunLog, last_seen: int, run_input: RunAgentInput | None) -> tuple[int, Writer]:
+        """The entry to start after, and the writer."""
+        query, runner = self.request.query_params, self._runner
+        base = _base(log) if self._dialect.replays else None
         start = where_to_start(log, base.seq if base else last_seen)
         info = replace(log.info, protocol_version=query.get("protocolVersion", log.info.protocol_version))
         subscription = Subscription(
-            info, base, start, last_seen, served.name, served.settings, run_input, query
+            info, base, start, last_seen, runner.name, runner.settings, run_input, query
         )
-        framing = framing or negotiate(self.request.headers.get("accept", ""), dialect)
-        response = EventStream(log, start.after, dialect.writer(subscription), framing)
-        response.headers.update(dialect.headers)
-        return response
+        return start.after, self._dialect.writer(subscription)
 
     async def _start(self, run_input: RunAgentInput) -> RunLog:
         body = self._body
@@ -138,7 +156,9 @@ class HttpExchange:
         if dismisses:
             run_input.resume = None
         try:
-            return await self._runner.start(run_input, self._caller, resumable=resumable)
+            return await self._runner.start(
+                run_input, self._caller, resumable=resumable, fingerprint=body.fingerprint if body else None
+            )
         except RequestError as error:
             if not (dismisses and error.code == "interrupt_pending"):
                 raise
@@ -146,13 +166,19 @@ class HttpExchange:
         run_input.resume = [
             ResumeEntry(interrupt_id=each["id"], status="cancelled") for each in thread["interrupts"]
         ]
-        return await self._runner.start(run_input, self._caller, resumable=resumable)
+        return await self._runner.start(
+            run_input, self._caller, resumable=resumable, fingerprint=body.fingerprint if body else None
+        )
+
+
+def _no_content() -> Response:
+    return Response(status_code=204, headers={"cache-control": "no-store"})
 
 
 def _base(log: RunLog) -> RunSnapshot:
     if log.base:
         return log.base
     # The thread is too large for the log to keep. Until the graph starts, the run itself can tell.
-    if not log.opened.is_set() and (base := log.current()):
+    if not log.control.opened.is_set() and (base := log.current()):
         return base
     raise expired()

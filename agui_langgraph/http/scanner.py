@@ -11,7 +11,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from agui_langgraph.http.shape import MAX_DEPTH, too_deep, too_large
+from agui_langgraph.http.shape import too_large
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.limits import Limits
 
@@ -66,7 +66,14 @@ class Scanner:
         stretches[strings] = [bytes(len(string)) for string in stretches[strings]]
         self._in_string ^= len(stretches) % 2 == 0
         self._tokens_left -= len(stretches) // 4
-        self._follow(piece[:end], b" ".join(stretches))
+        piece, without_strings = piece[:end], b" ".join(stretches)
+        may_begin = self._current is self._head and b'"messages"' in self._head.json[-_KEY_ROOM:] + piece
+        if self._may_skip and (self._in_messages or may_begin):
+            self._split_messages(piece, without_strings)
+        else:
+            opened = without_strings.count(b"[") + without_strings.count(b"{")
+            self._depth += opened - without_strings.count(b"]") - without_strings.count(b"}")
+            self._hold(piece, opened + without_strings.count(b","))
         self._fit()
 
     def json(self) -> bytearray:
@@ -77,8 +84,8 @@ class Scanner:
         whole += self._tail.json
         return whole
 
-    def _follow(self, piece: bytes, without_strings: bytes) -> None:
-        """Hand the piece out to the stretches that it belongs to."""
+    def _split_messages(self, piece: bytes, without_strings: bytes) -> None:
+        """Go token by token, to find where each message begins and where the last one ends."""
         taken = values = 0
         for token in _TOKEN.finditer(without_strings):
             at = token.start()
@@ -89,8 +96,6 @@ class Scanner:
             elif char in (_OPEN_ARRAY, _OPEN_OBJECT):
                 values += 1
                 self._depth += 1
-                if self._depth > MAX_DEPTH:
-                    raise too_deep()
                 if self._depth == 3 and self._in_messages:
                     self._messages.append(following := _Stretch())
                 elif self._depth == 2 and char == _OPEN_ARRAY and self._current is self._head:

@@ -69,13 +69,7 @@ def check_values(body: Any, limits: Limits) -> None:
         level = [value for values in contents for value in values if isinstance(value, _CONTAINERS)]
         if not level:
             return
-    raise too_deep()
-
-
-def too_deep() -> RequestError:
-    return RequestError(
-        400, "invalid_json", f"The body is nested over {MAX_DEPTH} levels deep.", field="body"
-    )
+    raise RequestError(400, "invalid_json", f"The body is nested over {MAX_DEPTH} levels deep.", field="body")
 
 
 def _contents(container: Any) -> Any:
