@@ -14,6 +14,8 @@ from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.limits import Limits
 from agui_langgraph.runs.base import BaseRun, stop_error
+from agui_langgraph.protocol.transcript import open_calls
+from agui_langgraph.runs.metrics import Meter
 from agui_langgraph.runs.source import RunSource, ThreadHooks
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import CheckpointerError
@@ -43,7 +45,7 @@ class Lifecycle:
     ) -> None:
         self.caller = caller
         self.log = log
-        self.run: BaseRun | None = None
+        self._run: BaseRun | None = None
         # Kept here, as the event loop holds its tasks only weakly.
         self.task: asyncio.Task[None] | None = None
         self._request = request
@@ -59,14 +61,15 @@ class Lifecycle:
             await self._hooks.before_run(request, caller)
         try:
             async with _bounded_once_stopped(log.control, self._saving_time):
-                self.run = await self._source.prepare(request, caller, log)
-            self.run.begin()
+                run = await self._source.prepare(request, caller, log)
+            run.begin()
         except BaseException:
             with anyio.CancelScope(shield=True):
                 await self._tell_hooks(None)
             raise
         self._store.announce(log)
-        return self.run
+        self._run = run
+        return run
 
     async def withdraw(self, error: BaseException) -> None:
         """The request is refused, and leaves no trace."""
@@ -77,37 +80,38 @@ class Lifecycle:
             # A repeat of the request may be reading already.
             self.log.end(_refusal(error))
 
-    async def wait_and_begin(self) -> Json | None:
-        """For a run that is in line. Returns its terminal event if it ends without having begun."""
-        control, limits = self.log.control, self.log.limits
-        await asyncio.wait(
-            [control.has_thread, control.stopped, control.winding_down], return_when=asyncio.FIRST_COMPLETED
-        )
-        # A replaced message is still part of the conversation, so it takes its turn and stops at once.
-        is_replaced = control.stop_reason == "cancelled" and self._source.settings.on_busy == "replace"
-        if is_replaced:
-            await asyncio.wait([control.has_thread], timeout=stopping_time(limits))
-        if not control.has_thread.done() or (control.stop_reason and not is_replaced):
-            return self._left_the_line()
+    async def complete(self, meter: Meter | None) -> Json:
+        """Wait for the thread if need be, run to the end, and return the terminal event."""
+        if (run := self._run) is None:
+            if not await self._wait_in_line():
+                return self._left_the_line()
+            try:
+                run = await self.begin()
+            except Exception as error:
+                if not isinstance(error, RequestError):
+                    logger.exception("Run %r did not start.", self.log.info.run_id)
+                return _refusal(error)
+        if meter:
+            meter.know_calls(open_calls(run.view.messages()))
         try:
-            await self.begin()
-        except Exception as error:
-            if not isinstance(error, RequestError):
-                logger.exception("Run %r did not start.", self.log.info.run_id)
-            return _refusal(error)
-        return None
-
-    async def finish(self) -> Json:
-        """Run to the end, and return the terminal event."""
-        assert self.run
-        control = self.log.control
-        try:
-            async with _bounded_once_stopped(control, self.log.limits.stop_time + self._saving_time):
-                terminal = await self.run.finish()
+            async with _bounded_once_stopped(self.log.control, self.log.limits.stop_time + self._saving_time):
+                terminal = await run.finish()
         except CheckpointerError as error:
             terminal = _refusal(error)
         await self._tell_hooks(terminal)
         return terminal
+
+    async def _wait_in_line(self) -> bool:
+        """Whether the run is to take its turn."""
+        control = self.log.control
+        await asyncio.wait(
+            [control.has_thread, control.stopped, control.winding_down], return_when=asyncio.FIRST_COMPLETED
+        )
+        if control.stop_reason == "cancelled" and self._source.settings.on_busy == "replace":
+            # A replaced message is still part of the conversation, so it takes its turn and stops at once.
+            await asyncio.wait([control.has_thread], timeout=stopping_time(self.log.limits))
+            return control.has_thread.done()
+        return not (control.stop_reason or control.winding_down.done())
 
     def _left_the_line(self) -> Json:
         info, reason = self.log.info, self.log.control.stop_reason

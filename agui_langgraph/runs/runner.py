@@ -6,6 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from typing import Any
 from uuid import uuid4
 
@@ -88,7 +89,7 @@ class Runner:
         key, version = caller.thread_key(request.thread_id), request.protocol_version
         info = RunInfo(key, request.thread_id, request.run_id, fingerprint, version, resumable)
         log = RunLog(info, self.limits)
-        meter = Meter(log, caller.id) if self._reports else None
+        meter = Meter(log, caller.id, self.name) if self._reports else None
         may_wait = self.settings.on_busy != "reject" and not _continues_a_run(request)
         if (claimed := await self._claim(log, self.limits.queued_runs if may_wait else 0)) is not log:
             return claimed
@@ -244,22 +245,18 @@ class Runner:
             raise RequestError(503, "shutdown", "The server is shutting down.")
 
     async def _complete(self, lifecycle: Lifecycle, meter: Meter | None) -> None:
-        log, terminal = lifecycle.log, None
-        try:
-            if lifecycle.run is None:
-                terminal = await lifecycle.wait_and_begin()
-            if lifecycle.run and not terminal:
-                if meter:
-                    meter.know_calls(open_calls(lifecycle.run.view.messages()))
-                terminal = await lifecycle.finish()
-        finally:
-            terminal = terminal or run_error("run_lost", "The run ended without a result.", retryable=True)
-            # Freed first, so that a client that answers the terminal event at once never meets a busy thread.
-            await self.store.release(log, keep=True)
-            self._forget(log)
-            log.end(terminal)
-            if self._reports and meter:
-                self._reports.send(meter.finish(terminal))
+        log, reports = lifecycle.log, self._reports
+        terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
+        with reports.around(meter) if reports and meter else nullcontext():
+            try:
+                terminal = await lifecycle.complete(meter)
+            finally:
+                # Freed first, so that a client that answers the last event at once never meets a busy thread.
+                await self.store.release(log, keep=True)
+                self._forget(log)
+                log.end(terminal)
+                if reports and meter:
+                    reports.send(meter.finish(terminal))
 
 
 def _continues_a_run(request: RunAgentInput) -> bool:

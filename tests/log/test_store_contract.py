@@ -72,6 +72,9 @@ async def test_a_finished_run_can_be_read_from_any_event(workers):
         await stream.finish()
     for after in reversed(range(len(stream.frames) + 1)):
         assert await frames_after(there, body, after) == stream.frames[after:]
+    # Or an EventSource would reconnect for ever.
+    at_the_end = await ask(run_url(there, body), headers={"Last-Event-ID": str(len(stream.frames))})
+    assert at_the_end.status_code == 204
     for wrong in (str(len(stream.frames) + 1), "-1", "x"):
         response = await ask(run_url(there, body), headers={"Last-Event-ID": wrong})
         assert refusal(response) == (422, "invalid_request", False)

@@ -1,22 +1,22 @@
 import gc
 
-from starlette.applications import Starlette
-from starlette.routing import Mount
-
 from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
-from tests.support import serving
+from tests.support import post, run_input, serving
 
 
-async def test_only_an_app_that_is_the_whole_server_freezes_what_was_loaded_and_only_while_it_serves():
-    app, loaded = create_app(chat(ScriptedModel([]))), []
+async def test_the_hosts_own_freeze_is_neither_added_to_nor_undone():
+    def is_walked(target):
+        return any(each is target for each in gc.get_objects())
 
-    def is_walked():
-        return any(each is loaded for each in gc.get_objects())
-
-    async with serving(Starlette(routes=[Mount("/agent", app)])):
-        assert is_walked()
-    async with serving(app):
-        assert not is_walked()
-    assert is_walked()
+    frozen_by_the_host = []
+    gc.freeze()
+    try:
+        made_later = []
+        async with serving(create_app(chat(ScriptedModel(["Hi"])))) as url:
+            await post(url, run_input())
+            assert is_walked(made_later)
+        assert not is_walked(frozen_by_the_host)
+    finally:
+        gc.unfreeze()

@@ -4,11 +4,12 @@ import httpx
 import pytest
 from starlette.middleware.gzip import GZipMiddleware
 
-from agui_langgraph import Limits, create_app
+from agui_langgraph import Caller, Limits, create_app
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
 from tests.support import assert_legal, http_client, open_stream, post, run_input
 from tests.support.streams import (
+    RESUMABLE,
     ask,
     assert_numbered,
     failure,
@@ -85,6 +86,29 @@ async def test_too_many_runs_are_refused_at_once(workers, model):
             await asyncio.gather(one.finish(), two.finish())
     model.end("at last")
     assert said(await post(url, third)) == "at last"
+
+
+async def test_one_caller_cannot_take_every_run(workers, model):
+    limits = {"concurrent_runs": 3, "runs_per_caller": 2}
+    url, _ = await workers(model.graph(), limits=limits, authenticate=lambda request: Caller(request.headers["user"]))
+    ann, first, third = {"user": "ann", **RESUMABLE}, run_input(), run_input()
+    for body in (first, run_input()):
+        async with open_stream(url, body, ann):
+            pass
+    response = await ask(url, third, headers=ann)
+    assert refusal(response) == (429, "too_many_runs", True)
+    assert "runs_per_caller" in response.json()["message"]
+    async with open_stream(url, run_input(), {"user": "bob"}), open_stream(url, first, ann) as repeat:
+        await ask(run_url(url, first, "cancel"), method="POST", headers=ann)
+        await repeat.finish()
+        async with open_stream(url, third, ann) as stream:
+            await stream.until("RUN_STARTED")
+
+
+async def test_callers_without_an_id_share_only_the_total(worker, model):
+    url = await worker(model.graph(), runs_per_caller=1)
+    async with open_stream(url, run_input()), open_stream(url, run_input()) as second:
+        await second.until("RUN_STARTED")
 
 
 class ProviderError(Exception):

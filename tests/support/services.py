@@ -23,40 +23,35 @@ def running(*command, stop=signal.SIGKILL, **options):
             process.send_signal(stop)
 
 
-def is_listening(port):
+def is_listening(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 class RedisServer:
     """Keeps nothing on disk, so a restart empties it."""
 
-    def __init__(self):
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
+    def __init__(self, *settings, host="127.0.0.1", port=None, program="redis"):
+        self.host, self.port = host, port or free_port()
+        self.url = f"redis://{host}:{self.port}"
         self.client = Redis.from_url(self.url)
+        self._command = [need(program), *settings, "--port", str(self.port), "--bind", host]
 
     async def __aenter__(self):
+        self._folder = tempfile.TemporaryDirectory()
         await self.start()
         return self
 
     async def __aexit__(self, *_):
         self.client.close()
         self.kill()
+        self._folder.cleanup()
 
     async def start(self):
-        settings = [
-            "--port",
-            str(self.port),
-            "--bind",
-            "127.0.0.1",
-            "--save",
-            "",
-            "--dbfilename",
-            "unused.rdb",
-        ]
-        self._process = subprocess.Popen([need("redis"), *settings], stdout=subprocess.DEVNULL)
-        await eventually(lambda: is_listening(self.port))
+        no_saving = [] if "--sentinel" in self._command else ["--save", "", "--repl-diskless-sync-delay", "0"]
+        command = [*self._command, *no_saving]
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self._folder.name)
+        await eventually(lambda: is_listening(self.port, self.host))
 
     def kill(self):
         self._process.kill()

@@ -4,11 +4,13 @@ import asyncio
 import json
 import socket
 from contextlib import asynccontextmanager
+from copy import deepcopy
 from urllib.parse import quote, urlsplit
 
 import h11
 
-from tests.support import eventually, http_client, open_stream, parse_frames, texts
+from agui_langgraph.protocol.transcript import Transcript
+from tests.support import eventually, http_client, of_type, open_stream, parse_frames, run_input, texts
 
 RESUMABLE = {"AGUI-Resumable": "true"}
 TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
@@ -26,10 +28,38 @@ def follow(url, body, after=0, headers=None):
     return open_stream(run_url(url, body), headers={"Last-Event-ID": str(after), **(headers or {})})
 
 
+def follow_thread(url, thread_id="t", headers=None):
+    return open_stream(f"{url}threads/{quote(thread_id, safe='')}/events", headers=headers)
+
+
+async def until_runs(stream, count):
+    """Read a thread's stream until this many runs have ended, and return each one's events."""
+    while len(of_type(stream.events, *TERMINAL)) < count:
+        stream.body += await anext(stream._chunks)
+    runs = []
+    for event in stream.events:
+        runs += [[]] if event["type"] == "RUN_STARTED" else []
+        runs[-1].append(event)
+    return runs
+
+
+def shown(events):
+    """The contents of the messages that a client has after these events."""
+    transcript = Transcript()
+    for event in deepcopy(events):
+        transcript.apply(event)
+    return [message["content"] for message in transcript.messages()]
+
+
+def message(text, thread_id="t", **fields):
+    """The request of a client that sends only its new message."""
+    return run_input(text, thread_id=thread_id, forwarded_props={"intent": "send"}, **fields)
+
+
 async def frames_after(url, body, after=0):
-    async with follow(url, body, after) as stream:
-        await stream.finish()
-        return stream.frames
+    response = await ask(run_url(url, body), headers={"Last-Event-ID": str(after)})
+    assert response.is_success, response.text
+    return parse_frames(response.text)
 
 
 async def ask(url, body=None, *, method=None, headers=None):

@@ -1,6 +1,6 @@
 import pytest
 
-from agui_langgraph import Limits, RedisStore, create_app
+from agui_langgraph import GraphAdapter, Limits, RedisStore, create_app
 from tests.support.load_graphs import Puppet
 from tests.support.services import RedisServer
 
@@ -39,6 +39,20 @@ def memory_workers(serve):
 def workers(request):
     """`here, there = await workers(graph)`: two addresses that must act as one server."""
     return request.getfixturevalue(f"{request.param}_workers")
+
+
+@pytest.fixture(params=["memory", "redis"])
+def adapters(request, serve):
+    """`(adapter, url), (other, other_url) = await adapters(graph)`: as `workers`, with each one's adapter."""
+    redis = request.param == "redis" and request.getfixturevalue("redis")
+
+    async def start(graph, *, limits=None, **options):
+        stores = [RedisStore(redis.url) for _ in range(2)] if redis else [None]
+        made = [GraphAdapter(graph, store=each, limits=Limits(**limits or {}), **options) for each in stores]
+        served = [(adapter, await serve(adapter.app())) for adapter in made]
+        return served[0], served[-1]
+
+    return start
 
 
 @pytest.fixture
