@@ -126,8 +126,3 @@ class ThreadStream(_Stream):
             async with aclosing(batches):
                 async for batch in batches:
                     yield b"".join([SSE.frame(json, None) for json in batch]) or SSE.heartbeat
-
-
-def EventStream(log: RunLog, after: int, writer: Writer, framing: Framing) -> RunStream:  # noqa: N802
-    """TRANSITIONAL"""
-    return RunStream(log, lambda: (after, writer), framing)

@@ -46,11 +46,6 @@ def drain_on_exit(runner: Runner, scope: Scope | None = None) -> None:
     _arranged[runner] = (loop, state is not None)
 
 
-def shut_down_on_exit(runner: Runner) -> None:
-    """TRANSITIONAL"""
-    drain_on_exit(runner)
-
-
 def mark_as_ours(scope: Scope) -> None:
     """Allow this request's connection to be cut if it holds up the exit."""
     # uvicorn gives each request its own `state`, which copies of the scope share.

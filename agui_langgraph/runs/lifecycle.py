@@ -13,8 +13,8 @@ from agui_langgraph.log.store import Store
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.limits import Limits
-from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.protocol.transcript import open_calls
+from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.runs.metrics import Meter
 from agui_langgraph.runs.source import RunSource, ThreadHooks
 from agui_langgraph.served.caller import Caller

@@ -19,7 +19,6 @@ from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.protocol.errors import RequestError, run_error
 from agui_langgraph.protocol.jsonable import Json, encode
-from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
@@ -262,4 +261,5 @@ class Runner:
 def _continues_a_run(request: RunAgentInput) -> bool:
     """Whether it is an answer or a retry. Sent twice, those must not wait for or replace what they began."""
     props = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
-    return bool(request.resume or props.get("command") or props.get("intent") == "retry")
+    is_answer = any(entry.status != "cancelled" for entry in request.resume or ())
+    return bool(is_answer or props.get("command") or props.get("intent") == "retry")

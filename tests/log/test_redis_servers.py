@@ -1,4 +1,4 @@
-"""RedisStore on each kind of server: one that fails over, Valkey, a cluster, Sentinel, and an old one's data."""
+"""RedisStore through a failover, on Valkey, a cluster and Sentinel, and with the first release's data."""
 
 import asyncio
 import json
@@ -11,9 +11,7 @@ from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.credentials import CredentialProvider
 
 from agui_langgraph import RedisStore, create_app
-from agui_langgraph.testing import ScriptedModel
-from tests.graphs import chat
-from tests.support import eventually, free_port, open_stream, post, run_input
+from tests.support import eventually, free_port, open_stream, post
 from tests.support.services import RedisServer
 from tests.support.streams import (
     ask,
@@ -50,7 +48,11 @@ async def use_everything(here, there, model):
     first, second = message("a"), message("b")
     async with follow_thread(there) as follower:
         model.say("one")
-        async with open_stream(here, first), follow(there, first) as remote, open_stream(there, second) as queued:
+        async with (
+            open_stream(here, first),
+            follow(there, first) as remote,
+            open_stream(there, second) as queued,
+        ):
             await remote.until("one")
             assert await cancel(there, first)
             await remote.finish()
@@ -90,7 +92,9 @@ async def moving_name(redis, start, monkeypatch):
     """A URL with a name, and a failover that leaves the old primary read-only and moves the name."""
     replica, resolve = await replica_of(redis, start, host="127.0.0.2", port=redis.port), socket.getaddrinfo
     hosts = {"primary.test": redis.host}
-    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest, **more: resolve(hosts.get(host, host), *rest, **more))
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *rest, **more: resolve(hosts.get(host, host), *rest, **more)
+    )
 
     async def failover():
         replica.client.replicaof("no", "one")
@@ -151,11 +155,18 @@ async def test_a_sentinel_client_follows_the_primary(redis, start, two_workers, 
     replica = await replica_of(redis, start)
     (config := tmp_path / "sentinel.conf").write_text(f"sentinel monitor main {redis.host} {redis.port} 1\n")
     sentinel = await start(str(config), "--sentinel")
-    await eventually(lambda: [r for r in sentinel.client.sentinel_slaves("main") if r["master-link-status"] == "ok"])
+    await eventually(
+        lambda: [r for r in sentinel.client.sentinel_slaves("main") if r["master-link-status"] == "ok"]
+    )
 
     async def failover():
         sentinel.client.sentinel_failover("main")
-        await eventually(lambda: sentinel.client.sentinel_get_master_addr_by_name("main", return_responses=True)[1] == replica.port)
+        await eventually(
+            lambda: (
+                sentinel.client.sentinel_get_master_addr_by_name("main", return_responses=True)[1]
+                == replica.port
+            )
+        )
         redis.kill()
 
     managers = [Sentinel([(sentinel.host, sentinel.port)]) for _ in range(2)]
@@ -172,7 +183,9 @@ async def test_a_ready_made_client_lends_its_credentials_and_stays_the_hosts_own
 
     redis.client.execute_command("ACL", "SETUSER", "app", "on", ">token", "~agui:*", "+@all", "-@dangerous")
     redis.client.config_set("requirepass", "another")
-    client = Redis(host=redis.host, port=redis.port, credential_provider=Token(), decode_responses=True, protocol=3)
+    client = Redis(
+        host=redis.host, port=redis.port, credential_provider=Token(), decode_responses=True, protocol=3
+    )
     async with client:
         await use_everything(*await two_workers(client, client), model)
         assert await client.echo("text") == "text"

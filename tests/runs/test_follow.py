@@ -1,4 +1,4 @@
-"""Following a thread, and runs that the server starts. With Redis, `here` and `there` are different workers."""
+"""Following a thread, and runs that the server starts. With Redis, `here` and `there` are two workers."""
 
 import asyncio
 from contextlib import aclosing
@@ -175,7 +175,9 @@ async def test_following_without_http(adapters, model):
     assert (kinds[:2], text) == (["RUN_STARTED", "MESSAGES_SNAPSHOT"], "Hello")
 
 
-async def test_deleting_a_thread_stops_its_runs_ends_its_followers_and_leaves_no_log(adapters, model, request):
+async def test_deleting_a_thread_stops_its_runs_ends_its_followers_and_leaves_no_log(
+    adapters, model, request
+):
     (_, here), (_, there) = await adapters(model.graph(), on_busy="queue")
     finished, running, waiting = (message(text) for text in ("first", "second", "third"))
     model.end("a secret")

@@ -90,7 +90,9 @@ async def test_too_many_runs_are_refused_at_once(workers, model):
 
 async def test_one_caller_cannot_take_every_run(workers, model):
     limits = {"concurrent_runs": 3, "runs_per_caller": 2}
-    url, _ = await workers(model.graph(), limits=limits, authenticate=lambda request: Caller(request.headers["user"]))
+    url, _ = await workers(
+        model.graph(), limits=limits, authenticate=lambda request: Caller(request.headers["user"])
+    )
     ann, first, third = {"user": "ann", **RESUMABLE}, run_input(), run_input()
     for body in (first, run_input()):
         async with open_stream(url, body, ann):

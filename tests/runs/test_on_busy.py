@@ -91,13 +91,19 @@ async def test_every_dialect_can_queue(workers, model, path, request_for):
 
 
 @pytest.mark.parametrize(("on_busy", "first_answer"), [("queue", "half done"), ("replace", "half ")])
-async def test_a_stock_client_that_sends_what_it_has_so_far_loses_nothing(workers, model, on_busy, first_answer):
+async def test_a_stock_client_that_sends_what_it_has_so_far_loses_nothing(
+    workers, model, on_busy, first_answer
+):
     here, there = await workers(model.graph(), on_busy=on_busy)
     first = run_input("a", thread_id="t")
     model.say("half ")
     async with open_stream(here, first) as stream:
         events = await stream.until("half")
-        partial = {"id": of_type(events, "TEXT_MESSAGE_START")[0]["messageId"], "role": "assistant", "content": "half "}
+        partial = {
+            "id": of_type(events, "TEXT_MESSAGE_START")[0]["messageId"],
+            "role": "assistant",
+            "content": "half ",
+        }
         second = run_input("b", thread_id="t", messages=[*first["messages"], partial])
         async with open_stream(there, second) as queued:
             if on_busy == "queue":
@@ -216,7 +222,9 @@ async def test_a_line_outlasts_a_redis_that_comes_back_empty(redis_workers, redi
         open_stream(here, message("c")) as last,
     ):
         redis.client.flushall()
-        await eventually(lambda: [key for key in redis.client.keys("*:queue:*") if redis.client.hlen(key) == 2])
+        await eventually(
+            lambda: [key for key in redis.client.keys("*:queue:*") if redis.client.hlen(key) == 2]
+        )
         for answer in "ABC":
             model.end(answer)
         await last.finish()
@@ -229,7 +237,9 @@ async def test_a_dead_workers_place_in_line_runs_out(redis_workers, redis, model
         (queue,) = redis.client.keys("*:queue:*")
         (entry,) = redis.client.hvals(queue)
         _, expiry, header = entry.split(b" ", 2)
-        redis.client.hset(queue, "dead", b"1 %b %b" % (expiry, header.replace(b'"log_id":"', b'"log_id":"dead')))
+        redis.client.hset(
+            queue, "dead", b"1 %b %b" % (expiry, header.replace(b'"log_id":"', b'"log_id":"dead'))
+        )
         model.end("A")
         model.end("B")
         assert said(await last.finish()) == "B"

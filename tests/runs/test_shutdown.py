@@ -43,7 +43,9 @@ class Uvicorn:
     def __init__(self, app, **config):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
-        self.config = uvicorn.Config(app, host="127.0.0.1", port=self.port, log_config=None, ws="none", **config)
+        self.config = uvicorn.Config(
+            app, host="127.0.0.1", port=self.port, log_config=None, ws="none", **config
+        )
         self.server = ServerWithoutSignals(self.config)
 
     async def start(self, sockets=None):
@@ -102,7 +104,10 @@ async def test_a_run_that_outlasts_the_drain_stops_at_its_checkpoint_and_goes_on
 async def test_a_step_that_never_ends_is_stopped_and_a_waiting_message_is_handed_back(model):
     limits = Limits(drain_time=0, stop_time=0.1)
     worker = await Uvicorn(create_app(model.graph(), limits=limits, on_busy="queue")).start()
-    async with open_stream(worker.url, message("a")) as stream, open_stream(worker.url, message("b")) as queued:
+    async with (
+        open_stream(worker.url, message("a")) as stream,
+        open_stream(worker.url, message("b")) as queued,
+    ):
         worker.server.should_exit = True
         assert failure((await stream.finish())[-1]) == SHUTDOWN
         assert failure((await queued.finish())[-1]) == ("RUN_ERROR", "not_started", True)
@@ -112,7 +117,9 @@ async def test_a_step_that_never_ends_is_stopped_and_a_waiting_message_is_handed
 @pytest.mark.parametrize("hurry", ["uvicorn's time limit", "a second Ctrl+C"])
 async def test_the_drain_can_be_hurried(model, hurry):
     app = create_app(model.graph(), limits=Limits(drain_time=600, stop_time=600))
-    worker = await Uvicorn(app, timeout_graceful_shutdown=1 if "limit" in hurry else None, lifespan="off").start()
+    worker = await Uvicorn(
+        app, timeout_graceful_shutdown=1 if "limit" in hurry else None, lifespan="off"
+    ).start()
     async with open_stream(worker.url, message("a")) as stream:
         worker.server.should_exit, worker.server.force_exit = True, "Ctrl+C" in hurry
         assert failure((await stream.finish())[-1]) == SHUTDOWN
@@ -160,7 +167,10 @@ def mounted_app(lifespan=None):
 async def test_only_our_own_stalled_connections_are_cut(monkeypatch):
     monkeypatch.setattr(shutdown, "_STALL_TIME", 0.2)
     worker = await Uvicorn(mounted_app()).start()
-    async with slow_client(worker.url, run_input("Flood")) as ours, slow_client(f"{worker.url}download") as hosts:
+    async with (
+        slow_client(worker.url, run_input("Flood")) as ours,
+        slow_client(f"{worker.url}download") as hosts,
+    ):
         await ours.until(b"ACTIVITY_SNAPSHOT")
         await hosts.until(b"x")
         worker.server.should_exit = True
