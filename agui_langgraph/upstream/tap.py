@@ -35,15 +35,15 @@ class Tap(AsyncCallbackManager):
 
 def post(name: str, value: Any) -> None:
     """`dispatch_custom_event`, without the cost of setting up callbacks."""
-    callbacks: Any = (var_child_runnable_config.get() or {}).get("callbacks")
+    config = var_child_runnable_config.get() or {}
+    callbacks: Any = config.get("callbacks")
     run_id = getattr(callbacks, "parent_run_id", None)
     if run_id is None:  # outside any node or tool
         return
     for handler in callbacks.handlers:
         if isinstance(getattr(handler, "send_stream", None), _Shortcut):
-            handler.on_custom_event(
-                name, value, run_id=run_id, tags=callbacks.tags, metadata=callbacks.metadata
-            )
+            metadata = callbacks.metadata | config.get("metadata", {})
+            handler.on_custom_event(name, value, run_id=run_id, tags=callbacks.tags, metadata=metadata)
             return
     dispatch_custom_event(name, value)
 

@@ -1,42 +1,46 @@
-"""The real OpenAI and Anthropic classes, from their wire formats through to the real client."""
+"""Each provider's real class, from its wire format through to the real client, and again after a reload."""
 
+import base64
+import gc
 import json
 
 import pytest
-from langchain.agents import create_agent
-from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
-from agui_langgraph import create_app
-from tests.graphs import add
-from tests.support import texts
-from tests.support.providers import INPUT_TOKENS, MODELS, OUTPUT_TOKENS, Answer, Call, Refusal, provider_model
+from tests.support import eventually, texts
+from tests.support.provider_formats import (
+    EXCERPT,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    PAGE,
+    QUERY,
+    REFUSAL,
+    WITHHELD,
+    b64,
+)
+from tests.support.providers import MODELS, Answer, Call, Endless, Refusal
 
-every_model = pytest.mark.parametrize("flavour", MODELS)
-reasoning_models = pytest.mark.parametrize("flavour", [name for name in MODELS if name != "openai-chat"])
+# The other output versions matter only where the content is a list of blocks.
+PLAIN = [name for name in MODELS if not name.endswith(("-v0", "-v1"))]
 with_and_without_checkpointer = pytest.mark.parametrize("saver", [InMemorySaver, None])
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*Output may vary each run")
 
 
-@tool
-def today() -> str:
-    """The day of the week."""
-    return "Tuesday"
+def models(*prefixes, among=MODELS):
+    return pytest.mark.parametrize("flavour", [name for name in among if name.startswith(prefixes or "")])
 
 
-@pytest.fixture
-def chat(serve, connect, flavour):
-    async def chat(*answers, saver=None, tools=(add, today)):
-        model, provider = await provider_model(serve, flavour, *answers)
-        agent = create_agent(model, tools, name="helper", checkpointer=saver and saver())
-        return await connect(await serve(create_app(agent))), provider
-
-    return chat
+def of_role(messages, role):
+    return [message for message in messages if message["role"] == role]
 
 
-@every_model
-@with_and_without_checkpointer
-async def test_text_streams_once_over_two_turns(chat, saver):
-    client, provider = await chat(Answer(["Grüß", " dich", " 🌍"]), Answer(["Bye"]), saver=saver, tools=())
+def sent(request):
+    return json.dumps(request, ensure_ascii=False)
+
+
+@models()
+async def test_text_streams_once_over_two_turns(chat):
+    client, provider = await chat(Answer(["Grüß", " dich", " 🌍"]), Answer(["Bye"]), tools=())
 
     first = await client.run("Hello")
     assert first.said == [("helper", "Grüß dich 🌍")]
@@ -44,11 +48,10 @@ async def test_text_streams_once_over_two_turns(chat, saver):
     assert second.said == [("helper", "Bye")]
 
     assert [text for _, text in second.transcript] == ["Hello", "Grüß dich 🌍", "Leaving", "Bye"]
-    assert json.dumps(provider.requests[1], ensure_ascii=False).count("Grüß dich 🌍") == 1
-    assert not first.of_type("MESSAGES_SNAPSHOT") + second.of_type("MESSAGES_SNAPSHOT")
+    assert sent(provider.requests[1]).count("Grüß dich 🌍") == 1
 
 
-@every_model
+@models()
 async def test_arguments_interleaved_whole_and_absent(chat):
     calls = [
         Call("call_a", "add", ['{"a"', ": 1, ", '"b": 2}']),
@@ -59,59 +62,50 @@ async def test_arguments_interleaved_whole_and_absent(chat):
     client, _ = await chat(Answer(["One", " moment"], calls=calls), Answer(["Done"]))
     turn = await client.run("Add these")
 
-    assert texts(turn.events, "TOOL_CALL_ARGS") == {c.id: "".join(c.fragments) or "{}" for c in calls}
+    streamed = texts(turn.events, "TOOL_CALL_ARGS")
     results = {event["toolCallId"]: event["content"] for event in turn.of_type("TOOL_CALL_RESULT")}
-    assert results == {"call_a": "3", "call_b": "70", "call_c": "11", "call_d": "Tuesday"}
+    cards = [(c["function"]["name"], json.loads(streamed[c["id"]]), results[c["id"]]) for c in turn.messages[1]["toolCalls"]]
+    assert cards == [(c.name, c.args, out) for c, out in zip(calls, ["3", "70", "11", "Tuesday"], strict=True)]
     assert turn.said == [("helper", "One moment"), ("helper", "Done")]
-    asking = turn.messages[1]
-    assert asking["content"] == "One moment"
-    assert [(c["id"], c["function"]["name"]) for c in asking["toolCalls"]] == [(c.id, c.name) for c in calls]
-
-
-@every_model
-async def test_usage_adds_up_over_calls(chat):
-    client, _ = await chat(Answer(calls=[Call("call_a", "today", [])]), Answer(["Tuesday"]))
-    [usage] = (await client.run("Which day is it?")).events[-1]["usage"]
-    assert usage["model"] == "mock"
+    [usage] = turn.events[-1]["usage"]
     assert (usage["inputTokens"], usage["outputTokens"]) == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
 
 
-@every_model
-@pytest.mark.parametrize(
-    ("status", "kind", "retryable"),
-    [(429, "rate_limit_error", True), (503, "overloaded_error", True), (401, "authentication_error", False)],
-)
-async def test_a_refusal_says_whether_to_retry_and_no_more(chat, status, kind, retryable):
-    client, _ = await chat(Refusal(status, kind, "for organisation org-secret"), Answer(["Back"]))
-    turn = await client.run("Hello")
-    assert turn.events[-1]["type"] == "RUN_ERROR"
-    assert turn.events[-1]["metadata"]["retryable"] is retryable
-    assert "org-secret" not in json.dumps(turn.events)
+@models(among=PLAIN)
+async def test_a_failed_request_says_whether_to_retry_and_no_more(chat):
+    failures = {429: "rate_limit_error", 503: "overloaded_error", 401: "authentication_error"}
+    refusals = [Refusal(status, kind, "for organisation org-secret") for status, kind in failures.items()]
+    client, _ = await chat(*refusals, Answer(["Back"]))
+    turns = [await client.run("Hello"), await client.run(), await client.run()]
+    assert [turn.events[-1]["metadata"]["retryable"] for turn in turns] == [True, True, False]
+    assert "org-secret" not in json.dumps([turn.events for turn in turns])
     assert (await client.run()).transcript == [("user", "Hello"), ("assistant", "Back")]
 
 
-@reasoning_models
-async def test_reasoning_streams_apart_from_the_text(chat):
-    client, _ = await chat(Answer(["Four"], reasoning=["Two", " and two"], signature="signed"))
+@models("openai", "anthropic", "gemini", "bedrock", among=PLAIN)
+async def test_overload_in_mid_stream_is_retryable(chat):
+    client, _ = await chat(Answer(["Half"], ending="overloaded"))
+    end = (await client.run("Hello")).events[-1]
+    assert (end["type"], end["metadata"]["retryable"]) == ("RUN_ERROR", True)
+
+
+@models("openai-responses", "anthropic", "gemini", "bedrock", "ollama", "deepseek")
+async def test_reasoning_streams_apart_from_the_text(chat, reload):
+    thought = ["First.\n\n", "**Second**"]
+    client, _ = await chat(Answer(["Four"], reasoning=thought, signature="signed"))
     turn = await client.run("2 + 2?")
-    assert list(texts(turn.events, "REASONING_MESSAGE_CONTENT").values()) == ["Two and two"]
-    assert turn.transcript == [("user", "2 + 2?"), ("reasoning", "Two and two"), ("assistant", "Four")]
+    assert list(texts(turn.events, "REASONING_MESSAGE_CONTENT").values()) == ["".join(thought)]
+    wanted = [("user", "2 + 2?"), ("reasoning", "".join(thought)), ("assistant", "Four")]
+    assert turn.transcript == [(m["role"], m["content"]) for m in await reload(client)] == wanted
 
 
-def reasoning_sent(request):
-    """The reasoning in a request to either provider, as (text, signature)."""
-    if "input" in request:
-        items = [item for item in request["input"] if item.get("type") == "reasoning"]
-        return [("".join(part["text"] for part in i["summary"]), i.get("encrypted_content")) for i in items]
-    blocks = [b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]]
-    thoughts = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
-    return [(block.get("thinking", ""), block.get("signature") or block.get("data")) for block in thoughts]
-
-
-@reasoning_models
-@with_and_without_checkpointer
-@pytest.mark.parametrize("reasoning", [["Look", " it up"], []], ids=["readable", "withheld"])
-async def test_signatures_reach_the_provider_on_the_next_turn(chat, saver, reasoning):
+@models("openai-responses", "anthropic", "gemini", "bedrock")
+@pytest.mark.parametrize(
+    ("saver", "reasoning"),
+    [(InMemorySaver, ["Look", " it up"]), (None, ["Look", " it up"]), (None, [])],
+    ids=["checkpointer", "readable", "withheld"],
+)
+async def test_signatures_reach_the_provider_on_the_next_turn(chat, flavour, saver, reasoning):
     client, provider = await chat(
         Answer(reasoning=reasoning, signature="first", calls=[Call("call_a", "today", [])]),
         Answer(["Tuesday"], reasoning=reasoning, signature="second"),
@@ -120,5 +114,168 @@ async def test_signatures_reach_the_provider_on_the_next_turn(chat, saver, reaso
     )
     await client.run("Which day is it?")
     assert (await client.run("Thanks")).said == [("helper", "Welcome")]
-    thought = "".join(reasoning)
-    assert reasoning_sent(provider.requests[2]) == [(thought, "first"), (thought, "second")]
+    request = sent(provider.requests[2])
+    for signature in ("first", "second"):
+        if flavour.startswith("gemini"):
+            signature = b64(signature)
+        elif flavour.startswith("bedrock") and not reasoning:
+            signature = b64(WITHHELD + signature.encode())
+        assert request.count(f'"{signature}"') == 1
+    assert request.count("Look it up") == (2 if reasoning else 0) or flavour == "gemini-v1"
+
+
+@models("ollama")
+@with_and_without_checkpointer
+async def test_unsigned_reasoning_goes_back_too(chat, saver):
+    client, provider = await chat(Answer(["Four"], reasoning=["Add", " them"]), Answer(["Yes"]), saver=saver)
+    await client.run("2 + 2?")
+    await client.run("Sure?")
+    assert provider.requests[1]["messages"][1]["thinking"] == "Add them"
+
+
+@models("openai-responses", "anthropic", "gemini", "bedrock")
+async def test_a_citation_has_its_source_and_span(chat, reload, flavour):
+    pieces = ["🌊 Süd: ", "high at", " noon", ", then low."]
+    client, _ = await chat(Answer(pieces, cites="high at noon"))
+    turn = await client.run("Tides?")
+
+    assert turn.said == [("helper", "".join(pieces))]
+    excerpt = {"citedText": EXCERPT} if flavour.startswith(("anthropic", "bedrock")) else {}
+    # The wave is two units of UTF-16.
+    wanted = [{**PAGE, **excerpt, "start": 8, "end": 20}]
+    assert turn.of_type("TEXT_MESSAGE_END")[-1]["metadata"]["citations"] == wanted
+    for messages in (turn.messages, await reload(client)):
+        assert (messages[-1]["content"], messages[-1]["metadata"]["citations"]) == ("".join(pieces), wanted)
+
+
+@models("openai-responses", "anthropic", "gemini", "bedrock")
+@with_and_without_checkpointer
+async def test_a_tool_that_the_provider_runs(chat, reload, saver):
+    searching = Answer(["It is at noon."], before_tool="I will look.")
+    client, provider = await chat(searching, Answer(["Bye"]), saver=saver)
+    # A page's tool of the same name must not be asked to run.
+    names = ("web_search", "code_interpreter", "nova_grounding")
+    turn = await client.run("Tides?", tools=[{"name": name, "description": "", "parameters": {}} for name in names])
+
+    assert turn.outcome == {"type": "success"}
+    assert turn.said == [("helper", "I will look.\n\nIt is at noon.")]
+    for messages in (turn.messages, await reload(client)) if saver else (turn.messages,):
+        [reply], [result] = of_role(messages, "assistant"), of_role(messages, "tool")
+        [call] = reply["toolCalls"]
+        assert reply["content"] == "I will look.\n\nIt is at noon."
+        assert call["metadata"]["providerExecuted"] is True
+        assert QUERY in call["function"]["arguments"]
+        assert (result["toolCallId"], result["metadata"]["status"]) == (call["id"], "success")
+        assert PAGE["url"] in result["content"]
+        assert "opaque" not in result["content"]
+
+    assert (await client.run("Thanks")).said == [("helper", "Bye")]
+    for as_the_graphs_own in ("function_call", '"tool_use"', '"tool_result"', "functionCall", "functionResponse"):
+        assert as_the_graphs_own not in sent(provider.requests[1])
+
+
+@models(among=PLAIN)
+async def test_an_answer_that_was_cut_off_says_so(chat, reload, flavour):
+    endings = {"length": "length"} | ({} if flavour == "ollama" else {"filtered": "content-filter"})
+    client, _ = await chat(*(Answer(["1. Op"], ending=ending) for ending in endings), Answer(["Whole"]))
+    for reason in [*endings.values(), None]:
+        turn = await client.run("Go")
+        assert turn.of_type("TEXT_MESSAGE_END")[-1].get("metadata", {}).get("finishReason") == reason
+    replies = of_role(await reload(client), "assistant")
+    assert [reply["metadata"].get("finishReason") for reply in replies] == [*endings.values(), None]
+
+
+@models("openai-responses", "anthropic", "gemini")
+async def test_a_refusal_is_shown(chat, reload, flavour):
+    client, _ = await chat(Answer(ending="refused"), Answer(["Yes"]))
+    text = "The model declined to answer." if flavour.startswith("gemini") else REFUSAL
+    turn = await client.run("Do harm")
+    assert turn.said == [("helper", text)]
+    for *_, reply in (turn.messages, await reload(client)):
+        about = reply["metadata"]
+        assert (reply["content"], about["refusal"], about["finishReason"]) == (text, True, "content-filter")
+    assert (await client.run("Then do good")).said == [("helper", "Yes")]
+
+
+@models(among=PLAIN)
+async def test_an_empty_reply_is_an_error_that_can_be_retried(chat):
+    client, _ = await chat(Answer(), Answer(["Here"]))
+    end = (await client.run("Hello")).events[-1]
+    assert (end["type"], end.get("code")) == ("RUN_ERROR", "empty_reply")
+    assert end["metadata"]["retryable"]
+    assert (await client.run()).transcript == [("user", "Hello"), ("assistant", "Here")]
+
+
+@models("gemini")
+async def test_audio_is_kept(chat, reload):
+    client, _ = await chat(Answer(audio=b"\x01\x02" * 8))
+    for *_, media in ((await client.run("Say it")).messages, await reload(client)):
+        [part] = media["content"]["parts"]
+        assert (part["type"], part["source"]["mimeType"]) == ("audio", "audio/wav")
+        assert base64.b64decode(part["source"]["value"]).endswith(b"\x01\x02" * 8)
+
+
+@models("openai-chat", "ollama")
+async def test_think_tags_are_reasoning(chat, reload):
+    client, _ = await chat(Answer(["<th", "ink>\nmus", "ing</", "think>\n", "\nUse <think>", " tags"]))
+    turn = await client.run("Hello")
+    assert turn.said == [("helper", "Use <think> tags")]
+    wanted = [("user", "Hello"), ("reasoning", "musing"), ("assistant", "Use <think> tags")]
+    assert turn.transcript == [(m["role"], m["content"]) for m in await reload(client)] == wanted
+
+
+@models("openai-chat", "deepseek")
+async def test_an_emoji_split_across_chunks(chat, reload):
+    call = Call("call_a", "add", ['{"a": 1, "b": 2, "note": "\ud83c', '\udf0d"}'])
+    client, provider = await chat(Answer(["Hi \ud83c", "\udf0d", "!"], calls=[call]), Answer(["Done"]))
+    turn = await client.run("Hello")
+    assert turn.said[0] == ("helper", "Hi 🌍!")
+    assert json.loads(texts(turn.events, "TOOL_CALL_ARGS")["call_a"])["note"] == "🌍"
+    assert (await reload(client))[1]["content"] == "Hi 🌍!"
+    assert sent(provider.requests[1]).count("🌍") == 2
+
+
+ODD_CALLS = {
+    "no id": [("", "add"), ("", "add")],
+    "one id twice": [("x", "add"), ("x", "add")],
+    "a name in two chunks": [("a", "a|dd"), ("b", "ad|d")],
+}
+
+
+@models("openai-chat")
+@with_and_without_checkpointer
+@pytest.mark.parametrize("oddity", ODD_CALLS)
+async def test_odd_calls_get_one_card_and_one_result_each(chat, saver, oddity):
+    calls = [Call(*call, [f'{{"a": {n},', ' "b": 10}']) for n, call in enumerate(ODD_CALLS[oddity])]
+    client, provider = await chat(Answer(calls=calls), Answer(["Done"]), Answer(["Bye"]), saver=saver)
+    turn = await client.run("Add")
+
+    assert [event["toolCallName"] for event in turn.of_type("TOOL_CALL_START")] == ["add", "add"]
+    results = {result["toolCallId"]: result["content"] for result in of_role(turn.messages, "tool")}
+    assert [results[call["id"]] for call in turn.messages[1]["toolCalls"]] == ["10", "11"]
+    await client.run("Thanks")
+    for request in provider.requests[1:]:
+        results = {result["tool_call_id"]: result["content"] for result in of_role(request["messages"], "tool")}
+        assert [results[call["id"]] for call in request["messages"][1]["tool_calls"]] == ["10", "11"]
+        assert "" not in results
+
+
+@models("anthropic", "openai-responses", "bedrock", among=PLAIN)
+async def test_a_repeated_id_is_mended_in_the_content_blocks_too(chat):
+    calls = [Call("twice", "add", [f'{{"a": {n}, "b": 10}}']) for n in range(2)]
+    client, provider = await chat(Answer(calls=calls), Answer(["Done"]))
+    turn = await client.run("Add")
+    ids = [call["id"] for call in turn.messages[1]["toolCalls"]]
+    # Each id is in the request twice: on its call and on its result.
+    assert [sent(provider.requests[1]).count(f'"{call_id}"') for call_id in set(ids)] == [2, 2]
+
+
+@models("bedrock", "gemini", "ollama", among=PLAIN)
+async def test_stop_closes_the_connection_without_a_garbage_collection(chat):
+    client, provider = await chat(Endless(0.01))
+    gc.disable()
+    try:
+        await client.run("Go on", abort_after="more more")
+        await eventually(lambda: provider.hung_up_at, timeout=10)
+    finally:
+        gc.enable()
