@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ag_ui.core import TokenUsage
 
+from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.jsonable import Json
 
@@ -53,25 +54,27 @@ class RunMetrics:
 
 
 class Meter:
-    def __init__(self, log: RunLog, caller_id: str | None, agent_name: str | None = None) -> None:
-        self._log = log
-        info = log.info
+    """Fills in a run's `RunMetrics` from its events, and at the end from its log's counters."""
+
+    def __init__(self, info: RunInfo | RunLog, caller_id: str | None, agent_name: str | None = None) -> None:
+        if isinstance(info, RunLog):
+            self._log, info.on_event = info, self.observe
+            info = info.info
         self.metrics = RunMetrics(
             info.thread_id, info.run_id, caller_id, info.protocol_version, agent_name=agent_name
         )
         self._began = time.monotonic()
         self._tool_names: dict[str, str] = {}
-        log.on_event = self._observe
 
     def know_calls(self, calls: list[Json]) -> None:
         """Calls from an earlier run that this one may answer."""
         self._tool_names |= {call["id"]: call["function"]["name"] for call in calls}
 
-    def _observe(self, event: Json) -> None:
+    def observe(self, event: Json) -> None:
         metrics, kind = self.metrics, event["type"]
         if metrics.time_to_first_event is None:
             metrics.time_to_first_event = time.monotonic() - self._began
-        if metrics.time_to_first_content is None and kind in _CONTENT:
+        if metrics.time_to_first_content is None and kind in _CONTENT and event.get("role") != "user":
             metrics.time_to_first_content = time.monotonic() - self._began
         if kind == "TOOL_CALL_START":
             self._tool_names[event["toolCallId"]] = event["toolCallName"]
@@ -83,12 +86,16 @@ class Meter:
         elif kind == "CUSTOM" and event["name"] == "agui.rollback":
             metrics.rollbacks += 1
 
-    def finish(self, terminal: Json) -> RunMetrics:
-        metrics, log = self.metrics, self._log
+    def finish(self, terminal: Json, log: RunLog | None = None) -> RunMetrics:
+        metrics, log = self.metrics, log or self._log
         metrics.outcome = terminal.get("outcome", {}).get("type", "error")
         metrics.error_code = terminal.get("code")
         metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap
-        metrics.events, metrics.bytes, metrics.backlog_peak = log.last_seq, log.offset, log.backlog_peak
+        metrics.events, metrics.bytes, metrics.backlog_peak = (
+            log.last_seq,
+            log.entries.offset,
+            log.backlog_peak,
+        )
         metrics.reconnects = max(log.attachments - 1, 0)
         metrics.usage = [TokenUsage.model_validate(usage) for usage in terminal.get("usage", ())]
         return metrics

@@ -64,8 +64,13 @@ async def test_arguments_interleaved_whole_and_absent(chat):
 
     streamed = texts(turn.events, "TOOL_CALL_ARGS")
     results = {event["toolCallId"]: event["content"] for event in turn.of_type("TOOL_CALL_RESULT")}
-    cards = [(c["function"]["name"], json.loads(streamed[c["id"]]), results[c["id"]]) for c in turn.messages[1]["toolCalls"]]
-    assert cards == [(c.name, c.args, out) for c, out in zip(calls, ["3", "70", "11", "Tuesday"], strict=True)]
+    cards = [
+        (c["function"]["name"], json.loads(streamed[c["id"]]), results[c["id"]])
+        for c in turn.messages[1]["toolCalls"]
+    ]
+    assert cards == [
+        (c.name, c.args, out) for c, out in zip(calls, ["3", "70", "11", "Tuesday"], strict=True)
+    ]
     assert turn.said == [("helper", "One moment"), ("helper", "Done")]
     [usage] = turn.events[-1]["usage"]
     assert (usage["inputTokens"], usage["outputTokens"]) == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
@@ -155,7 +160,9 @@ async def test_a_tool_that_the_provider_runs(chat, reload, saver):
     client, provider = await chat(searching, Answer(["Bye"]), saver=saver)
     # A page's tool of the same name must not be asked to run.
     names = ("web_search", "code_interpreter", "nova_grounding")
-    turn = await client.run("Tides?", tools=[{"name": name, "description": "", "parameters": {}} for name in names])
+    turn = await client.run(
+        "Tides?", tools=[{"name": name, "description": "", "parameters": {}} for name in names]
+    )
 
     assert turn.outcome == {"type": "success"}
     assert turn.said == [("helper", "I will look.\n\nIt is at noon.")]
@@ -170,7 +177,13 @@ async def test_a_tool_that_the_provider_runs(chat, reload, saver):
         assert "opaque" not in result["content"]
 
     assert (await client.run("Thanks")).said == [("helper", "Bye")]
-    for as_the_graphs_own in ("function_call", '"tool_use"', '"tool_result"', "functionCall", "functionResponse"):
+    for as_the_graphs_own in (
+        "function_call",
+        '"tool_use"',
+        '"tool_result"',
+        "functionCall",
+        "functionResponse",
+    ):
         assert as_the_graphs_own not in sent(provider.requests[1])
 
 
@@ -255,7 +268,9 @@ async def test_odd_calls_get_one_card_and_one_result_each(chat, saver, oddity):
     assert [results[call["id"]] for call in turn.messages[1]["toolCalls"]] == ["10", "11"]
     await client.run("Thanks")
     for request in provider.requests[1:]:
-        results = {result["tool_call_id"]: result["content"] for result in of_role(request["messages"], "tool")}
+        results = {
+            result["tool_call_id"]: result["content"] for result in of_role(request["messages"], "tool")
+        }
         assert [results[call["id"]] for call in request["messages"][1]["tool_calls"]] == ["10", "11"]
         assert "" not in results
 

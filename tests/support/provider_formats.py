@@ -106,7 +106,9 @@ def responses(answer, number):
     if answer.before_tool:
         yield from message([answer.before_tool])
         action = {"type": "search", "query": QUERY, "sources": [{"type": "url", "url": PAGE["url"]}]}
-        yield add(item := {"type": "web_search_call", "id": f"ws_{number}", "status": "searching", "action": action})
+        yield add(
+            item := {"type": "web_search_call", "id": f"ws_{number}", "status": "searching", "action": action}
+        )
         yield finish(item, status="completed")
     if answer.text:
         yield from message(answer.text, answer.cites)
@@ -144,7 +146,9 @@ def responses(answer, number):
     }
     reason = answer.reason(None, None, length="max_output_tokens", filtered="content_filter", refused=None)
     status, details = ("incomplete", {"reason": reason}) if reason else ("completed", None)
-    yield event(status, response={**response, "status": status, "usage": usage, "incomplete_details": details})
+    yield event(
+        status, response={**response, "status": status, "usage": usage, "incomplete_details": details}
+    )
 
 
 def anthropic_messages(answer, number):
@@ -181,7 +185,12 @@ def anthropic_messages(answer, number):
         yield from block({"type": "web_search_tool_result", "tool_use_id": use["id"], "content": found}, [])
     if answer.cites:
         before, cited, after = "".join(answer.text).partition(answer.cites)
-        citation = {"type": "web_search_result_location", **PAGE, "cited_text": EXCERPT, "encrypted_index": "i"}
+        citation = {
+            "type": "web_search_result_location",
+            **PAGE,
+            "cited_text": EXCERPT,
+            "encrypted_index": "i",
+        }
         yield from itertools.chain(text([before]), text([cited], citation), text([after]))
     elif answer.text:
         yield from text(answer.text)
@@ -219,9 +228,15 @@ def gemini(answer, number):
         yield {"error": {"code": 503, "message": "Overloaded", "status": "UNAVAILABLE"}}
         return
     # The signature is on the first call if there is one, and otherwise on an empty text at the end.
-    parts = [{"functionCall": {"id": c.id, "name": c.name, "args": c.args}} for c in answer.calls] or [{"text": ""}]
+    parts = [{"functionCall": {"id": c.id, "name": c.name, "args": c.args}} for c in answer.calls] or [
+        {"text": ""}
+    ]
     parts[0] |= signed
-    ending = {"finishReason": answer.reason("STOP", "STOP", length="MAX_TOKENS", filtered="RECITATION", refused="SAFETY")}
+    ending = {
+        "finishReason": answer.reason(
+            "STOP", "STOP", length="MAX_TOKENS", filtered="RECITATION", refused="SAFETY"
+        )
+    }
     if answer.cites:
         end = len("".join(answer.text).partition(answer.cites)[0].encode()) + len(answer.cites.encode())
         segment = {"startIndex": end - len(answer.cites.encode()), "endIndex": end, "text": answer.cites}
@@ -230,7 +245,9 @@ def gemini(answer, number):
             "groundingSupports": [{"segment": segment, "groundingChunkIndices": [0]}],
         }
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
-    yield response(*parts, **ending) | {"usageMetadata": usage | {"totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS}}
+    yield response(*parts, **ending) | {
+        "usageMetadata": usage | {"totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS}
+    }
 
 
 def bedrock_converse(answer, number):
@@ -249,7 +266,9 @@ def bedrock_converse(answer, number):
         thoughts = [*({"text": piece} for piece in answer.reasoning), {"signature": answer.signature}]
         yield from block({"reasoningContent": thought} for thought in thoughts)
     elif answer.signature:
-        yield from block([{"reasoningContent": {"redactedContent": b64(WITHHELD + answer.signature.encode())}}])
+        yield from block(
+            [{"reasoningContent": {"redactedContent": b64(WITHHELD + answer.signature.encode())}}]
+        )
     if answer.before_tool:
         yield from block([{"text": answer.before_tool}])
         use = {"toolUseId": f"tooluse_{number}", "name": "nova_grounding", "type": "server_tool_use"}
@@ -272,7 +291,11 @@ def bedrock_converse(answer, number):
         yield from block(deltas, {"toolUse": {"toolUseId": call.id, "name": call.name}})
     reason = answer.reason("end_turn", "tool_use", length="max_tokens", filtered="guardrail_intervened")
     yield {"messageStop": {"stopReason": reason}}
-    usage = {"inputTokens": INPUT_TOKENS, "outputTokens": OUTPUT_TOKENS, "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    usage = {
+        "inputTokens": INPUT_TOKENS,
+        "outputTokens": OUTPUT_TOKENS,
+        "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
     yield {"metadata": {"usage": usage, "metrics": {"latencyMs": 1}}}
 
 

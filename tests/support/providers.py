@@ -155,7 +155,12 @@ OPENAI, ANTHROPIC = "langchain_openai.ChatOpenAI", "langchain_anthropic.ChatAnth
 GEMINI, BEDROCK = "langchain_google_genai.ChatGoogleGenerativeAI", "langchain_aws.ChatBedrockConverse"
 KEYED = {"model": "mock", "api_key": "unused", "max_retries": 0}
 CHAT_API = {**KEYED, "use_responses_api": False, "stream_usage": True}
-RESPONSES_API = {**KEYED, "use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"]}
+RESPONSES_API = {
+    **KEYED,
+    "use_responses_api": True,
+    "store": False,
+    "include": ["reasoning.encrypted_content"],
+}
 THINKING = {**KEYED, "thinking": {"type": "enabled", "budget_tokens": 1024}, "max_tokens": 2048}
 GOOGLE = {**KEYED, "model": "gemini-3-mock", "vertexai": False, "max_retries": 1}
 AWS = {
@@ -189,6 +194,5 @@ async def provider_model(serve, flavour, *answers):
     path, options = MODELS[flavour]
     module, _, name = path.rpartition(".")
     url = await serve(provider, lifespan="off")
-    address = {"api_base" if flavour == "deepseek" else "base_url": url}
     with mock.patch.dict("os.environ", OFFLINE | {"AWS_ENDPOINT_URL": url}):
-        return getattr(importlib.import_module(module), name)(**address, **options), provider
+        return getattr(importlib.import_module(module), name)(base_url=url, **options), provider
