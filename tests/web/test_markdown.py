@@ -11,6 +11,7 @@ from agui_langgraph.http.playground import Playground
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
 from tests.support.manual import snippets
+from tests.support.programs import JS
 from tests.web.support import ask, replies, send, settle
 
 DOCUMENT = """# Title
@@ -39,6 +40,15 @@ def f():
 ***
 **Last** words\r\nhere.
 """
+ANSWERS = [path.read_text() for path in sorted((JS / "answers").glob("*.md"))]
+MATH = r"""The roots of \( ax^2 + bx + c \) are
+
+\[
+x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}
+\]
+
+- [x] Solved
+"""
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
@@ -53,17 +63,43 @@ async def test_text_cut_anywhere_ends_as_if_it_came_whole(visit):
     whole, *streamed = await page.evaluate(
         """async (text) => {
           const { MarkdownView } = await import("./page/markdown/view.js");
-          return [text.length, 1, 2, 3, 5, 7, 11, 23, 47].map((step) => {
+          return [text.length, 1, 2, 3, 7, 23, 47].map((step) => {
             const view = new MarkdownView({ imageHosts: [] });
             for (let end = step; end < text.length; end += step) view.update(text.slice(0, end), true);
             view.update(text);
             return view.element.innerHTML;
           });
         }""",
-        DOCUMENT * 4,
+        "\n".join([DOCUMENT, *ANSWERS, MATH, DOCUMENT]),
     )
-    assert all(tag in whole for tag in ("<h3>", "<table>", "<ol", "<ul>", "<pre", "<blockquote>", "<hr>"))
+    expected = ("<h3>", "<table>", "<ol", "<ul>", "<pre", "<blockquote>", "<hr>", "<mfrac>", 'title="The reference"')
+    assert all(tag in whole for tag in expected)
     assert set(streamed) == {whole}
+
+
+async def test_markers_that_come_last_go_into_finished_blocks(visit):
+    page = await visit(app_saying(ScriptedModel(["unused"])))
+    text, kept = await page.evaluate(
+        """async (text) => {
+          const { MarkdownView } = await import("./page/markdown/view.js");
+          const view = new MarkdownView({ imageHosts: [] });
+          for (let end = 1; end <= text.length; end++) view.update(text.slice(0, end), true);
+          const first = view.element.querySelector("p");
+          const after = (words, label) => ({ offset: text.indexOf(words) + words.length, draw: () => new Text(label) });
+          view.update(text, false, [after("two\\n", "[2]"), after("one", "[1]"), after("Last.\\n\\n", "[3]")]);
+          return [view.element.textContent, view.element.contains(first)];
+        }""",
+        "🙂 **one** more\n\n- two\n- three\n\nLast.\n\n",
+    )
+    assert (text, kept) == ("🙂 one[1] moretwo[2]threeLast.[3]", True)
+
+
+async def test_math_is_laid_out_by_the_browser(visit):
+    page = await visit(app_saying(ScriptedModel([MATH])))
+    await ask(page, "Go")
+    above, below = [await part.bounding_box() for part in await page.locator("mfrac > *").all()]
+    assert above["y"] + above["height"] <= below["y"]
+    await expect(page.locator("li input[type=checkbox]")).to_be_checked()
 
 
 async def test_finished_blocks_are_never_touched_and_a_selection_survives(visit, puppet):

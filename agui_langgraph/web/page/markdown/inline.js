@@ -1,147 +1,160 @@
-import { imageAllowed, linkTarget } from "../urls.js";
+/** Parses the text of a block: code, links, math, emphasis. Every line end is a line break, as in a chat. */
+/** @import { Delimiter } from "./emphasis.js" */
+/** @import { Target } from "./links.js" */
+/** @import { Marker, Tree } from "./tree.js" */
+import { addressAt } from "../urls.js";
+import { delimiter, withEmphasis } from "./emphasis.js";
+import { ESCAPE, unescaped } from "./entities.js";
+import { image, link, readTarget } from "./links.js";
+import { INLINE_MATH, math } from "./math.js";
+import { markerNode, node, plainText } from "./tree.js";
 
-/** @typedef {string | { tag: string, attributes?: Record<string, string>, children: Tree[] }} Tree */
+export { image, link };
 
 /**
- * @typedef {object} Context
+ * @typedef {object} InlineContext
  * @property {string[]} imageHosts
- * @property {boolean} [growing]
- * @property {boolean} [inLink]
- * @property {Map<string, Tree>} [built] The finished items and rows of a growing block, by source.
+ * @property {boolean} [growing] What is open at the end of the text then counts as closed.
+ * @property {Map<string, Target>} [definitions] Of reference links.
  */
 
-const TOKEN = new RegExp(
-  [
-    /\\(?<escaped>[!-/:-@[-`{-~])/,
-    /(?<ticks>`+)/,
-    /(?<bang>!?)\[(?<label>(?:[^[\]]|\[[^[\]]*\])*)\]\((?<target>(?:[^\s()]|\([^\s()]*\))*)(?: "[^"]*")?(?<closed>\)|$)/,
-    /<(?<bracketed>(?:https?|mailto):[^\s<>]+)>/,
-    /(?<bare>https?:\/\/(?:[^\s<>()]|\([^\s<>()]*\))+)/,
-    /(?<mark>\*+|_+|~~)/,
-    /(?<newline>\n|<br ?\/?>)/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "g",
-);
-/** @type {Record<string, string[]>} */
-const TAGS = { "*": ["em"], "**": ["strong"], "***": ["em", "strong"], "~~": ["del"] };
-const MAX_NESTING = 8;
+/** @typedef {{ marker: Marker, index: number }} Place A marker, and where it goes in the text being parsed. */
 
-/** @type {(tag: string, children?: Tree[], attributes?: Record<string, string>) => Tree} */
-export const node = (tag, children = [], attributes) => ({ tag, children, attributes });
+const TOKENS = {
+  math: INLINE_MATH,
+  newline: /(?:\\|(?<![ \t])[ \t]+)?\n|<br ?\/?>/,
+  escape: ESCAPE,
+  ticks: /`+/,
+  opening: /!?\[/,
+  closing: /\]/,
+  autolink: /<(?:[a-zA-Z][\w+.-]{1,31}:[^\s<>]*|[\w.+-]+@[a-zA-Z\d-]+(?:\.[a-zA-Z\d-]+)+)>/,
+  address: /[hH][tT][tT][pP][sS]?:\/\//,
+  run: /\*+|_+|(?<!~)~~(?!~)/,
+};
+const KINDS = /** @type {(keyof typeof TOKENS)[]} */ (Object.keys(TOKENS));
+const TOKEN = new RegExp(KINDS.map((kind) => `(${TOKENS[kind].source})`).join("|"), "g");
+const MAX_LABEL_LENGTH = 999;
 
-/**
- * While the text is `growing`, what is open at its end counts as closed, so no marks flash by.
- * @param {string} text
- * @param {Context} context
- * @returns {Tree[]}
- */
-export function parseInline(text, context) {
-  const spans = new Spans();
-  const tokens = new RegExp(TOKEN);
-  let position = 0;
-  for (let match; (match = tokens.exec(text)); position = tokens.lastIndex) {
-    spans.add(text.slice(position, match.index));
-    const { escaped, ticks, bang, label, target, closed, bracketed, bare, mark } = match.groups ?? {};
-    if (escaped) spans.add(escaped);
-    else if (ticks) {
-      const closing = text.indexOf(ticks, tokens.lastIndex);
-      const end = closing < 0 && context.growing ? text.length : closing;
-      spans.add(end < 0 ? ticks : node("code", [text.slice(tokens.lastIndex, end)]));
-      if (end >= 0) tokens.lastIndex = end + ticks.length;
-    } else if (label !== undefined) {
-      if (!closed) spans.add(context.growing ? label : match[0]);
-      else spans.add(bang ? image(target, label, context) : labelledLink(target, label, context));
-    } else if (bracketed || bare) {
-      const address = bracketed ?? withoutPunctuation(bare);
-      if (bare) tokens.lastIndex = match.index + address.length;
-      spans.add(context.inLink ? address : link(address, [address]));
-    } else if (mark) {
-      spans.mark(mark, text[match.index - 1] ?? " ", text[tokens.lastIndex] ?? (context.growing ? "" : " "));
-    } else spans.add(node("br"));
-  }
-  spans.add(text.slice(position));
-  return spans.finish(context.growing ?? false);
-}
+/** @type {(text: string, context: InlineContext, places?: Place[]) => Tree[]} */
+export const parseInline = (text, context, places = []) => new InlineParser(text, context, places).parse();
 
-/** The emphasis that is open, innermost last. */
-class Spans {
-  /** @type {{ mark: string, children: Tree[] }[]} */
-  #stack = [{ mark: "", children: [] }];
+class InlineParser {
+  #text;
+  #context;
+  #places;
+  #position = 0;
+  /** @type {(Tree | Delimiter)[]} */
+  #items = [];
+  /** @type {{ item: number, from: number, isImage: boolean }[]} The brackets that may yet begin a link. */
+  #brackets = [];
+  /** A link cannot hold another, so the brackets before this offset can only begin images. */
+  #lastLinkFrom = -1;
 
-  /** @param {Tree} child */
-  add(child) {
-    const { children } = this.#stack[this.#stack.length - 1];
-    const last = children.length - 1;
-    if (typeof child === "string" && typeof children[last] === "string") children[last] += child;
-    else if (child) children.push(child);
+  /**
+   * @param {string} text
+   * @param {InlineContext} context
+   * @param {Place[]} places
+   */
+  constructor(text, context, places) {
+    this.#text = text;
+    this.#context = context;
+    this.#places = places;
   }
 
-  /** @type {(mark: string, before: string, after: string) => void} */
-  mark(mark, before, after) {
-    /** @param {string} neighbour An underscore inside a word, as in snake_case, is no mark. */
-    const atWordEdge = (neighbour) => mark[0] !== "_" || !/[\p{L}\p{N}]/u.test(neighbour);
-    let rest = mark;
-    if (before.trim() && atWordEdge(after)) {
-      for (
-        let open;
-        (open = this.#stack.at(-1)?.mark) && closes(rest, open);
-        rest = rest.slice(open.length)
-      ) {
-        this.#close(true);
-      }
+  parse() {
+    for (;;) {
+      TOKEN.lastIndex = this.#position;
+      const match = TOKEN.exec(this.#text);
+      this.#addTextUpTo(match?.index ?? this.#text.length);
+      if (!match) break;
+      this.#position += match[0].length;
+      this.#read(KINDS[match.indexOf(match[0], 1) - 1], match[0], match.index);
     }
-    const opens = tagsOf(rest) && !/\s/.test(after) && atWordEdge(before);
-    if (opens && this.#stack.length < MAX_NESTING) this.#stack.push({ mark: rest, children: [] });
-    else this.add(rest);
+    for (const { marker } of this.#places) this.#items.push(markerNode(marker));
+    return withEmphasis(this.#items, this.#context.growing);
   }
 
-  /** @param {boolean} growing */
-  finish(growing) {
-    while (this.#stack.length > 1) this.#close(growing);
-    return this.#stack[0].children;
+  /** @type {(kind: keyof typeof TOKENS, token: string, start: number) => void} */
+  #read(kind, token, start) {
+    const items = this.#items;
+    if (kind === "math") items.push(math(token));
+    else if (kind === "newline") items.push(node("br"));
+    else if (kind === "escape") items.push(unescaped(token));
+    else if (kind === "ticks") items.push(this.#code(token));
+    else if (kind === "closing") this.#closeBracket();
+    else if (kind === "opening") {
+      this.#brackets.push({ item: items.push(token) - 1, from: this.#position, isImage: token !== "[" });
+    } else if (kind === "autolink") {
+      const address = token.slice(1, -1);
+      items.push(link(address.includes(":") ? address : `mailto:${address}`, [address]));
+    } else if (kind === "address") {
+      const address = addressAt(this.#text, start);
+      this.#position = Math.max(this.#position, start + address.length);
+      items.push(address.length > token.length ? link(address, [address]) : token);
+    } else if (!this.#context.growing || this.#position < this.#text.length) {
+      const before = [...this.#text.slice(Math.max(start - 2, 0), start)].at(-1) ?? " ";
+      const [after = " "] = this.#text.slice(this.#position, this.#position + 2);
+      items.push(delimiter(token, before, after));
+    }
   }
 
-  /** @param {boolean} matched */
-  #close(matched) {
-    const [{ mark, children }] = this.#stack.splice(-1);
-    const result = matched
-      ? tagsOf(mark).reduce((inner, tag) => [node(tag, inner)], children)
-      : [mark, ...children];
-    for (const child of result) this.add(child);
+  /** @param {number} end A marker that fell inside the last token comes first. */
+  #addTextUpTo(end) {
+    while (this.#places[0]?.index <= end) {
+      const [{ marker, index }] = this.#places.splice(0, 1);
+      const splitsPair = /[\uDC00-\uDFFF]/.test(this.#text[index] ?? "");
+      const cut = Math.max(index + Number(splitsPair), this.#position);
+      this.#items.push(this.#text.slice(this.#position, cut), markerNode(marker));
+      this.#position = cut;
+    }
+    this.#items.push(this.#text.slice(this.#position, end));
+    this.#position = end;
+  }
+
+  /** @param {string} ticks */
+  #code(ticks) {
+    const runs = /`+/g;
+    runs.lastIndex = this.#position;
+    let closing;
+    while ((closing = runs.exec(this.#text)) && closing[0] !== ticks);
+    if (!closing && !this.#context.growing) return ticks;
+    const code = this.#text.slice(this.#position, closing?.index).replaceAll("\n", " ");
+    this.#position = closing ? runs.lastIndex : this.#text.length;
+    const isPadded = code.startsWith(" ") && code.endsWith(" ") && /[^ ]/.test(code);
+    return node("code", [isPadded ? code.slice(1, -1) : code]);
+  }
+
+  #closeBracket() {
+    const [text, items, { definitions, growing }] = [this.#text, this.#items, this.#context];
+    const bracket = this.#brackets.pop();
+    if (!bracket || (!bracket.isImage && bracket.from < this.#lastLinkFrom)) return void items.push("]");
+    const isShort = this.#position - bracket.from <= MAX_LABEL_LENGTH;
+    const label = isShort ? text.slice(bracket.from, this.#position - 1) : "";
+    const target = readTarget(text, this.#position, label, definitions);
+    if (!target) {
+      // An address that is still being written is not shown.
+      if (!growing || !/^\([^\s)]*( +"[^"]*"?)?$/.test(text.slice(this.#position)))
+        return void items.push("]");
+      items[bracket.item] = "";
+      this.#position = text.length;
+      return;
+    }
+    this.#position = target.end;
+    const inside = items.splice(bracket.item).slice(1);
+    /** @param {Tree | Delimiter} item */
+    const isMarker = (item) => typeof item === "object" && "marker" in item;
+    const children = withEmphasis(inside.filter((item) => !isMarker(item)));
+    if (bracket.isImage)
+      items.push(image(target.address, children.map(plainText).join(""), this.#context, target.title));
+    else items.push(link(target.address, children.map(withoutLinks), target.title));
+    if (!bracket.isImage) this.#lastLinkFrom = bracket.from;
+    items.push(...inside.filter(isMarker));
   }
 }
 
-/** @param {string} mark */
-const tagsOf = (mark) => TAGS[mark.replaceAll("_", "*")];
-
-/** @type {(run: string, open: string) => boolean} `**` inside `*` opens; `***` closes both. */
-const closes = (run, open) => run.startsWith(open) && !(run.length === 2 && open.length === 1);
-
-/** @param {string} address */
-function withoutPunctuation(address) {
-  let end = address.length;
-  while (`.,;:!?*_~'"`.includes(address[end - 1])) end -= 1;
-  return address.slice(0, end);
-}
-
-/** @type {(address: string, children: Tree[]) => Tree} */
-export function link(address, children) {
-  const href = linkTarget(address);
-  return href
-    ? node("a", children, { href, target: "_blank", rel: "noopener noreferrer" })
-    : node("span", children);
-}
-
-/** @type {(address: string, label: string, context: Context) => Tree} */
-function labelledLink(address, label, { imageHosts, inLink }) {
-  return inLink ? label : link(address, parseInline(label, { imageHosts, inLink: true }));
-}
-
-/** @type {(address: string, alt: string, context: Context) => Tree} */
-export function image(address, alt, { imageHosts, inLink }) {
-  if (imageAllowed(address, imageHosts)) return node("img", [], { src: address, alt });
-  const note = `Image not loaded${alt && `: ${alt}`}`;
-  return node("span", [inLink ? note : link(address, [note])], { class: "blocked-image" });
+/** @type {(tree: Tree) => Tree} For a link's text, which may hold an address or a blocked image. */
+function withoutLinks(tree) {
+  if (typeof tree === "string") return tree;
+  const children = tree.children.map(withoutLinks);
+  return tree.tag === "a" ? node("span", children) : { ...tree, children };
 }
