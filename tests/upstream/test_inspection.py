@@ -7,10 +7,9 @@ from typing import Annotated, TypedDict
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.config import get_config
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.managed import IsLastStep
+from langgraph.managed import IsLastStep, RemainingSteps
 
 from agui_langgraph.testing import ScriptedModel
 from agui_langgraph.upstream import inspection
@@ -50,10 +49,13 @@ def test_an_entrypoints_input():
 def test_the_recursion_limit_is_that_of_invoke():
     seen = []
 
-    def note(state):
-        seen.append(get_config()["recursion_limit"])
+    class Counting(MessagesState):
+        left: RemainingSteps
 
-    graph = chain(note)
+    def note(state):
+        seen.append(state["left"] + 1)
+
+    graph = chain(note, state=Counting)
     graph.invoke({"messages": []})
     assert seen == [inspection.recursion_limit(graph)]
 
