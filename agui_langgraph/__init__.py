@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from agui_langgraph.adapter import GraphAdapter, create_app
+from agui_langgraph.dialects import Dialect
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.log.reader import ReaderDroppedError
 from agui_langgraph.protocol.errors import RequestError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # RedisStore is left out, or `import *` would need the extra.
 __all__ = [
     "Caller",
+    "Dialect",
     "GraphAdapter",
     "Limits",
     "Playground",

@@ -8,6 +8,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from pydantic import BaseModel
 from starlette.requests import Request
 
+from agui_langgraph.dialects import Dialect
 from agui_langgraph.log.store import Store
 from agui_langgraph.protocol.errors import FormatError
 from agui_langgraph.protocol.limits import Limits
@@ -36,6 +37,7 @@ class Options(TypedDict, total=False):
     single_user: bool
     client_system_messages: bool
     legacy_interrupts: bool
+    dialects: Collection[Dialect] | None
     limits: Limits
     store: Store | None
     on_run_end: Callable[[RunMetrics], object] | None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from langchain_core.runnables import RunnableConfig
 
@@ -26,3 +26,11 @@ class Caller:
         if self.id is None and not thread_id.startswith(_SCOPED):
             return thread_id
         return f"{_SCOPED}{quote(self.id or '', safe='')}:{thread_id}"
+
+    @staticmethod
+    def address_of(thread_key: str) -> tuple[str, str] | None:
+        """The caller id (empty for none) and thread id behind a key, or None if it is no thread's key."""
+        if not thread_key.startswith(_SCOPED):
+            return "", thread_key
+        caller_id, colon, thread_id = thread_key.removeprefix(_SCOPED).partition(":")
+        return (unquote(caller_id), thread_id) if colon else None

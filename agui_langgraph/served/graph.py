@@ -9,6 +9,7 @@ from typing_extensions import is_typeddict
 from agui_langgraph.protocol.jsonable import jsonable
 from agui_langgraph.served import checks
 from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.checkpointer import bounded
 from agui_langgraph.served.context import Contexts
 from agui_langgraph.served.fields import fields_of
 from agui_langgraph.served.form import Form, only_text_key
@@ -44,6 +45,9 @@ class ServedGraph:
         self.graph = with_working_remotes(checks.with_checkpointer(original, settings.checkpointer))
         self.settings = settings
         self.checkpointer = checks.async_checkpointer(self.graph)
+        if self.checkpointer:
+            self.checkpointer = bounded(self.checkpointer, settings.limits.checkpointer_time)
+            self.graph = self.graph.copy({"checkpointer": self.checkpointer})
         self.recursion_limit = inspection.recursion_limit(self.graph)
         self.contexts = Contexts(self.graph, settings.context, settings.client_context)
 

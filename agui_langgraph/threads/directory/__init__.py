@@ -9,4 +9,5 @@ Three rules shape it:
    title is stored inside the thread, as its `Label`, and the list holds only ids, times and statuses.
 
 `labels.py` has the label, `listing.py` the buckets, and `deletions.py` the note that a thread was deleted.
+`Directory` is the way in.
 """

@@ -81,7 +81,7 @@ class Listing:
                 if label and label.bucket == bucket:
                     yield Listed(row["threadId"], label, row["status"], position)
 
-    async def clear(self) -> None:
+    async def erase(self) -> None:
         await self._saver.adelete_thread(self._key)
 
     async def _newest_bucket(self) -> int | None:

@@ -1,0 +1,174 @@
+"""What a caller can do with threads besides running them: read, list, rename and delete.
+
+Each needs both what is stored and what is running now, which is why they are here and not in `threads/`.
+"""
+
+import re
+from collections.abc import Awaitable
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.runs.listed_source import first_user_message, status_after
+from agui_langgraph.runs.runner import Runner
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.threads.directory import titles
+from agui_langgraph.threads.directory.directory import Directory, deleted
+from agui_langgraph.threads.directory.labels import Label
+from agui_langgraph.threads.directory.listing import Listed, Position
+
+PAGE_SIZE = 20
+LARGEST_PAGE = 200
+
+_CURSOR = re.compile(r"([0-9]{1,9})\.([0-9]{1,20})\.([0-9a-f]{1,32})")
+
+
+class History(Protocol):
+    """Stored threads: a graph's, or those of a recording that is being replayed."""
+
+    def read(self, caller: Caller, thread_id: str, *, running: bool, **page: Any) -> Awaitable[Json]:
+        """`messages`, `state`, `interrupts` and the rest. `page` has any `branch`, `limit` and `cursor`."""
+
+    def forget(self, caller: Caller, thread_id: str) -> None:
+        """Drop what this worker holds of a deleted thread."""
+
+
+class Conversations:
+    def __init__(self, runner: Runner, history: History, directory: Directory | None = None) -> None:
+        """There is no `directory` without a checkpointer."""
+        self._runner = runner
+        self._history = history
+        self._directory = directory
+
+    @property
+    def are_stored(self) -> bool:
+        return self._directory is not None
+
+    def can_list(self, caller: Caller) -> bool:
+        return bool(self._directory and self._directory.lists(caller))
+
+    async def read(self, caller: Caller, thread_id: str, **page: Any) -> Json:
+        self._runner.check_ids(threadId=thread_id)
+        log = await self._runner.store.active(caller.thread_key(thread_id))
+        thread = await self._history.read(caller, thread_id, running=log is not None, **present(**page))
+        if log and log.base:
+            view = log.base.view()
+            thread |= {"messages": view["messages"], "state": view["state"], "interrupts": []}
+        about = {"threadId": thread_id, "activeRun": log and {"runId": log.info.run_id}}
+        if directory := self._directory:
+            label = await directory.label(caller, thread_id)
+            if not (label or log or thread["messages"]) and await directory.is_deleted(caller, thread_id):
+                raise deleted()
+            if not (label or log) and thread["messages"] and directory.lists(caller):
+                label = await self._join(directory, caller, thread_id)
+            about |= present(title=label and label.title)
+        return about | thread
+
+    async def page(self, caller: Caller, *, limit: int | None = None, cursor: str | None = None) -> Json:
+        directory, limit = self._directory_of(caller), PAGE_SIZE if limit is None else limit
+        if not 0 < limit <= LARGEST_PAGE:
+            raise RequestError(422, "invalid_request", f"limit: must be 1 to {LARGEST_PAGE}.", field="limit")
+        page: list[Listed] = []
+        following = None
+        async for listed in directory.threads(caller, _position(cursor) if cursor else None):
+            if len(page) == limit:
+                following = ".".join(map(str, page[-1].position))
+                break
+            page.append(listed)
+        return {"threads": [await self._summary(caller, listed) for listed in page], "next": following}
+
+    async def rename(self, caller: Caller, thread_id: str, title: object) -> Json:
+        self._runner.check_ids(threadId=thread_id)
+        directory, line = self._needed_directory(), titles.checked(title)
+        if not (await directory.label(caller, thread_id) or await self._join(directory, caller, thread_id)):
+            if await directory.is_deleted(caller, thread_id):
+                raise deleted()
+            raise RequestError(404, "unknown_thread", "There is no such thread.", field="threadId")
+        await directory.rename(caller, thread_id, line)
+        await self._undo_if_deleted(directory, caller, thread_id)
+        return {"threadId": thread_id, "title": line}
+
+    async def delete(self, caller: Caller, thread_id: str) -> None:
+        async def erase() -> None:
+            if self._directory:
+                await self._directory.erase(caller, thread_id)
+            self._history.forget(caller, thread_id)
+
+        await self._runner.delete_thread(caller, thread_id, erase)
+
+    async def delete_all(self, caller: Caller) -> int:
+        """Returns how many threads there were."""
+        directory, count = self._directory_of(caller), 0
+        # A thread that is used meanwhile moves to a part of the list that was passed, so look again.
+        while thread_ids := [listed.thread_id async for listed in directory.threads(caller)]:
+            for thread_id in thread_ids:
+                await self.delete(caller, thread_id)
+            count += len(thread_ids)
+        await directory.erase_list(caller)
+        return count
+
+    async def list_stored(self) -> int:
+        """Put every stored thread on its caller's list. Returns how many were missing."""
+        directory, count = self._needed_directory(), 0
+        for caller_id, thread_id in sorted(await directory.stored_threads()):
+            caller = Caller(caller_id or None)
+            if directory.lists(caller) and not await directory.label(caller, thread_id):
+                count += await self._join(directory, caller, thread_id) is not None
+        return count
+
+    async def _join(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
+        """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread."""
+        thread = await self._history.read(caller, thread_id, running=False)
+        if not thread["messages"]:
+            return None
+        waits = thread["interrupts"] or thread.get("pendingToolCallIds")
+        status = "waiting" if waits else status_after(thread.get("outcome") or {"type": "success"})
+        label = await directory.add(caller, thread_id, first_user_message(thread["messages"]), status)
+        await self._undo_if_deleted(directory, caller, thread_id)
+        return label
+
+    async def _undo_if_deleted(self, directory: Directory, caller: Caller, thread_id: str) -> None:
+        """A label is written without holding the thread, so another request may have deleted it meanwhile."""
+        if await directory.is_deleted(caller, thread_id):
+            await self.delete(caller, thread_id)
+            raise deleted()
+
+    async def _summary(self, caller: Caller, listed: Listed) -> Json:
+        status = listed.status
+        if status == "running" and not await self._runner.store.active(caller.thread_key(listed.thread_id)):
+            # Either the run has ended since the list was read, or its worker died.
+            thread = await self._history.read(caller, listed.thread_id, running=False, limit=1)
+            status = "waiting" if thread["interrupts"] else status_after(thread.get("outcome"))
+        return {
+            "threadId": listed.thread_id,
+            "title": listed.label.title,
+            "createdAt": _iso_time(listed.label.created_at),
+            "updatedAt": _iso_time(listed.position.updated_microseconds / 1e6),
+            "status": status,
+        }
+
+    def _needed_directory(self) -> Directory:
+        if self._directory is None:
+            message = "The server keeps no threads. Give the graph a checkpointer."
+            raise RequestError(409, "checkpointer_required", message)
+        return self._directory
+
+    def _directory_of(self, caller: Caller) -> Directory:
+        if caller.id is None and not self._runner.settings.single_user:
+            message = (
+                "Without a signed-in caller, the list would show everyone's threads. "
+                "Set authenticate, or single_user if only one person can reach the server."
+            )
+            raise RequestError(403, "listing_needs_authentication", message)
+        return self._needed_directory()
+
+
+def _position(cursor: str) -> Position:
+    if not (match := _CURSOR.fullmatch(cursor)):
+        raise RequestError(422, "invalid_request", "cursor: must be the `next` of a page.", field="cursor")
+    return Position(int(match[1]), int(match[2]), match[3])
+
+
+def _iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,83 @@
+"""Runs a graph, and keeps each caller's list of threads in step with the runs."""
+
+from contextlib import suppress
+
+from ag_ui.core import RunAgentInput
+
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.source import GraphSource, ThreadHooks
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.checkpointer import CheckpointerError
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.threads.directory.directory import Directory, deleted
+from agui_langgraph.threads.directory.labels import Label
+from agui_langgraph.threads.directory.listing import Status
+from agui_langgraph.threads.reading import read_history
+from agui_langgraph.threads.thread import Thread
+
+
+class ListedSource(GraphSource, ThreadHooks):
+    def __init__(self, served: ServedGraph, directory: Directory) -> None:
+        super().__init__(served)
+        self._directory = directory
+        # By thread key, the threads that are listed as running. A thread has one run at a time.
+        self._running: dict[str, Label] = {}
+
+    async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
+        directory, thread_id = self._directory, request.thread_id
+        label = await directory.label(caller, thread_id) if directory.lists(caller) else None
+        was_deleted = not label and await directory.is_deleted(caller, thread_id)
+        if was_deleted and _has_a_past(request):
+            raise deleted()
+        run = await super().prepare(request, caller, log)
+        if not getattr(run, "runs_graph", True):
+            return run
+        # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
+        with suppress(CheckpointerError):
+            if was_deleted:
+                await directory.reopen(caller, thread_id)
+            if label:
+                self._running[log.info.thread_key] = await directory.touch(caller, thread_id, label, "running")
+            elif directory.lists(caller):
+                history = await read_history(Thread(self.served, caller, thread_id))
+                first = first_user_message([*history["messages"], *run.view.messages()])
+                self._running[log.info.thread_key] = await directory.add(caller, thread_id, first, "running")
+        return run
+
+    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
+        if label := self._running.pop(caller.thread_key(request.thread_id), None):
+            status = status_after(terminal.get("outcome") if terminal else None)
+            await self._directory.touch(caller, request.thread_id, label, status)
+
+    async def before_follow(self, caller: Caller, thread_id: str) -> None:
+        if await self._directory.is_deleted(caller, thread_id):
+            raise deleted()
+
+
+def first_user_message(messages: list[Json]) -> Json | None:
+    return next((message for message in messages if message["role"] == "user"), None)
+
+
+def status_after(outcome: Json | None) -> Status:
+    """A run that ended in an error has no outcome."""
+    if outcome is None or outcome["type"] == "error":
+        return "failed"
+    return "waiting" if outcome["type"] == "interrupt" or outcome.get("pendingToolCallIds") else "idle"
+
+
+def _has_a_past(request: RunAgentInput) -> bool:
+    """Whether the request comes from a page that still shows a conversation.
+
+    Only such a request could bring a deleted thread back. An app that keeps one thread id for each user may
+    delete that thread and begin again under the same id.
+    """
+    props = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+    said = [message.role for message in request.messages if message.role not in ("system", "developer")]
+    return (
+        said not in ([], ["user"])
+        or bool(request.resume)
+        or props.get("intent") not in (None, "send")
+        or (isinstance(request.state, dict) and "_agui" in request.state)
+    )

@@ -1,0 +1,83 @@
+"""Keeps labels, lists and deletion notes in step with what happens to threads."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.served.caller import Caller
+from agui_langgraph.threads.directory import titles
+from agui_langgraph.threads.directory.deletions import Deletion
+from agui_langgraph.threads.directory.labels import Label, StoredLabel
+from agui_langgraph.threads.directory.listing import Listed, Listing, Position, Status
+
+
+class Directory:
+    def __init__(self, saver: BaseCheckpointSaver[Any], *, single_user: bool) -> None:
+        self._saver = saver
+        self._single_user = single_user
+
+    def lists(self, caller: Caller) -> bool:
+        """Callers without an id would all share one list, and see each other's threads."""
+        return caller.id is not None or self._single_user
+
+    async def label(self, caller: Caller, thread_id: str) -> Label | None:
+        return await self._label(caller, thread_id).read()
+
+    async def add(self, caller: Caller, thread_id: str, first_message: Json | None, status: Status) -> Label:
+        """Label and list a thread that has neither yet."""
+        title = titles.from_text(text_of((first_message or {}).get("content")))
+        label = await self._label(caller, thread_id).create(title, time.time())
+        return await self.touch(caller, thread_id, label, status)
+
+    async def touch(self, caller: Caller, thread_id: str, label: Label, status: Status) -> Label:
+        return await Listing(self._saver, caller).touch(thread_id, label, status) if self.lists(caller) else label
+
+    async def rename(self, caller: Caller, thread_id: str, title: str) -> None:
+        await self._label(caller, thread_id).set_title(title)
+
+    def threads(self, caller: Caller, after: Position | None = None) -> AsyncIterator[Listed]:
+        return Listing(self._saver, caller).threads(after)
+
+    async def is_deleted(self, caller: Caller, thread_id: str) -> bool:
+        return await self._deletion(caller, thread_id).is_noted()
+
+    async def reopen(self, caller: Caller, thread_id: str) -> None:
+        """A new conversation has taken a deleted thread's id."""
+        await self._deletion(caller, thread_id).forget()
+
+    async def erase(self, caller: Caller, thread_id: str) -> None:
+        """Each step is safe to repeat, and the thread stays listed until nothing else is left of it."""
+        key, label = caller.thread_key(thread_id), await self.label(caller, thread_id)
+        # No note for an id that was never used, or anyone could fill the database with them.
+        if label or await self._saver.aget_tuple({"configurable": {"thread_id": key, "checkpoint_ns": ""}}):
+            await self._deletion(caller, thread_id).note()
+        await self._saver.adelete_thread(key)
+        if label:
+            await Listing(self._saver, caller).remove(thread_id, label)
+
+    async def erase_list(self, caller: Caller) -> None:
+        await Listing(self._saver, caller).erase()
+
+    async def stored_threads(self) -> set[tuple[str, str]]:
+        """The caller id and thread id of every thread in the checkpointer. The id is empty if it has none."""
+        keys = set()
+        # Every thread's first checkpoint is at this step, and so is the record that 0.1.0 kept beside it.
+        async for saved in self._saver.alist(None, filter={"step": -1}):
+            keys.add(saved.config["configurable"]["thread_id"])
+        return {address for key in keys if (address := Caller.address_of(str(key)))}
+
+    def _label(self, caller: Caller, thread_id: str) -> StoredLabel:
+        return StoredLabel(self._saver, caller.thread_key(thread_id))
+
+    def _deletion(self, caller: Caller, thread_id: str) -> Deletion:
+        return Deletion(self._saver, caller.thread_key(thread_id))
+
+
+def deleted() -> RequestError:
+    return RequestError(410, "thread_deleted", "The thread was deleted. Start a new one.")
