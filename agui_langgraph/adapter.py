@@ -72,7 +72,9 @@ class GraphAdapter:
         """Answer a POST in your own route: with a `StreamingResponse`, or with a JSON refusal."""
         return await self._gateway.respond(request, dialect, caller)
 
-    async def stream(self, run_input: RunInput, *, caller: Caller | None = None) -> AsyncGenerator[Event, None]:
+    async def stream(
+        self, run_input: RunInput, *, caller: Caller | None = None
+    ) -> AsyncGenerator[Event, None]:
         """Run without HTTP. Closing the generator cancels the run."""
         log = await self._runner.start(self._admitted(run_input), caller or Caller())
         start = where_to_start(log, 0)

@@ -10,8 +10,18 @@ _TRANSPORT = {"streaming": True, "resumable": True, "websocket": False, "httpBin
 def capabilities(served: ServedGraph | None, *, lists_threads: bool = False) -> Json:
     """A replay has no graph."""
     if served is None:
-        custom = {"chat": True, "listsThreads": False, "sharedState": [], "readonlyState": [], "components": {}}
-        return {"identity": {"name": "replay", "type": "langgraph"}, "transport": _TRANSPORT, "custom": custom}
+        custom = {
+            "chat": True,
+            "listsThreads": False,
+            "sharedState": [],
+            "readonlyState": [],
+            "components": {},
+        }
+        return {
+            "identity": {"name": "replay", "type": "langgraph"},
+            "transport": _TRANSPORT,
+            "custom": custom,
+        }
     settings = served.settings
     remembers, shares = served.checkpointer is not None, bool(served.visible)
     subagents = [{"name": name} for name, _ in served.graph.get_subgraphs() if name not in settings.hide]

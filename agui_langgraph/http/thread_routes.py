@@ -14,7 +14,9 @@ async def list_threads(conversations: Conversations, request: Request, caller: C
     return json_response(await conversations.page(caller, limit=limit, cursor=cursor))
 
 
-async def rename_thread(conversations: Conversations, limits: Limits, request: Request, caller: Caller) -> Response:
+async def rename_thread(
+    conversations: Conversations, limits: Limits, request: Request, caller: Caller
+) -> Response:
     body = await read_json(request, limits)
     title = body.get("title") if isinstance(body, dict) else None
     return json_response(await conversations.rename(caller, request.path_params["thread_id"], title))

@@ -28,18 +28,17 @@ class ListedSource(GraphSource, ThreadHooks):
     async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
         directory, thread_id = self._directory, request.thread_id
         label = await directory.label(caller, thread_id) if directory.lists(caller) else None
-        was_deleted = not label and await directory.is_deleted(caller, thread_id)
-        if was_deleted and _has_a_past(request):
+        if not label and _has_a_past(request) and await directory.is_deleted(caller, thread_id):
             raise deleted()
         run = await super().prepare(request, caller, log)
         if not getattr(run, "runs_graph", True):
             return run
         # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
         with suppress(CheckpointerError):
-            if was_deleted:
-                await directory.reopen(caller, thread_id)
             if label:
-                self._running[log.info.thread_key] = await directory.touch(caller, thread_id, label, "running")
+                self._running[log.info.thread_key] = await directory.touch(
+                    caller, thread_id, label, "running"
+                )
             elif directory.lists(caller):
                 history = await read_history(Thread(self.served, caller, thread_id))
                 first = first_user_message([*history["messages"], *run.view.messages()])

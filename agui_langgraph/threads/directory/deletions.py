@@ -13,16 +13,12 @@ from agui_langgraph.upstream.slots import Slots
 
 class Deletion:
     def __init__(self, saver: BaseCheckpointSaver[Any], thread_key: str) -> None:
-        self._saver = saver
         # No client can name this key: each thread key that starts with "agui:" has a second colon.
-        self._key = f"agui:deleted.1/{sha256(thread_key.encode()).hexdigest()}"
-        self._note = Slots(saver, self._key, "agui_langgraph_deleted")
+        key = f"agui:deleted.1/{sha256(thread_key.encode()).hexdigest()}"
+        self._note = Slots(saver, key, "agui_langgraph_deleted")
 
     async def is_noted(self) -> bool:
         return await self._note.read() is not None
 
     async def note(self) -> None:
         await self._note.create()
-
-    async def forget(self) -> None:
-        await self._saver.adelete_thread(self._key)

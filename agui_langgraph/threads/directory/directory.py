@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -36,7 +35,11 @@ class Directory:
         return await self.touch(caller, thread_id, label, status)
 
     async def touch(self, caller: Caller, thread_id: str, label: Label, status: Status) -> Label:
-        return await Listing(self._saver, caller).touch(thread_id, label, status) if self.lists(caller) else label
+        return (
+            await Listing(self._saver, caller).touch(thread_id, label, status)
+            if self.lists(caller)
+            else label
+        )
 
     async def rename(self, caller: Caller, thread_id: str, title: str) -> None:
         await self._label(caller, thread_id).set_title(title)
@@ -45,17 +48,15 @@ class Directory:
         return Listing(self._saver, caller).threads(after)
 
     async def is_deleted(self, caller: Caller, thread_id: str) -> bool:
-        return await self._deletion(caller, thread_id).is_noted()
-
-    async def reopen(self, caller: Caller, thread_id: str) -> None:
-        """A new conversation has taken a deleted thread's id."""
-        await self._deletion(caller, thread_id).forget()
+        """False again once a new conversation has taken the thread's id."""
+        is_noted = await self._deletion(caller, thread_id).is_noted()
+        return is_noted and not await self._has_checkpoints(caller, thread_id)
 
     async def erase(self, caller: Caller, thread_id: str) -> None:
         """Each step is safe to repeat, and the thread stays listed until nothing else is left of it."""
         key, label = caller.thread_key(thread_id), await self.label(caller, thread_id)
         # No note for an id that was never used, or anyone could fill the database with them.
-        if label or await self._saver.aget_tuple({"configurable": {"thread_id": key, "checkpoint_ns": ""}}):
+        if label or await self._has_checkpoints(caller, thread_id):
             await self._deletion(caller, thread_id).note()
         await self._saver.adelete_thread(key)
         if label:
@@ -71,6 +72,10 @@ class Directory:
         async for saved in self._saver.alist(None, filter={"step": -1}):
             keys.add(saved.config["configurable"]["thread_id"])
         return {address for key in keys if (address := Caller.address_of(str(key)))}
+
+    async def _has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
+        root = {"thread_id": caller.thread_key(thread_id), "checkpoint_ns": ""}
+        return await self._saver.aget_tuple({"configurable": root}) is not None
 
     def _label(self, caller: Caller, thread_id: str) -> StoredLabel:
         return StoredLabel(self._saver, caller.thread_key(thread_id))
