@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ag_ui.core import RunAgentInput
+
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.result import Presentation
@@ -12,9 +14,16 @@ from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.execution import Execution, Invocation
 from agui_langgraph.runs.reply_marks import ReplyMarks
 from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.threads.plan import plan_turn
+from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.translator import Translator
+
+
+async def prepare_run(served: ServedGraph, request: RunAgentInput, caller: Caller, log: RunLog) -> "Run":
+    return Run(await plan_turn(Thread(served, caller, request.thread_id), request), caller, log)
 
 
 class Run(BaseRun):
