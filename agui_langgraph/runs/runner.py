@@ -87,8 +87,8 @@ class Runner:
         fingerprint = fingerprint or hashlib.sha256(encode(request.model_dump())).hexdigest()
         key, version = caller.thread_key(request.thread_id), request.protocol_version
         info = RunInfo(key, request.thread_id, request.run_id, fingerprint, version, resumable)
-        log = RunLog(info, self.limits)
-        meter = Meter(log, caller.id, self.name) if self._reports else None
+        meter = Meter(info, caller.id, self.name) if self._reports else None
+        log = RunLog(info, self.limits, meter.observe if meter else None)
         may_wait = self.settings.on_busy != "reject" and not _continues_a_run(request)
         if (claimed := await self._claim(log, self.limits.queued_runs if may_wait else 0)) is not log:
             return claimed
@@ -255,7 +255,7 @@ class Runner:
                 self._forget(log)
                 log.end(terminal)
                 if reports and meter:
-                    reports.send(meter.finish(terminal))
+                    reports.send(meter.finish(terminal, log))
 
 
 def _continues_a_run(request: RunAgentInput) -> bool:

@@ -75,7 +75,7 @@ async def test_every_route_answers_503_and_recovers(serve, saver, fault, caplog)
     chat_message = {"id": "m", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}
     responses = await asyncio.gather(
         ask(url, message("two")),
-        ask(f"{url}simple", {"threadId": "s", "message": "Hi"}),
+        ask(f"{url}simple", {"threadId": "s", "messages": [{"role": "user", "content": "Hi"}]}),
         ask(f"{url}ai-sdk", {"id": "c", "messages": [chat_message]}),
         ask(f"{url}threads"),
         ask(f"{url}threads/u"),

@@ -64,7 +64,7 @@ async def test_queued_messages_run_in_order_and_each_sees_those_before(workers, 
 @pytest.mark.parametrize(
     ("path", "request_for"),
     [
-        ("simple", lambda text: {"threadId": "t", "message": text}),
+        ("simple", lambda text: {"threadId": "t", "messages": [{"role": "user", "content": text}]}),
         (
             "ai-sdk",
             lambda text: {
