@@ -7,12 +7,10 @@ from ag_ui.core import RunAgentInput
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs.base import BaseRun
-from agui_langgraph.runs.run import Run
+from agui_langgraph.runs.run import prepare_run
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.settings import Settings
-from agui_langgraph.threads.plan import plan_turn
-from agui_langgraph.threads.thread import Thread
 
 
 class RunSource(Protocol):
@@ -30,7 +28,7 @@ class GraphSource:
         self.name, self.settings, self.served = served.name, served.settings, served
 
     async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
-        return Run(await plan_turn(Thread(self.served, caller, request.thread_id), request), caller, log)
+        return await prepare_run(self.served, request, caller, log)
 
 
 class ThreadHooks:
