@@ -33,6 +33,8 @@ class ReplyReader:
         self._text_characters, self._reasoning_characters = Characters(), Characters()
         self._think_tags = ThinkTags()
         self._call_at: dict[object, Call] = {}
+        # A result whose output may still follow, with the index of its block.
+        self._open_result: tuple[object, Call] | None = None
 
     @property
     def text(self) -> str:
@@ -67,6 +69,13 @@ class ReplyReader:
     def read_block(self, block: Json, *, is_token: bool = False) -> Iterator[Piece]:
         """With `is_token`, a block that has no index goes on from the one before."""
         kind, index = block["type"], block.get("index")
+        # Bedrock sends the arguments and the output of its own tools as if they were a call and text.
+        if kind == "tool_call_chunk" and index is not None and index in self._call_at:
+            kind = "server_tool_call_chunk"
+        if self._open_result and index == self._open_result[0] and (result := self._open_result[1].result):
+            result.content = result.text + str(block.get("text", ""))
+            return
+        yield from self._end_result()
         if kind == "text":
             if index is not None or not is_token:
                 self._text.begin(index, cited=bool(block.get("annotations")))
@@ -84,10 +93,13 @@ class ReplyReader:
         elif kind in ("server_tool_call", "server_tool_call_chunk"):
             yield from self._read_call(block)
         elif kind == "server_tool_result":
-            yield self._read_result(block)
+            self._open_result = index, self._read_result(block)
+            if index is None or block.get("output"):
+                yield from self._end_result()
 
     def end(self) -> Iterator[Piece]:
         """What was held back in case more would follow."""
+        yield from self._end_result()
         if self._reasoning_characters.held:
             yield Reasoning(self._reasoning.add("\ufffd"))
         if self._text_characters.held:
@@ -140,6 +152,11 @@ class ReplyReader:
             status="error" if block.get("status") == "error" else "success",
         )
         return call
+
+    def _end_result(self) -> Iterator[Call]:
+        if self._open_result:
+            (_, call), self._open_result = self._open_result, None
+            yield call
 
     def _new_call(self, call_id: str | None, name: str, arguments: str) -> Call:
         if not call_id or any(call.id == call_id for call in self.provider_calls):

@@ -42,10 +42,8 @@ def standard_blocks(message: AIMessage) -> list[Json]:
         # A translator raises on a block that its provider never sends, such as one that a graph added.
         translated = AIMessage(message.content).content_blocks
     found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
-    # Only the default translator reads this, but classes that go by "openai" and other names set it too.
-    reasoning = message.additional_kwargs.get("reasoning_content")
-    if reasoning and isinstance(reasoning, str) and all(block["type"] != "reasoning" for block in found):
-        found.insert(0, {"type": "reasoning", "reasoning": reasoning})
+    _add_reasoning(found, message.additional_kwargs)
+    _add_grounding(found, message.response_metadata)
     return found
 
 
@@ -71,19 +69,44 @@ def quotes_the_reply(citation: Json) -> bool:
 
 def _standard(block: Json) -> Json:
     """Bedrock's and Gemini's translators do not know the blocks of a tool that the provider ran."""
-    if block["type"] != "non_standard":
+    if block["type"] != "non_standard" or not isinstance(block.get("value"), dict):
         return block
-    value: Any = block.get("value")
-    match value:
+    # Under output version v1, what streamed after the block's start is beside its value.
+    fields = block | block["value"]
+    match fields:
         case {"type": "server_tool_call"} | {"type": "server_tool_result", "tool_call_id": _}:
-            return {**value, "index": block.get("index")}
+            return fields
         case {"type": "server_tool_use"}:
-            call = {"id": value.get("id"), "name": value.get("name"), "args": value.get("input")}
-            return {"type": "server_tool_call", **call, "index": block.get("index")}
+            return fields | {"type": "server_tool_call", "args": fields.get("input") or fields.get("args")}
         case {"type": "server_tool_result" | "tool_result", "tool_use_id": call_id}:
-            result = {
-                "output": value.get("content"),
-                "status": "error" if value.get("is_error") else "success",
+            output = fields.get("content") or fields.get("text") or fields.get("json") or ""
+            status = "error" if fields.get("is_error") else "success"
+            return fields | {
+                "type": "server_tool_result",
+                "tool_call_id": call_id,
+                "output": output,
+                "status": status,
             }
-            return {"type": "server_tool_result", "tool_call_id": call_id, **result}
     return block
+
+
+def _add_reasoning(blocks: list[Json], kwargs: Json) -> None:
+    thoughts = [block for block in blocks if block["type"] == "reasoning"]
+    match kwargs:
+        # Only the default translator reads this, but classes that go by "openai" and other names set it too.
+        case {"reasoning_content": str(reasoning)} if reasoning and not thoughts:
+            blocks.insert(0, {"type": "reasoning", "reasoning": reasoning})
+        # Under OpenAI's output version v0, the translator drops the number of each part of a summary.
+        case {"reasoning": {"summary": list(parts)}}:
+            for thought, part in zip(thoughts, parts, strict=False):
+                thought.setdefault("index", part.get("index"))
+
+
+def _add_grounding(blocks: list[Json], metadata: Json) -> None:
+    """Under output version v1, Gemini's citations are lost if they come in a chunk that has no text."""
+    if grounding := metadata.get("grounding_metadata"):
+        texts = [n for n, block in enumerate(blocks) if block["type"] == "text"]
+        if texts and not any(blocks[n].get("annotations") for n in texts):
+            origin = {"model_provider": "google_genai", "grounding_metadata": grounding}
+            [grounded] = AIMessage("?", response_metadata=origin).content_blocks
+            blocks[texts[0]] = blocks[texts[0]] | {"annotations": grounded.get("annotations")}

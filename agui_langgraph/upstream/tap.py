@@ -19,7 +19,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, dispatch_custom_event
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables import ensure_config
 
 from agui_langgraph.protocol.jsonable import Json
 
@@ -35,7 +35,7 @@ class Tap(AsyncCallbackManager):
 
 def post(name: str, value: Any) -> None:
     """`dispatch_custom_event`, without the cost of setting up callbacks."""
-    config = var_child_runnable_config.get() or {}
+    config = ensure_config()
     callbacks: Any = config.get("callbacks")
     run_id = getattr(callbacks, "parent_run_id", None)
     if run_id is None:  # outside any node or tool

@@ -125,12 +125,12 @@ def responses(answer, number):
     items = [
         {
             "type": "function_call",
-            "id": f"fc_{call.id}",
+            "id": f"fc_{number}_{position}",
             "call_id": call.id,
             "name": call.name,
             "arguments": "",
         }
-        for call in answer.calls
+        for position, call in enumerate(answer.calls)
     ]
     yield from map(add, items)
     for position, fragment in interleaved(answer.calls):

@@ -1,4 +1,4 @@
-"""A loopback server that speaks as each model provider does, and the real LangChain classes that talk to it."""
+"""A loopback server that speaks as each model provider does, and the real classes that talk to it."""
 
 import asyncio
 import importlib
@@ -100,7 +100,7 @@ AWS_ERRORS = {400: "ValidationException", 401: "UnrecognizedClientException", 42
 
 
 class Provider:
-    """An ASGI app that gives its answers in order. It refuses a request that holds anything in `cannot_take`."""
+    """An ASGI app that gives its answers in order. It refuses requests with anything in `cannot_take`."""
 
     def __init__(self, *answers):
         self.answers = list(answers)
