@@ -72,7 +72,7 @@ def _standard(block: Json) -> Json:
     if block["type"] != "non_standard" or not isinstance(block.get("value"), dict):
         return block
     # Under output version v1, what streamed after the block's start is beside its value.
-    fields = block | block["value"]
+    fields: Json = block | block["value"]
     match fields:
         case {"type": "server_tool_call"} | {"type": "server_tool_result", "tool_call_id": _}:
             return fields

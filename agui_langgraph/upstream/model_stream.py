@@ -1,6 +1,6 @@
 """Closes the connection of a cancelled model call whose class has no async client, such as Bedrock's.
 
-LangChain reads such a model through a generator that `BaseChatModel._astream` never closes. The cancellation's
+LangChain reads such a model through a generator that `BaseChatModel._astream` never closes. The error's
 traceback keeps that generator alive, and the provider writing, until the next garbage collection.
 """
 
