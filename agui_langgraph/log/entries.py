@@ -46,14 +46,20 @@ class Entry(NamedTuple):
     offset: int = 0
 
 
-class RunSnapshot(NamedTuple):
-    """The run as it stood after event `seq`: JSON with `messages`, `state` and the `begun` events."""
+class RunSnapshot:
+    """The run as it stood after event `seq`: its `messages`, its `state` and the `begun` events."""
 
-    seq: int
-    json: bytes
+    def __init__(self, seq: int, json: bytes) -> None:
+        self.seq = seq
+        self.size = len(json)
+        self._json = json
+
+    def json(self) -> bytes:
+        return self._json
 
     def view(self) -> Json:
-        view: Json = from_json(self.json)
+        """The messages must not be changed in place, unless the run had begun them."""
+        view: Json = from_json(self._json)
         return view
 
 

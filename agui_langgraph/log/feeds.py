@@ -56,9 +56,6 @@ class Feeds(Generic[F]):
     def __init__(self) -> None:
         self._by_thread: dict[str, set[F]] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._by_thread)
-
     def add(self, feed: F) -> None:
         self._by_thread.setdefault(feed.thread_key, set()).add(feed)
         feed.ended.add_done_callback(lambda _: self._remove(feed))

@@ -35,6 +35,8 @@ class LocalLogs:
         self._expiry: asyncio.TimerHandle | None = None
 
     def add(self, log: RunLog) -> None:
+        if finished := self._finished.get(log.info.thread_key):
+            log.comes_after(finished[-1])
         self._live.setdefault(log.info.thread_key, []).append(log)
         self._share_memory()
         log.allow(self._allowance)

@@ -9,8 +9,9 @@ from typing import Any, cast
 from agui_langgraph.log.control import Control
 from agui_langgraph.log.deltas import JOINABLE, HeldDeltas
 from agui_langgraph.log.entries import TERMINAL, Entry, PackedEntries, RunInfo, RunSnapshot, stamped
+from agui_langgraph.log.opening import FEWEST_MESSAGES, Opening
 from agui_langgraph.log.reader import BATCH_BYTES, Cursor, Reader
-from agui_langgraph.protocol.frame_limit import within_frame_limit
+from agui_langgraph.protocol.frame_limit import FRAME_BYTES, within_frame_limit
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.protocol.limits import Limits
 from agui_langgraph.protocol.transcript import Transcript
@@ -40,9 +41,10 @@ class RunLog:
         self.attachments = 0
         self.backlog_peak = 0
         self.longest_gap = 0.0
-        self.on_event = on_event
+        self._on_event = on_event
         # The transcript and state as a client has them. Only while the run goes on in this worker.
         self._view: Transcript | None = None
+        self._previous_base: RunSnapshot | None = None
         self._written_at = math.inf
         self._next_check = 0
         self._allowance = limits.log_bytes
@@ -62,7 +64,7 @@ class RunLog:
     @property
     def size(self) -> int:
         kept = self.entries.offset - self.entries.offset_at(self.floor)
-        return kept + (len(self.base.json) if self.base else 0)
+        return kept + (self.base.size if self.base else 0)
 
     @property
     def clients(self) -> int:
@@ -73,20 +75,18 @@ class RunLog:
     def stop_reason(self) -> str | None:
         return self.control.stop_reason
 
-    @property
-    def opened(self) -> asyncio.Event:
-        return self.control.opened
-
-    @property
-    def offset(self) -> int:
-        return self.entries.offset
-
     # Writing
+
+    def comes_after(self, earlier: "RunLog") -> None:
+        """An earlier run of the same thread, whose base shows how large most of this one's is."""
+        self._previous_base = earlier.base
 
     def begin(self, view: Transcript) -> None:
         """Write the first event. The run applies each later one to `view` before it appends it."""
-        self._view = view
-        self.rebase()
+        self._view, messages = view, view.messages()
+        previous, self._previous_base = self._previous_base, None
+        opening = Opening(messages, view.state, previous) if len(messages) >= FEWEST_MESSAGES else None
+        self.rebase(opening if opening and opening.size <= min(self._room(), FRAME_BYTES) else None)
         self.append(self.info.started())
 
     def end(self, terminal: Mapping[str, Any]) -> None:
@@ -96,7 +96,7 @@ class RunLog:
         self._view = None
         self.control.close()
         self.append(terminal)
-        self.on_event = None
+        self._on_event = None
         self._held.flowing.clear()
 
     def append(self, event: Mapping[str, Any]) -> None:
@@ -109,8 +109,8 @@ class RunLog:
         if held.size and not (is_delta and kind == held.type):
             self._number_held()
         if not is_delta:
-            if self.on_event:
-                self.on_event(cast(Json, event))
+            if self._on_event:
+                self._on_event(cast(Json, event))
             self._add(kind, stamped(event))
         elif self.limits.join_window:
             self._hold_for_window(held.add(event))
@@ -231,19 +231,21 @@ class RunLog:
         fields = {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}
         return RunSnapshot(self.last_seq, encode(fields))
 
-    def rebase(self) -> None:
+    def rebase(self, base: RunSnapshot | None = None) -> None:
         """Save the view as it stands, for readers who come too late for the events before it."""
-        base = self.current()
+        base, room = base or self.current(), self._room()
         assert base
-        # The last quarter is left for new events, so that rebasing is rare.
-        room = self._allowance * 0.75
-        self.base = base if len(base.json) <= room else None
-        room -= len(base.json) if self.base else 0
+        self.base = base if base.size <= room else None
+        room -= base.size if self.base else 0
         entries = self.entries
         if entries.offset - entries.offset_at(self.floor) > room:
             self.floor = entries.seq_at(entries.offset - room)
         self._saved = entries.offset - self.size
         self.cursor_moved()
+
+    def _room(self) -> float:
+        """For the base and the events that stay. The last quarter is left free, so that rebasing is rare."""
+        return self._allowance * 0.75
 
     def _trim(self) -> None:
         # The first client must find the first event.

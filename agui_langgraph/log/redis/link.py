@@ -46,6 +46,7 @@ class Link:
             if not isinstance(error.__cause__, ClusterCrossSlotError):
                 raise
             self.keys = Keys(f"{{{self._prefix or 'agui'}}}")
+        self._server.spare_key = self.keys.state("none")
         self.prepared.set()
 
     async def ask(self, command: Command) -> Any:

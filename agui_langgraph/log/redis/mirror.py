@@ -115,7 +115,7 @@ class Mirror(Cursor, Job):
             index_life = milliseconds(log.limits.retention + link.lease)
             arguments += [milliseconds(link.lease), index_life, self._ticket, int(self._is_announced)]
         if base_at != self._base_at:
-            arguments += [base_at, log.base.json if log.base else b""]
+            arguments += [base_at, log.base.json() if log.base else b""]
         self._sent = (time.monotonic(), base_at, self._is_released)
         return ScriptCall(WRITE, keys, arguments)
 

@@ -1,5 +1,6 @@
 """Where Redis is, and the connections that follow it there when it moves."""
 
+import time
 from typing import Any
 
 from redis.asyncio import ConnectionPool, Redis
@@ -30,6 +31,9 @@ def settings_of(source: str | Redis) -> dict[str, Any]:
 
 class Server:
     def __init__(self, settings: dict[str, Any], timeout: float) -> None:
+        # A key that is ours and never exists. Once it is known, connections check that they can still write.
+        self.spare_key: str | None = None
+        self.check_interval = timeout / 2
         self._given = {
             **settings,
             "socket_timeout": timeout,
@@ -48,7 +52,8 @@ class Server:
         """Whether the error says that the keys are elsewhere. If so, the next connections go there."""
         if isinstance(error, MovedError):  # another node of the cluster has them
             self.settings = {**self._given, "host": error.host, "port": error.port}
-        elif isinstance(error, ReadOnlyError):  # after a failover, the name leads to the new primary
+        elif isinstance(error, ReadOnlyError) or str(error).startswith("UNBLOCKED"):
+            # It has become a replica. After such a failover, the name leads to the new primary.
             self.settings = dict(self._given)
         elif isinstance(error, RedisConnectionError | RedisTimeoutError) and self.settings != self._given:
             self.settings = dict(self._given)  # the node that we were sent to is gone: ask the first again
@@ -62,15 +67,28 @@ class Connection:
 
     def __init__(self, server: Server) -> None:
         self.server = server
+        self._checked_at = time.monotonic()
         self._settings = server.settings
         self._client = Redis.from_pool(ConnectionPool(**self._settings))
 
     async def client(self) -> Redis:
+        server, now = self.server, time.monotonic()
+        await self._catch_up()
+        # The old primary goes on answering reads after a failover. Only a write shows that it is stale.
+        if server.spare_key and now - self._checked_at >= server.check_interval:
+            self._checked_at = now
+            try:
+                await self._client.delete(server.spare_key)
+            except (MovedError, ReadOnlyError) as error:
+                server.has_moved(error)
+                await self._catch_up()
+        return self._client
+
+    async def _catch_up(self) -> None:
         if self._settings is not self.server.settings:
             await self._client.aclose()
             self._settings = self.server.settings
             self._client = Redis.from_pool(ConnectionPool(**self._settings))
-        return self._client
 
     async def aclose(self) -> None:
         await self._client.aclose()

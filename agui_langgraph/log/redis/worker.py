@@ -88,11 +88,8 @@ class Worker:
                 del self._relayed[key]
         elif key not in self._relayed:
             self._relayed[key] = replica
-            self._ring()
-
-    def _ring(self) -> None:
-        """Post to our own inbox. That ends the blocking read, and the next one takes in any new stream."""
-        self.link.schedule(Fixed(self.link.post(self.link.worker_id, Message())))
+            # A post to our own inbox ends the blocking read, and the next read takes in the new stream.
+            self.link.schedule(Fixed(self.link.post(self.link.worker_id, Message())))
 
     async def _keep_time(self) -> None:
         await asyncio.sleep(self.link.tick)
@@ -103,9 +100,6 @@ class Worker:
             mirror.tick()
         for replica in list(self._relayed.values()):
             replica.tick()
-        # Only a write shows that a failover has left us listening to the old primary.
-        if self.feeds:
-            self._ring()
 
     async def _listen(self) -> None:
         link = self.link
