@@ -10,6 +10,7 @@ from langgraph.constants import START
 
 from agui_langgraph.runs.gate import Gate
 from agui_langgraph.runs.reply_marks import ReplyMarks
+from agui_langgraph.upstream.model_stream import close_cancelled_stream
 
 
 class RunCallbacks(BaseCallbackHandler):
@@ -51,6 +52,9 @@ class RunCallbacks(BaseCallbackHandler):
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
         self._marks.model_ended(run_id, response)
+
+    def on_llm_error(self, error: BaseException, **_: Any) -> None:
+        close_cancelled_stream(error)
 
     def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
         self._gate.pass_through()

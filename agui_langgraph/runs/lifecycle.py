@@ -57,8 +57,6 @@ class Lifecycle:
     async def begin(self) -> BaseRun:
         """Plan the run, which has its thread, and write its first events. Raises `RequestError`."""
         request, caller, log = self._request, self.caller, self.log
-        async with _bounded_once_stopped(log.control, self._saving_time):
-            await self._hooks.before_run(request, caller)
         try:
             async with _bounded_once_stopped(log.control, self._saving_time):
                 run = await self._source.prepare(request, caller, log)

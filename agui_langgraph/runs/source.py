@@ -32,13 +32,10 @@ class GraphSource:
 
 
 class ThreadHooks:
-    """For keeping track of threads. Those that come before something may refuse it with a `RequestError`."""
-
-    async def before_run(self, request: RunAgentInput, caller: Caller) -> None:
-        """The run has its thread, and nothing is planned yet."""
+    """For keeping track of threads."""
 
     async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
-        """The run still has its thread. `terminal` is None if it was refused after `before_run`."""
+        """The run still has its thread. `terminal` is None if the request was refused."""
 
     async def before_follow(self, caller: Caller, thread_id: str) -> None:
-        pass
+        """May refuse with a `RequestError`."""

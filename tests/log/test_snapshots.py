@@ -1,6 +1,7 @@
 """A snapshot taken after any event leads the stock client to the same end as the whole run does."""
 
 import asyncio
+import json
 from copy import deepcopy
 
 import pytest
@@ -106,3 +107,22 @@ async def test_a_live_run_too_large_to_keep_a_snapshot_of_makes_one(worker):
     assert_legal(events)
     snapshot = [event for event in events if event["type"] == "MESSAGES_SNAPSHOT"][1]
     assert len(snapshot["messages"][1]["content"]) == len(hose.text)
+
+
+async def test_a_long_threads_opening_is_measured_from_the_last_one_and_reads_as_any_snapshot():
+    def opened(messages, earlier=None, **limits):
+        log = RunLog(RunInfo("key", "t", "r"), Limits(**limits))
+        if earlier:
+            log.comes_after(earlier)
+        log.begin(Transcript(messages, {"count": 1}))
+        return log
+
+    messages = [{"id": str(number), "role": "user", "content": "x" * 5000} for number in range(120)]
+    earlier, edited = opened(messages[:100]), [*messages[:60], *messages[110:]]
+    for later in (messages, edited):
+        base = opened(later, earlier).base
+        assert (
+            base.view() == json.loads(base.json()) == {"messages": later, "state": {"count": 1}, "begun": []}
+        )
+        assert len(base.json()) < base.size < 1.1 * len(base.json())
+    assert opened(messages, earlier, log_bytes=500_000).base is None

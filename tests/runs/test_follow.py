@@ -17,6 +17,7 @@ from tests.support.streams import (
     cancel,
     failure,
     follow_thread,
+    frames_after,
     message,
     refusal,
     said,
@@ -197,13 +198,16 @@ async def test_deleting_a_thread_stops_its_runs_ends_its_followers_and_leaves_no
     assert queued.events[-1]["outcome"] == {"type": "cancelled"}
     for url in (here, there):
         assert refusal(await ask(f"{url}threads/t/events"))[:2] == (410, "thread_deleted")
-        assert refusal(await ask(url, finished))[:2] == (410, "thread_deleted")
         for body in (finished, running, waiting):
             assert (await ask(f"{url}threads/t/runs/{body['runId']}/events")).status_code == 410
     if here != there:
         redis = request.getfixturevalue("redis").client
         await asyncio.sleep(0.1)  # for any write that was on its way
         assert not [key for key in redis.keys("*:log:*") if "secret" in str(redis.xrange(key))]
+    # The id may be used again, and a repeat of the first request does not get the deleted answer.
+    model.end("anew")
+    assert said(await post(here, finished)) == "anew"
+    assert said([frame.event for frame in await frames_after(there, finished)]) == "anew"
 
 
 async def test_a_long_redis_outage_ends_the_stream_in_mid_run(redis_workers, redis, model):

@@ -98,8 +98,8 @@ class RedisStore:
             if own and error.code == "store_unavailable":
                 return own
             raise
-        if is_deleted:
-            return None
+        if is_deleted:  # a new thread may be starting under the same id
+            own = latest = None
         # Another worker may have had a later run under the same id.
         headers = [*live, Header.parse(latest)] if latest else live
         header = next((header for header in headers if header.info.run_id == run_id), None)
