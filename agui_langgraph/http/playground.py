@@ -15,6 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from agui_langgraph.protocol.errors import logger
 from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.settings import Settings
 from agui_langgraph.upstream.outline import outline
 
 _PAGE_FILES = StaticFiles(directory=Path(__file__).parent.parent / "web")
@@ -57,13 +58,14 @@ class Playground:
         return [
             Route("/", _to_page),
             Route("/playground", _to_page),
-            Route("/playground/config.json", self._config),
+            Route("/playground/config.json", partial(self._config, served)),
             Route("/playground/graph.json", partial(self._graph, served)),
             Route("/playground/custom/{path:path}", self._custom_file),
             Route("/playground/{path:path}", self._page_file),
         ]
 
-    async def _config(self, request: Request) -> Response:
+    async def _config(self, served: ServedGraph | None, request: Request) -> Response:
+        settings = served.settings if served else Settings()
         return JSONResponse(
             {
                 "title": self.title,
@@ -71,6 +73,8 @@ class Playground:
                 "imageHosts": [host.lower() for host in self.image_hosts],
                 "hasComponents": bool(self.components),
                 "links": dict(self.links),
+                "bodyBytes": settings.limits.body_bytes,
+                "onBusy": settings.on_busy,
             },
             headers=self._headers(),
         )
@@ -97,7 +101,8 @@ class Playground:
         module = _entry_module(source)
         # Naming a file does not publish its folder, which may be a whole project with its secrets.
         is_import = module.name == "index.js" and path.endswith((".js", ".mjs"))
-        if not (path == "index.js" or is_import or source.is_dir()):
+        is_folder = source != module
+        if not (path == "index.js" or is_import or is_folder):
             raise HTTPException(404)
         name = module.name if path == "index.js" else path
         return await self._send(StaticFiles(directory=module.parent), name, request)

@@ -31,7 +31,8 @@ def main() -> None:
     except Exception as error:  # each provider has its own error for a missing key
         parser.error(f"cannot load {options.model}: {error}")
     graph = build_graph(lambda agent: real_model or scripted_model(agent, options.delay), options.folder)
-    app = create_app(graph, components=COMPONENTS, playground=Playground(suggestions=SUGGESTIONS))
+    page = Playground(suggestions=SUGGESTIONS)
+    app = create_app(graph, components=COMPONENTS, single_user=True, playground=page)
     # Or any site could reach this port by pointing a name of its own at it.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
 

@@ -64,7 +64,7 @@ class Wire:
         self._port = urlsplit(url).port
         self._writers = set()
         self._is_cut = False
-        self.downstream = bytearray()
+        self._downstream = []
 
     @asynccontextmanager
     async def open(self):
@@ -75,6 +75,10 @@ class Wire:
         finally:
             server.close()
             self.cut()
+
+    @property
+    def responses(self):
+        return [each for connection in self._downstream for each in connection.split(b"HTTP/1.1 ")]
 
     def cut(self):
         self._is_cut = True
@@ -89,8 +93,9 @@ class Wire:
         self._writers |= {writer, server_writer}
         if self._is_cut:
             self.cut()
+        self._downstream.append(received := bytearray())
         await asyncio.gather(
-            _copy(reader, server_writer, bytearray()), _copy(server_reader, writer, self.downstream)
+            _copy(reader, server_writer, bytearray()), _copy(server_reader, writer, received)
         )
 
 

@@ -120,10 +120,10 @@ async def test_charts_scale_to_their_points_and_keep_a_spike(stage, open_stage):
     await stage.mount("line-chart", {"points": [[n, 900 if n == 1234 else 1] for n in range(5000)]})
 
     await expect(
-        page.get_by_role("img", name="Net, bar chart of 2 points. Q1: 40 k, Q2: -20 k")
+        page.get_by_role("img", name="Net, bar chart of 3 points. Q1: 40 k, Q2: -20 k, Q3: no value")
     ).to_be_visible()
-    await expect(page.locator(".chart.bar span")).to_have_text(["40", "10", "-20", "Q1", "Q2"])
-    await expect(page.locator(".chart.line span")).to_have_text(["1K", "500", "0", "0", "4999"])
+    await expect(page.locator(".chart.bar .y-axis span")).to_have_text(["40", "20", "0", "-20"])
+    await expect(page.locator(".chart.line .y-axis span")).to_have_text(["1K", "500", "0"])
     assert await page.locator("path.line").last.evaluate("(path) => path.getBBox().y") == pytest.approx(10)
 
 

@@ -1,6 +1,7 @@
 """Stop, edit, cuts, reloads, interrupts and state, in Chromium."""
 
 import asyncio
+import re
 from typing import Literal
 
 import pytest
@@ -50,7 +51,11 @@ async def test_a_network_cut_in_mid_answer_heals(serve, relay, visit, puppet, th
     await settle(page)
 
     await expect(replies(page)).to_have_text([f"Once upon {''.join(missed)}the end."])
-    assert (b'"snapshot":true' in wire.downstream) == through_snapshot
+    # The run's own stream. The thread's stream opens every run with a snapshot.
+    [reconnection] = [
+        each for each in wire.responses if re.search(rb"\nid: \d+", each) and b"the end." in each
+    ]
+    assert (b'"snapshot":true' in reconnection) == through_snapshot
 
 
 async def test_an_expired_run_keeps_its_text_and_says_so(serve, relay, visit, puppet):
@@ -61,7 +66,8 @@ async def test_an_expired_run_keeps_its_text_and_says_so(serve, relay, visit, pu
     await eventually(lambda: puppet.was_cancelled)
     await expect(page.locator("#outcome")).to_contain_text("Reconnecting")
     wire.mend()
-    await expect(page.locator("#outcome")).to_contain_text("The answer was interrupted.")
+    await expect(page.get_by_text("Cut short")).to_be_visible()
+    await expect(page.get_by_role("button", name="Stop")).to_be_hidden()
     await expect(replies(page)).to_have_text(["Once upon"])
 
 
@@ -126,7 +132,7 @@ async def test_a_failed_run_says_why_and_can_be_tried_again(visit):
     await expect(page.locator("#outcome span")).to_have_text(
         "The run failed. Too slow. Trying again may help."
     )
-    await page.get_by_role("button", name="Regenerate").click()
+    await page.get_by_role("button", name="Retry").click()
     await expect(replies(page)).to_have_text(["Fine"])
 
 
@@ -230,17 +236,19 @@ async def test_parallel_interrupts_get_forms_and_a_refused_answer_is_kept(visit)
     await ask(page, "Book", "waiting")
     await page.get_by_label("City").fill("O")
     await page.get_by_label("Travel").select_option("ferry")
-    await page.get_by_label("Stops").fill('["Kiel"]')
-    await page.get_by_label("Answer, as text or JSON").fill("false")
+    await page.get_by_label("Flexible").select_option("No")
+    await page.get_by_label("Stops").fill("Kiel\n")
+    await page.get_by_label("Answer", exact=True).fill("false")
+    await page.get_by_label("Send as JSON").check()
 
     async def answer_all():
         for button in await page.get_by_role("button", name="Answer").all():
             await button.click()
 
     await answer_all()
-    await expect(page.get_by_role("alert")).to_contain_text("city")
+    await expect(page.get_by_label("City")).to_have_accessible_description("Enter at least 3 characters.")
     await page.get_by_label("City").fill("Oslo")
-    await answer_all()
+    await page.keyboard.press("Enter")
     await settle(page)
 
     assert answers == {
@@ -288,12 +296,12 @@ async def test_the_state_view_shows_state_and_runs_with_a_change(visit):
     page = await visit(create_app(graph, shared_state=["count"], playground=True))
     await page.get_by_role("button", name="State").click()
     await ask(page, "Go")
-    await expect(page.get_by_label("State as JSON")).to_have_value('{\n  "count": 2\n}')
+    await expect(page.get_by_label("count")).to_have_value("2")
 
-    await page.get_by_label("State as JSON").fill('{"count": 21}')
+    await page.get_by_label("count").fill("21")
     await page.get_by_role("button", name="Run with this state").click()
 
-    await expect(page.get_by_label("State as JSON")).to_have_value('{\n  "count": 42\n}')
+    await expect(page.get_by_label("count")).to_have_value("42")
     await expect(replies(page)).to_have_text(["Doubled", "Doubled"])
 
 

@@ -1,8 +1,10 @@
 /** @import { Client } from "../client/client.js" */
-/** @import { Changes } from "../client/thread.js" */
-import { agentOf } from "../client/work.js";
+/** @import { Changes } from "../client/types.js" */
+import { agentOf } from "../client/index.js";
 import { byId, el } from "./dom.js";
+import { ANSWER } from "./entries/answer.js";
 import { textOf } from "./format.js";
+import { wordingOf } from "./interrupts/questions.js";
 import { describeOutcome } from "./outcome.js";
 
 const KEPT = 20;
@@ -24,29 +26,30 @@ export class Announcer {
 
   /** @param {Changes} changes */
   update({ ids }) {
-    const { transcript, status, interrupts } = this.#client.thread;
+    const { thread } = this.#client;
+    const { status, interrupts } = thread;
     for (const id of ids) {
-      const news = transcript.open.has(id) || this.#told.has(id) ? "" : this.#newsOf(id);
+      const news = this.#told.has(id) ? "" : this.#newsOf(id);
       if (!news) continue;
       this.#told.add(id);
       this.#say(news);
     }
-    const questions = interrupts.map(({ message }) => message).join(" ");
-    const standing =
-      status === "waiting" ? `Waiting for your answer. ${questions}` : describeOutcome(this.#client);
+    const questions = interrupts.map(wordingOf).join(" ");
+    const standing = status === "waiting" ? `Waiting for your answer. ${questions}` : describeOutcome(thread);
     if (standing !== this.#standing) this.#say(standing || "Finished.");
     this.#standing = standing;
   }
 
   /** @param {string} id */
   #newsOf(id) {
-    const { messages, calls, results } = this.#client.thread.transcript;
-    const [message, result] = [messages.get(id), results.get(id)];
-    if (result) return `${calls.get(id)?.function.name}: ${result.metadata?.status ?? "success"}.`;
-    if (message?.role === "assistant" && message.content)
-      return `${agentOf(message)}: ${textOf(message.content)}`;
-    if (message?.role !== "activity" || message.metadata?.status !== "done") return "";
-    return `${agentOf(message)} shows a ${message.activityType}.`;
+    const entry = this.#client.entry(id);
+    if (!entry || entry.streaming) return "";
+    const { kind, message, call, result } = entry;
+    if (result) return `${call?.function.name}: ${result.metadata?.status ?? "success"}.`;
+    if (kind === "text" && message.content) return `${agentOf(message)}: ${textOf(message.content)}`;
+    if (kind !== "component" || message.metadata?.status !== "done" || message.activityType === ANSWER)
+      return "";
+    return `${agentOf(message)} shows a ${message.activityType?.replace("agui.", "")} component.`;
   }
 
   /** @param {string} text */

@@ -1,56 +1,100 @@
 /** @import { Page } from "./page.js" */
-import { byId } from "./dom.js";
+import { Attachments } from "./attachments.js";
+import { byId, el, isComposing, setText, submitOnEnter } from "./dom.js";
+import { textOf } from "./format.js";
+import { Fields } from "./forms/fields.js";
+import { Memory } from "./memory.js";
 
-/** The message box, with Send and Stop. */
+/** The message box, with Send and Stop. A graph with no chat also gets a form for its input. */
 export class Composer {
   /** @type {HTMLTextAreaElement} */
-  #input = byId("message");
+  #box = byId("message");
   #page;
+  #draft;
+  #attachments;
+  #fields;
+  #prompt;
 
   /** @param {Page} page */
   constructor(page) {
+    const { client, graphInput } = page;
     this.#page = page;
-    submitOnEnter(this.#input);
+    this.#draft = new Memory(client.threadId, "message");
+    this.#attachments = new Attachments(page);
+    this.#fields = new Fields(new Memory(client.threadId, "input"));
+    this.#prompt = graphInput.textField?.label ?? "Send a message";
+    this.#text = this.#box.value || (this.#draft.read() ?? "");
+    this.#box.oninput = () => this.#draft.write(this.#box.value || undefined);
+    this.#showForm();
+    submitOnEnter(this.#box);
     byId("composer").onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
-      void this.#send();
+      void this.#attachments.read.then(() => this.#send());
     };
-    byId("stop").onclick = () => page.client.stop();
+    byId("stop").onclick = () => client.stop();
     document.addEventListener("keydown", (event) => {
-      if (event.key === "Escape" && !isComposing(event)) void page.client.stop();
+      if (event.key === "Escape" && !isComposing(event) && !event.defaultPrevented) void client.stop();
     });
   }
 
   update() {
-    const running = this.#page.client.thread.status === "running";
-    const leaving = byId(running ? "send" : "stop");
-    if (document.activeElement === leaving) this.#input.focus();
-    leaving.hidden = true;
-    byId(running ? "stop" : "send").hidden = false;
+    const { status, running, interrupts, queued } = this.#page.client.thread;
+    const shown = { stop: running, send: !running || this.#page.config.onBusy !== "reject" };
+    for (const [id, isShown] of Object.entries(shown)) {
+      if (!isShown && document.activeElement === byId(id)) this.#box.focus();
+      byId(id).hidden = !isShown;
+    }
+    byId("stop").ariaDisabled = String(status === "stopping");
+    byId("send").ariaDisabled = String(status === "unavailable");
+    this.#box.placeholder =
+      interrupts.length && !running ? "Answer above, or send a message to dismiss it" : this.#prompt;
+    byId("queued").replaceChildren(
+      ...queued.map(({ content }) => el("li", {}, `Queued: ${textOf(content)}`)),
+    );
+  }
+
+  #showForm() {
+    const { features, graphInput } = this.#page;
+    const { otherFields, takesText } = graphInput;
+    this.#fields.update(otherFields);
+    this.#box.hidden = !takesText;
+    byId("graph-input").append(this.#fields.element);
+    byId("graph-input").hidden = !otherFields.length;
+    byId("graph-input").open = !takesText || otherFields.some(({ required }) => required);
+    if (features.chat === false) setText(byId("send"), "Run");
+  }
+
+  /** @param {string} text */
+  set #text(text) {
+    this.#box.value = text;
+    this.#draft.write(text || undefined);
   }
 
   async #send() {
-    const { client } = this.#page;
-    const text = this.#input.value;
-    if (!text.trim() || client.thread.status === "running") return;
-    this.#input.value = "";
-    const began = await this.#page.attempt(client.send(text.trim()));
-    if (!began) this.#input.value = [text, this.#input.value].filter(Boolean).join("\n");
+    const { client, features, graphInput } = this.#page;
+    if (byId("send").hidden || client.thread.status === "unavailable") return;
+    const values = this.#fields.read();
+    if (!values) return this.#showProblem();
+    const [typed, parts] = [this.#box.value, this.#attachments.parts];
+    const text = graphInput.messageFor(typed.trim(), values);
+    if (!text && !parts.length && (features.chat !== false || graphInput.textField?.required)) return;
+
+    this.#text = "";
+    this.#attachments.parts = [];
+    const content = parts.length ? [...(text ? [{ type: "text", text }] : []), ...parts] : text || undefined;
+    const began = await this.#page.run(
+      (options) => client.send(content, graphInput.optionsFor(text, options)),
+      (refusal) => this.#fields.explain(refusal, "forwardedProps.input"),
+    );
+    if (began) return;
+    this.#text = [typed, this.#box.value].filter(Boolean).join("\n");
+    this.#attachments.parts = [...parts, ...this.#attachments.parts];
+    this.#showProblem();
+  }
+
+  #showProblem() {
+    const wrong = byId("graph-input").querySelector("[aria-invalid]");
+    if (wrong) byId("graph-input").open = true;
+    wrong?.focus();
   }
 }
-
-/** @param {HTMLTextAreaElement} input */
-export function submitOnEnter(input) {
-  input.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
-    event.preventDefault();
-    input.form?.requestSubmit();
-  });
-}
-
-/**
- * Whether the key is meant for an input method. Safari ends the composition first, and leaves
- * only this key code to tell.
- * @param {KeyboardEvent} event
- */
-export const isComposing = (event) => event.isComposing || event.keyCode === 229;

@@ -17,6 +17,14 @@ export function el(tag, properties = {}, ...children) {
 export const button = (label, onclick, className = "") =>
   el("button", { type: "button", className, onclick }, label);
 
+/** @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement} */
+export function svg(tag, attributes = {}, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
 /** @type {(id: string) => any} */
 export const byId = (id) => document.getElementById(id);
 
@@ -46,6 +54,25 @@ export function setChildren(parent, children) {
     else parent.insertBefore(child, cursor);
   }
 }
+
+/**
+ * Enter submits the input's form, and Shift+Enter starts a line.
+ * @param {HTMLTextAreaElement} input
+ */
+export function submitOnEnter(input) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
+    event.preventDefault();
+    input.form?.requestSubmit();
+  });
+}
+
+/**
+ * Whether the key is meant for an input method. Safari ends the composition first, and leaves
+ * only this key code to tell.
+ * @param {KeyboardEvent} event
+ */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 /** @type {(name: string, data: BlobPart) => void} */
 export function download(name, data) {

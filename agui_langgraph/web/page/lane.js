@@ -1,5 +1,4 @@
-/** @import { Lane } from "../client/turns.js" */
-/** @import { Thread } from "../client/thread.js" */
+/** @import { Lane } from "../client/types.js" */
 import { el, setText } from "./dom.js";
 
 const HUES = [275, 185, 55, 345, 145, 240, 25, 310];
@@ -21,18 +20,18 @@ export class LaneView {
     this.element.style.setProperty("--hue", String(hueByAgent.get(agentId)));
   }
 
-  /** @type {(lane: Lane, thread: Thread) => void} */
-  update(lane, thread) {
+  /** @param {Lane} lane */
+  update(lane) {
     this.element.classList.toggle("working", lane.working);
-    setText(this.#status, lane.working ? (thread.work.phases.get(lane.agentId) ?? doing(lane, thread)) : "");
+    setText(this.#status, lane.working ? (lane.phase ?? doing(lane)) : "");
   }
 }
 
-/** @type {(lane: Lane, thread: Thread) => string} */
-function doing({ entries }, { transcript }) {
+/** @param {Lane} lane */
+function doing({ entries }) {
   const last = entries.at(-1);
-  const calls = (last?.message.toolCalls ?? []).filter(({ id }) => !transcript.results.has(id));
+  const calls = (last?.children ?? []).flatMap(({ call, result }) => (call && !result ? call : []));
   if (calls.length) return `Calling ${calls.length > 1 ? `${calls.length} tools` : calls[0].function.name}`;
-  if (last?.kind === "reasoning" && transcript.open.has(last.id)) return "Thinking";
-  return entries.some(({ id }) => transcript.open.has(id)) ? "Writing" : "Working";
+  if (last?.kind === "reasoning" && last.streaming) return "Thinking";
+  return entries.some(({ streaming }) => streaming) ? "Writing" : "Working";
 }

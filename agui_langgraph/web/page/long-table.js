@@ -15,11 +15,27 @@ export class LongTable {
   #count = 0;
   /** Noted on each scroll, because reading it while drawing would force a layout. */
   #scrollTop = 0;
+  #selected = -1;
   #fill;
+  #onSelect;
 
-  /** @param {(row: HTMLTableRowElement, index: number) => void} fill */
-  constructor(fill) {
+  /**
+   * @param {(row: HTMLTableRowElement, index: number) => void} fill
+   * @param {(index: number) => void} [onSelect] Told of the row chosen by a click or an arrow key.
+   */
+  constructor(fill, onSelect) {
     this.#fill = fill;
+    this.#onSelect = onSelect;
+    this.#body.onclick = ({ target }) => {
+      const row = /** @type {Element} */ (target).closest("tr");
+      if (row && onSelect) this.#select(Number(row.ariaRowIndex) - 2);
+    };
+    this.element.onkeydown = (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!step || !onSelect || !this.#count) return;
+      event.preventDefault();
+      this.#moveSelection(step);
+    };
     this.element.onscroll = () => {
       this.#scrollTop = this.element.scrollTop;
       this.#draw();
@@ -34,8 +50,32 @@ export class LongTable {
     return this.#head;
   }
 
+  /** Whether rows are cut to one line each. */
+  get windowed() {
+    return this.#count > DRAW_ALL_UP_TO;
+  }
+
+  clearSelection() {
+    this.#selected = -1;
+    this.#draw();
+  }
+
+  /** @param {number} index */
+  #select(index) {
+    this.#selected = index;
+    this.#draw();
+    this.#onSelect?.(index);
+  }
+
+  /** @param {number} step */
+  #moveSelection(step) {
+    const from = this.#body.querySelector(".selected") ? this.#selected + step : this.#scrollTop / ROW_HEIGHT;
+    this.#select(Math.max(0, Math.min(Math.ceil(from), this.#count - 1)));
+    this.#body.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
+  }
+
   #draw() {
-    const windowed = this.#count > DRAW_ALL_UP_TO;
+    const { windowed } = this;
     const size = windowed ? WINDOW_ROWS : this.#count;
     const first = Math.max(0, Math.min(Math.floor(this.#scrollTop / ROW_HEIGHT) - 8, this.#count - size));
     this.#table.classList.toggle("windowed", windowed);
@@ -45,6 +85,7 @@ export class LongTable {
     resize(this.#body, size, "tr");
     [...this.#body.rows].forEach((row, offset) => {
       row.ariaRowIndex = String(first + offset + 2);
+      row.classList.toggle("selected", first + offset === this.#selected);
       this.#fill(row, first + offset);
     });
   }

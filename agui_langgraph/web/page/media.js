@@ -1,7 +1,7 @@
 import { button, download, el } from "./dom.js";
 import { asList, asText } from "./format.js";
 import { draw } from "./markdown/draw.js";
-import { image, link } from "./markdown/inline.js";
+import { image, link } from "./markdown/links.js";
 
 /**
  * The images, audio, video and files among AG-UI content parts.

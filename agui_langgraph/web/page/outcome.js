@@ -1,43 +1,66 @@
-/** @import { Client } from "../client/client.js" */
-/** @import { Page } from "./page.js" */
+/** @import { Thread } from "../client/types.js" */
+/** @import { Page, RunOptions } from "./page.js" */
 import { button, byId, el, setText } from "./dom.js";
+import { textOf } from "./format.js";
 
-/** The line under the conversation: how the run stands, and Regenerate. */
+/** The line under the conversation: how the run stands, and what can be done about it. */
 export class Outcome {
   #text = el("span");
-  #again;
+  #retry;
+  #regenerate;
+  #reload = button("Try again", () => location.reload(), "small");
   #page;
 
   /** @param {Page} page */
   constructor(page) {
     this.#page = page;
-    const regenerate = () => {
-      byId("message").focus();
-      void page.attempt(page.client.regenerate());
-    };
-    this.#again = button("Regenerate", regenerate, "small");
-    byId("outcome").append(this.#text, this.#again);
+    this.#retry = button(
+      "Retry",
+      () => this.#runAgain((options) => page.client.retry(options)),
+      "primary small",
+    );
+    this.#retry.title = "Goes on from the last finished step. Tools that have finished do not run again.";
+    const regenerate = () => this.#runAgain((options) => page.client.regenerate(undefined, options));
+    this.#regenerate = button("Regenerate", regenerate, "small");
+    this.#regenerate.title = "Answers the last message again from the start, on a new branch.";
+    byId("outcome").append(this.#text, this.#retry, this.#regenerate, this.#reload);
   }
 
   update() {
-    const { client } = this.#page;
-    const { status, lastUserMessage } = client.thread;
+    const { thread } = this.#page.client;
+    const { status, running, canRetry, failure, lastUserMessage } = thread;
     byId("outcome").dataset.status = status;
-    setText(this.#text, describeOutcome(client));
-    this.#again.hidden = status === "running" || status === "waiting" || !lastUserMessage;
+    setText(this.#text, describeOutcome(thread));
+    this.#retry.hidden = !canRetry;
+    this.#regenerate.hidden =
+      running || !lastUserMessage || ["waiting", "loading", "unavailable"].includes(status);
+    this.#reload.hidden = status !== "unavailable" || failure?.code === "thread_deleted";
+  }
+
+  /** @param {(options: RunOptions) => Promise<void>} start */
+  #runAgain(start) {
+    const { client, graphInput } = this.#page;
+    const message = textOf(client.thread.lastUserMessage?.content);
+    byId("message").focus();
+    void this.#page.run((options) => start(graphInput.optionsFor(message, options)));
   }
 }
 
-/** @param {Client} client */
-export function describeOutcome({ connected, thread: { status, failure } }) {
+/** @param {Thread} thread */
+export function describeOutcome({ status, failure, connected }) {
   const advice = failure?.retryable ? " Trying again may help." : "";
+  const isDeleted = failure?.code === "thread_deleted";
   return {
     idle: "",
     loading: "",
     waiting: "",
     running: connected ? "Running…" : "Connection lost. Reconnecting…",
+    stopping: connected ? "Stopping…" : "Not stopped yet: the server is out of reach. Still trying…",
     stopped: "Stopped.",
     failed: `The run failed. ${failure?.message}${advice}`,
-    interrupted: `The answer was interrupted. ${failure?.message} Reload to see what the server kept.`,
+    interrupted: `The answer was interrupted. ${failure?.message}`,
+    unavailable: isDeleted
+      ? "This thread has been deleted."
+      : `The thread could not be loaded. ${failure?.message}`,
   }[status];
 }

@@ -1,118 +1,169 @@
-/** @import { Component } from "./registry.js" */
-import { el, setText } from "../dom.js";
-import { asList, asText, formatNumber } from "../format.js";
+/** @import { Component, Host } from "./registry.js" */
+/** @import { Point } from "./series.js" */
+import { el, setText, svg } from "../dom.js";
+import { asText, counted } from "../format.js";
+import { LongTable, setCells } from "../long-table.js";
+import { barPoints, formatTick, linePoints, thinned, ticksFor } from "./series.js";
 
-/** @typedef {[label: unknown, value: number]} Point */
 /** @typedef {(value: number) => number} Scale From a value to 0 at the top, 100 at the bottom. */
+/** @typedef {{ line?: string, area: string, dots?: string }} Paths */
 
-const MAX_MARKS = 400;
-const MAX_LABELLED_BARS = 12;
-const TICK = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 3 });
+/** Of a label, in pixels, near enough to tell what fits. */
+const [LETTER_WIDTH, LINE_HEIGHT] = [7, 13];
+const MAX_DOTS = 40;
+const MAX_SPOKEN = 12;
 
-export const lineChart = chart("line", (points, y) => {
-  const numeric = points.every(([x]) => typeof x === "number");
-  const xs = points.map(([x], index) => (numeric ? Number(x) : index));
-  const [left, right] = [Math.min(...xs), Math.max(...xs)];
-  const at = xs.map((x) => (right > left ? (100 * (x - left)) / (right - left) : 50));
-  // The closing "h0" makes a lone point a dot.
-  const line = `M${points.map(([, value], index) => `${at[index]},${y(value)}`).join("L")}h0`;
-  return { line, area: `${line}V${y(0)}H${at[0]}Z` };
-});
-
-export const barChart = chart("bar", (points, y) => {
-  const slot = 100 / points.length;
-  const width = Math.min(slot * 0.64, 14);
-  const bars = points.map(
-    ([, value], i) => `M${(i + 0.5) * slot - width / 2},${y(0)}V${y(value)}h${width}V${y(0)}Z`,
-  );
-  return { line: "", area: bars.join("") };
-});
+/** @type {Component} */
+export const lineChart = (host) => chart(host, "line", linePoints, linePaths);
+/** @type {Component} */
+export const barChart = (host) => chart(host, "bar", barPoints, barPaths);
 
 /**
  * The plot is stretched to fit, so its labels are HTML and keep their size.
+ * @param {Host} host
  * @param {"line" | "bar"} kind
- * @param {(points: Point[], y: Scale) => { line: string, area: string }} outline
- * @returns {Component}
+ * @param {(raw: unknown) => Point[]} read
+ * @param {(points: Point[], y: Scale) => Paths} outline
+ * @returns {ReturnType<Component>}
  */
-function chart(kind, outline) {
-  return ({ element }) => {
-    const [title, latest, yAxis, xAxis] = [
-      el("h3"),
-      el("span", "muted"),
-      el("div", "y-axis"),
-      el("div", "x-axis"),
-    ];
-    const [area, line] = [svg("path", { class: "area" }), svg("path", { class: "line" })];
-    const plot = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" });
-    plot.append(svg("path", { class: "grid", d: "M0,0H100M0,50H100M0,100H100" }), area, line);
-    const figure = el("div", { className: `chart ${kind}`, role: "img" }, yAxis, plot, xAxis);
-    element.append(el("div", "panel", el("header", {}, title, latest), figure));
+function chart({ element, signal }, kind, read, outline) {
+  /** @type {Point[]} */
+  let points = [];
+  /** @type {Scale} */
+  let y = () => 0;
+  let [unit, width, pointedAt] = ["", 0, -1];
 
-    return (props) => {
-      const all = asList(props.points).filter((point) => Number.isFinite(point?.[1]));
-      const points = thinned(all);
-      const values = points.map(([, value]) => value);
-      const [low, high] = [-roundUp(-Math.min(0, ...values)), roundUp(Math.max(0, ...values))];
-      const top = high > low ? high : 1;
-      const paths = points.length
-        ? outline(points, (value) => (100 * (top - value)) / (top - low))
-        : undefined;
-      area.setAttribute("d", paths?.area ?? "");
-      line.setAttribute("d", paths?.line ?? "");
+  const [title, readout] = [el("h3"), el("span", "muted readout")];
+  const [yAxis, xAxis, barValues] = ["y-axis", "x-axis", "bar-values"].map((name) => el("div", name));
+  const paths = Object.fromEntries(
+    ["grid", "area", "zero", "line", "dots", "cursor"].map((name) => [name, svg("path", { class: name })]),
+  );
+  const plot = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, ...Object.values(paths));
+  const field = el("div", "plot", plot, barValues);
+  const figure = el("div", { className: `chart ${kind}`, role: "img", tabIndex: 0 }, yAxis, field, xAxis);
+  const table = new LongTable((row, index) => setCells(row, [points[index].label, points[index].text]));
+  const values = el("details", "values", el("summary", {}, "Values"), table.element);
+  element.append(el("div", "panel", el("header", {}, title, readout), figure, values));
 
-      const labelled = kind === "bar" && all.length <= MAX_LABELLED_BARS;
-      setLabels(yAxis, [top, (top + low) / 2, low || 0].map(TICK.format));
-      setLabels(
-        xAxis,
-        (labelled || all.length < 2 ? all : [all[0], all.at(-1)]).map(([label]) => asText(label)),
-      );
-      xAxis.classList.toggle("each", labelled || all.length < 2);
+  /** @param {Point} point */
+  const reading = ({ label, text }) => `${label}: ${text ? `${text} ${unit}`.trim() : "no value"}`;
 
-      const unit = asText(props.unit);
-      const readings = all
-        .slice(-MAX_LABELLED_BARS)
-        .map(([x, value]) => `${asText(x)}: ${formatNumber(value)} ${unit}`);
-      setText(title, asText(props.title));
-      setText(latest, kind === "line" && all.length ? `${formatNumber(all.at(-1)[1])} ${unit}` : unit);
-      figure.title = readings.join("\n");
-      figure.ariaLabel = `${asText(props.title)}, ${kind} chart of ${all.length} points. ${readings.join(", ")}`;
-    };
+  /** @param {number} index Of the point to read out, or -1. */
+  function pointAt(index) {
+    pointedAt = index;
+    const [point, latest] = [points[index], points.findLast(({ text }) => text)];
+    paths.cursor.setAttribute("d", point ? `M${point.at},0V100` : "");
+    setText(readout, point ? reading(point) : kind === "line" && latest ? `${latest.text} ${unit}` : unit);
+  }
+
+  function drawLabels() {
+    if (kind === "line") return xAxis.replaceChildren(...lineLabels(points, width));
+    const slot = width / points.length;
+    const fits = (/** @type {string} */ text) => text.length * LETTER_WIDTH <= slot - 2;
+    const every = Math.ceil(LINE_HEIGHT / slot) || 1;
+    const named = points.filter((_, index) => index % every === 0);
+    xAxis.classList.toggle("upright", !points.every(({ label }) => fits(label)));
+    xAxis.replaceChildren(...named.map(({ label, at }) => placed(label, { marginLeft: `${at}%` })));
+    const numbered = points.every(({ text }) => fits(text)) ? points.filter(({ text }) => text) : [];
+    barValues.replaceChildren(
+      ...numbered.map(({ text, at, value = 0 }) =>
+        placed(text, { left: `${at}%`, top: `${y(Math.max(0, value))}%` }),
+      ),
+    );
+  }
+
+  function drawValues() {
+    if (values.open) table.update(["Point", unit || "Value"], points.length);
+  }
+
+  values.ontoggle = drawValues;
+  table.element.ariaLabel = "Values";
+  field.onpointermove = ({ clientX }) => {
+    const at = (100 * (clientX - field.getBoundingClientRect().left)) / width;
+    const distance = (/** @type {number} */ index) => Math.abs(points[index].at - at);
+    pointAt(points.reduce((best, _, index) => (distance(index) < distance(best) ? index : best), 0));
+  };
+  field.onpointerleave = figure.onblur = () => pointAt(-1);
+  figure.onkeydown = ({ key }) => {
+    const step = { ArrowRight: 1, ArrowLeft: -1 }[key];
+    if (step) pointAt(Math.max(0, Math.min(pointedAt + step, points.length - 1)));
+  };
+  const resizes = new ResizeObserver(([{ contentRect }]) => {
+    width = contentRect.width;
+    // Upright labels change the page's height, which may not happen while sizes are being reported.
+    requestAnimationFrame(drawLabels);
+  });
+  resizes.observe(field);
+  signal.addEventListener("abort", () => resizes.disconnect());
+
+  return (props) => {
+    points = read(props.points);
+    unit = asText(props.unit);
+    const ticks = ticksFor(points);
+    const [bottom, top] = [ticks[0], ticks[ticks.length - 1]];
+    y = (value) => 100 * ((top - value) / (top - bottom));
+    const grid = ticks.map((tick) => `M0,${y(tick)}H100`).join("");
+    const drawn = { grid, zero: `M0,${y(0)}H100`, ...outline(thinned(points), y) };
+    for (const [name, path] of Object.entries(drawn)) paths[name].setAttribute("d", path);
+    yAxis.replaceChildren(...ticks.toReversed().map((tick) => el("span", {}, formatTick(tick))));
+    drawLabels();
+    drawValues();
+    pointAt(pointedAt);
+    setText(title, asText(props.title));
+    const spoken = points.slice(-MAX_SPOKEN).map(reading).join(", ");
+    figure.ariaLabel = `${asText(props.title)}, ${kind} chart of ${counted(points.length, "point")}. ${spoken}`;
   };
 }
 
-/**
- * Keeps the lowest and highest point of each stretch, so that no spike is lost.
- * @param {Point[]} points
- */
-function thinned(points) {
-  if (points.length <= MAX_MARKS) return points;
-  const size = Math.ceil((2 * points.length) / MAX_MARKS);
-  const kept = new Set([0, points.length - 1]);
-  for (let start = 0; start < points.length; start += size) {
-    let [low, high] = [start, start];
-    for (let index = start; index < Math.min(start + size, points.length); index++) {
-      if (points[index][1] < points[low][1]) low = index;
-      if (points[index][1] > points[high][1]) high = index;
-    }
-    kept.add(low).add(high);
+/** @type {(points: Point[], y: Scale) => Paths} A gap ends one line, and the next value begins another. */
+function linePaths(points, y) {
+  /** @type {{ at: number, place: string }[][]} */
+  const runs = [[]];
+  for (const { at, value } of points) {
+    if (value === undefined) runs.push([]);
+    else runs[runs.length - 1].push({ at, place: `${at},${y(value)}` });
   }
-  return [...kept].sort((a, b) => a - b).map((index) => points[index]);
+  const lines = runs
+    .filter((run) => run.length > 1)
+    .map((run) => ({ from: run[0].at, path: `M${run.map(({ place }) => place).join("L")}` }));
+  const dotted = runs.filter((run) => run.length === 1 || points.length <= MAX_DOTS).flat();
+  return {
+    line: lines.map(({ path }) => path).join(""),
+    area: lines.map(({ from, path }) => `${path}V${y(0)}H${from}Z`).join(""),
+    dots: dotted.map(({ place }) => `M${place}h0`).join(""),
+  };
 }
 
-/** @param {number} value */
-function roundUp(value) {
-  const magnitude = 10 ** Math.floor(Math.log10(value));
-  return magnitude * ([1, 2, 3, 4, 5, 6, 8].find((step) => step * magnitude >= value) ?? 10);
+/** @type {(points: Point[], y: Scale) => Paths} */
+function barPaths(points, y) {
+  const width = Math.min(64 / points.length, 14);
+  const bars = points.map(({ at, value }) =>
+    value === undefined ? "" : `M${at - width / 2},${y(0)}V${y(value)}h${width}V${y(0)}Z`,
+  );
+  return { area: bars.join("") };
 }
 
-/** @type {(axis: HTMLElement, labels: string[]) => void} */
-function setLabels(axis, labels) {
-  axis.replaceChildren(...labels.map((label) => el("span", {}, label)));
+/**
+ * The labels of both ends, and of as many points between as fit. Each stands under its own point.
+ * @type {(points: Point[], width: number) => HTMLElement[]}
+ */
+function lineLabels(points, width) {
+  /** @param {Point} point */
+  const reach = ({ label }) => (100 * Math.max(label.length * LETTER_WIDTH, 24)) / width;
+  const last = points[points.length - 1];
+  let freeFrom = 0;
+  return points.flatMap((point, index) => {
+    const edge = points.length === 1 ? "" : index === 0 ? "first" : point === last ? "last" : "";
+    const room = Math.min(point.at - freeFrom, 100 - reach(last) - point.at);
+    if (!edge && points.length > 1 && !(room > reach(point) * 0.8)) return [];
+    freeFrom = point.at + reach(point) * (edge ? 1 : 0.5);
+    return Object.assign(placed(point.label, { marginLeft: `${point.at}%` }), { className: edge });
+  });
 }
 
-/** @type {(tag: string, attributes: Record<string, string>) => SVGElement} */
-function svg(tag, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return element;
+/** @type {(text: string, place: Partial<CSSStyleDeclaration>) => HTMLElement} */
+function placed(text, place) {
+  const label = el("span", { title: text }, text);
+  Object.assign(label.style, place);
+  return label;
 }

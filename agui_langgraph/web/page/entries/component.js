@@ -1,9 +1,10 @@
-/** @import { Entry } from "../../client/turns.js" */
+/** @import { Entry } from "../../client/types.js" */
 /** @import { Update } from "../components/registry.js" */
 /** @import { Page } from "../page.js" */
 import { el, setText } from "../dom.js";
 import { messageOf } from "../format.js";
 import { MarkdownView } from "../markdown/view.js";
+import { Memory } from "../memory.js";
 import { explained } from "./prose.js";
 
 /** @type {Record<string, string>} */
@@ -32,6 +33,7 @@ export class ComponentView {
     this.#entry = entry;
     this.#body.style.height = `${page.components.heightOf(this.#name)}px`;
     Object.assign(this.element.dataset, { component: this.#name, id: entry.id });
+    if (!page.components.isBuiltIn(this.#name)) this.#body.dataset.repeats = "";
     this.#load().catch((error) => this.#fallBack(error));
   }
 
@@ -40,14 +42,18 @@ export class ComponentView {
     this.#entry = entry;
     const { thread } = this.#page.client;
     const { content, metadata = {} } = entry.message;
-    const busy = thread.status === "running";
+    const busy = thread.running;
     const status = metadata.status === "streaming" && !busy ? "incomplete" : (metadata.status ?? "done");
-    const reason = metadata.reason ?? thread.transcript.rollbacks.get(entry.id);
+    const reason = metadata.reason ?? entry.reason;
     this.element.dataset.status = status;
     setText(this.#note, NOTES[status] ? explained(NOTES[status], reason) : "");
     if (!this.#update) return;
     try {
-      this.#update(content, { status, canAct: !busy && status === "done" });
+      this.#update(content, {
+        status,
+        canAct: !busy && status === "done",
+        answer: this.#page.actionsTaken.get(entry.id),
+      });
       // Props that it could not draw half-written may be fine now.
       this.#placeholder?.remove();
       this.#body.hidden = false;
@@ -65,7 +71,7 @@ export class ComponentView {
   }
 
   async #load() {
-    const page = this.#page;
+    const [page, componentId] = [this.#page, this.#entry.id];
     const create = await page.components.load(this.#name);
     if (this.#life.signal.aborted) return;
     this.#body.className = "";
@@ -73,7 +79,9 @@ export class ComponentView {
     this.#update = create({
       element: this.#body,
       children: this.children,
-      act: (action, value) => void page.attempt(page.client.act(action, value)),
+      act: (action, value) =>
+        void page.run((options) => page.client.act(action, value, { ...options, componentId })),
+      memory: new Memory(page.client.threadId, "component", componentId),
       markdown: () => new MarkdownView(page.markdown),
       imageHosts: page.markdown.imageHosts,
       signal: this.#life.signal,

@@ -1,40 +1,53 @@
-/** @import { Entry } from "../../client/turns.js" */
+/** @import { Entry } from "../../client/types.js" */
 /** @import { Page } from "../page.js" */
+/** @import { EntryView } from "../turn.js" */
 import { el, setText } from "../dom.js";
 import { textOf } from "../format.js";
 import { MarkdownView } from "../markdown/view.js";
+import { drawSources } from "./sources.js";
 
-/** @type {(entry: Entry, page: Page) => import("../conversation.js").EntryView} */
+/** @type {Record<string, string>} */
+const FINISH_REASONS = {
+  length: "Cut off: the model reached its limit on length.",
+  "content-filter": "Stopped by the provider's content filter.",
+  error: "The provider says that this reply is malformed.",
+};
+
+/** @type {(entry: Entry, page: Page) => EntryView} */
 export function textView({ id }, page) {
-  const { transcript } = page.client.thread;
   const body = new MarkdownView(page.markdown);
-  const note = el("p", "trace");
+  const sources = el("ol", { className: "sources", ariaLabel: "Sources" });
+  const [warning, note] = [el("p", "warning"), el("p", "trace")];
   const children = el("div", "stack");
-  const element = el("div", "message stack", body.element, children, note);
+  const element = el("div", "message stack", body.element, sources, warning, children, note);
   element.dataset.id = id;
+  /** @type {unknown} */
+  let citations;
+  let { markers } = drawSources(citations);
   return {
     element,
     children,
-    update({ message }) {
+    update({ message, streaming, reason }) {
+      const { metadata = {}, toolCalls } = message;
       const text = textOf(message.content);
-      const status = transcript.open.has(id) ? "streaming" : (message.metadata?.status ?? "done");
-      element.hidden = !text && !message.toolCalls?.length;
+      const status = streaming ? "streaming" : (metadata.status ?? "done");
+      if (citations !== metadata.citations) {
+        const drawn = drawSources((citations = metadata.citations));
+        markers = drawn.markers;
+        sources.replaceChildren(...drawn.items);
+      }
+      body.update(text, streaming, markers);
+      const problem = metadata.refusal ? "The model refused." : (FINISH_REASONS[metadata.finishReason] ?? "");
+      const superseded = status === "superseded" && explained("Superseded", reason ?? metadata.reason);
+      setText(warning, problem);
+      setText(note, superseded || (status === "incomplete" ? "Cut short" : ""));
+      element.hidden = !text.trim() && !toolCalls?.length && !problem;
       if (element.dataset.status !== status) element.dataset.status = status;
-      body.update(text, status === "streaming");
-      const reason = transcript.rollbacks.get(id) ?? message.metadata?.reason;
-      setText(
-        note,
-        status === "superseded"
-          ? explained("Superseded", reason)
-          : status === "incomplete"
-            ? "Cut short"
-            : "",
-      );
     },
   };
 }
 
-/** @type {(entry: Entry, page: Page) => import("../conversation.js").EntryView} */
+/** @type {(entry: Entry, page: Page) => EntryView} */
 export function reasoningView({ id }, page) {
   const body = new MarkdownView(page.markdown);
   const summary = el("summary");
@@ -44,23 +57,21 @@ export function reasoningView({ id }, page) {
   summary.onclick = () => void (chosenByUser = true);
   return {
     element,
-    update({ message }) {
-      const thinking = page.client.thread.transcript.open.has(id);
-      setText(summary, thinking ? "Thinking…" : "Reasoning");
-      if (!chosenByUser) element.open = thinking;
-      body.update(textOf(message.content), thinking);
+    update({ message, streaming }) {
+      const text = textOf(message.content);
+      setText(summary, streaming ? "Thinking…" : "Reasoning");
+      if (!chosenByUser) element.open = streaming;
+      element.hidden = !text && !streaming;
+      body.update(text, streaming);
     },
   };
 }
 
-/** @type {(entry: Entry, page: Page) => import("../conversation.js").EntryView} */
-export function rollbackView({ id }, page) {
+/** @type {(entry: Entry, page: Page) => EntryView} */
+export function rollbackView({ id }) {
   const element = el("p", "trace rollback");
   element.dataset.id = id;
-  return {
-    element,
-    update: () => setText(element, explained("Rolled back", page.client.thread.transcript.rollbacks.get(id))),
-  };
+  return { element, update: ({ reason }) => setText(element, explained("Rolled back", reason)) };
 }
 
 /** @type {(what: string, reason: string | undefined) => string} */

@@ -1,5 +1,4 @@
-/** @import { Entry } from "../../client/turns.js" */
-/** @import { Message, Progress } from "../../client/types.js" */
+/** @import { Entry, Message, Progress } from "../../client/types.js" */
 /** @import { Page } from "../page.js" */
 import { el, setText } from "../dom.js";
 import { formatDuration, formatNumber, indented, textOf } from "../format.js";
@@ -11,6 +10,7 @@ const LABELS = {
   writing: "Preparing",
   running: "Running",
   waiting: "Needs approval",
+  paused: "Paused",
   unanswered: "No result",
   success: "Done",
   error: "Failed",
@@ -21,6 +21,7 @@ const LABELS = {
 /** A tool call: its arguments, progress and result, and the agents that worked inside it. */
 export class ToolView {
   #name = el("span", "name");
+  #badge = el("span", "badge");
   #preview = el("span", "preview");
   #status = el("span", "status");
   #arguments = el("pre", { tabIndex: 0 });
@@ -28,7 +29,7 @@ export class ToolView {
   #details = el(
     "details",
     {},
-    el("summary", {}, el("span", "mark"), this.#name, this.#preview, this.#status),
+    el("summary", {}, el("span", "mark"), this.#name, this.#badge, this.#preview, this.#status),
     el("div", "part", el("h4", {}, "Arguments"), this.#arguments),
     el("div", "part", el("h4", {}, "Result"), this.#result),
   );
@@ -60,21 +61,24 @@ export class ToolView {
   /** @param {Entry} entry */
   update(entry) {
     this.#entry = entry;
-    const { transcript } = this.#page.client.thread;
-    const { name = "", arguments: args = "" } = entry.call?.function ?? {};
-    const result = transcript.results.get(entry.id);
-    const status = this.#statusOf(result);
+    const { call, result, progress } = entry;
+    const { name = "", arguments: args = "" } = call?.function ?? {};
+    const status = this.#statusOf(entry);
     const duration = result?.metadata?.durationMs;
     const timing = duration === undefined ? [] : [formatDuration(duration)];
     const writing = status === "writing";
     this.#card.dataset.status = status;
     setText(this.#name, name);
+    setText(
+      this.#badge,
+      call?.metadata?.edited ? "Edited" : call?.metadata?.providerExecuted ? "Run by the provider" : "",
+    );
     setText(this.#status, [LABELS[status] ?? status, ...timing].join(" · "));
     setText(
       this.#preview,
       args === "{}" ? "" : writing ? args.slice(-PREVIEW_LENGTH) : args.slice(0, PREVIEW_LENGTH),
     );
-    this.#showProgress(status === "running" ? transcript.progress.get(entry.id) : undefined);
+    this.#showProgress(status === "running" ? progress : undefined);
     if (this.#details.open) {
       setText(this.#arguments, writing ? args : indented(args));
       setText(this.#result, indented(textOf(result?.content)));
@@ -85,13 +89,13 @@ export class ToolView {
     this.#media.replaceChildren(...drawMedia(result?.content, this.#page.markdown.imageHosts));
   }
 
-  /** @param {Message | undefined} result */
-  #statusOf(result) {
-    const { status, transcript, interrupts } = this.#page.client.thread;
-    const { id } = this.#entry;
+  /** @param {Entry} entry */
+  #statusOf({ id, result, streaming }) {
+    const { running, interrupts } = this.#page.client.thread;
     if (result) return result.metadata?.status ?? (result.error ? "error" : "success");
-    if (status === "running") return transcript.open.has(id) ? "writing" : "running";
-    return interrupts.some(({ toolCallId }) => toolCallId === id) ? "waiting" : "unanswered";
+    if (running) return streaming ? "writing" : "running";
+    if (interrupts.some(({ toolCallId }) => toolCallId === id)) return "waiting";
+    return interrupts.length ? "paused" : "unanswered";
   }
 
   /** @param {Progress | undefined} progress */

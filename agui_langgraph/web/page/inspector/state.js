@@ -1,46 +1,79 @@
+/** @import { Field } from "../forms/fields.js" */
 /** @import { Page } from "../page.js" */
-import { byId } from "../dom.js";
-import { jsonProblem } from "../fields.js";
+import { byId, setText } from "../dom.js";
+import { asText } from "../format.js";
+import { Fields } from "../forms/fields.js";
+import { fieldsFor } from "../forms/schema.js";
+import { Memory } from "../memory.js";
 
-/** The thread's state as JSON, which the user may change and run with. */
+/** The thread's state, a field for each key. A change goes with the next run, whatever starts it. */
 export class StateView {
-  /** @type {HTMLTextAreaElement} */
-  #text = byId("state-text");
-  #edited = false;
   #page;
+  /** The keys that the graph declares as text, which need no quotes. */
+  #textKeys;
 
   /** @param {Page} page */
   constructor(page) {
     this.#page = page;
-    this.#text.oninput = () => this.#setEdited(true);
-    byId("state-reset").onclick = () => this.#setEdited(false);
-    byId("state-run").onclick = () => this.#run();
+    const declared = fieldsFor(page.features.stateSchema ?? {});
+    this.#textKeys = declared
+      .filter(({ type }) => type === "text" || type === "textarea")
+      .map(({ name }) => name);
+    this.fields = new Fields(new Memory(page.client.threadId, "state"), () => this.#showStanding());
+    byId("state-fields").append(this.fields.element);
+    byId("state-reset").onclick = () => {
+      this.fields.reset();
+      byId("show-state").focus();
+    };
+    byId("state-run").onclick = () => {
+      const { client } = page;
+      if (this.#canRun) void page.run(({ state }) => client.runWith(state ?? {}));
+    };
+    this.update();
+  }
+
+  /** The keys that the user has changed. Undefined if one of them is wrong. */
+  read() {
+    return this.fields.read(this.fields.edited);
   }
 
   update() {
-    const { state, status } = this.#page.client.thread;
-    const json = JSON.stringify(state ?? {}, null, 2);
-    if (!this.#edited && this.#text.value !== json) this.#text.value = json;
-    byId("state-hint").hidden = json !== "{}";
-    byId("state-reset").hidden = !this.#edited;
-    byId("state-run").disabled = status === "running";
+    const { client, features } = this.#page;
+    const { sharedState = [], readonlyState = [] } = features;
+    const state = client.thread.state ?? {};
+    const keys = new Set([...sharedState, ...readonlyState, ...Object.keys(state)]);
+    this.fields.update([...keys].map((key) => this.#field(key, state[key], !sharedState.includes(key))));
+    byId("state-hint").hidden = keys.size > 0;
+    byId("state-run").hidden = !sharedState.length;
+    this.#showStanding();
   }
 
-  async #run() {
-    const text = this.#text.value;
-    this.#text.setCustomValidity(jsonProblem(text));
-    if (!this.#text.reportValidity()) return;
-    const running = this.#page.attempt(this.#page.client.runWith(JSON.parse(text || "{}")));
-    this.#setEdited(false);
-    if (await running) return;
-    this.#text.value = text;
-    this.#setEdited(true);
+  /** @type {(name: string, value: unknown, readOnly: boolean) => Field} */
+  #field(name, value, readOnly) {
+    const isText = this.#textKeys.includes(name) && typeof (value ?? "") === "string";
+    const hint = readOnly ? "Read-only" : isText ? "Text" : "JSON";
+    const placeholder = value === undefined ? "Not set" : value === null ? "null" : "";
+    const field = { name, value, readOnly, hint, placeholder };
+    return isText
+      ? { ...field, type: "textarea", value: asText(value), emptyValue: "" }
+      : { ...field, type: "json", required: true };
   }
 
-  /** @param {boolean} edited */
-  #setEdited(edited) {
-    this.#edited = edited;
-    this.#text.setCustomValidity("");
-    this.update();
+  get #canRun() {
+    const { running, interrupts, status } = this.#page.client.thread;
+    return !running && !interrupts.length && status !== "loading" && status !== "unavailable";
+  }
+
+  #showStanding() {
+    const isEdited = this.fields.edited.length > 0;
+    const { status } = this.#page.client.thread;
+    const waiting = "The graph is waiting for your answer. Changes made here go with it.";
+    setText(
+      byId("state-note"),
+      status === "waiting" ? waiting : isEdited ? "Not sent yet. Your changes go with the next run." : "",
+    );
+    byId("state-reset").hidden = !isEdited;
+    byId("state-run").ariaDisabled = String(!this.#canRun);
+    byId("show-state").classList.toggle("edited", isEdited);
   }
 }

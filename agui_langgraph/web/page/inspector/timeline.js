@@ -1,4 +1,5 @@
-/** @import { Arrival, Journal } from "../../client/journal.js" */
+/** @import { Arrival, Recorder } from "../../client/recorder.js" */
+import { stringifyJson } from "../../client/index.js";
 import { button, byId, download, el, setText } from "../dom.js";
 import { formatDuration, formatNumber } from "../format.js";
 import { LongTable, setCells } from "../long-table.js";
@@ -11,24 +12,27 @@ export class Timeline {
   /** @type {HTMLSelectElement} */
   #picker = byId("timeline-run");
   #figures = FIGURES.map(() => el("dd"));
-  #table = new LongTable((row, index) => this.#fill(row, index));
-  #journal;
+  #table = new LongTable(
+    (row, index) => this.#fill(row, index),
+    (index) => this.#showEvent(index),
+  );
+  #recorder;
   /** The message, call or component whose events are shown. */
   #subject = "";
   /** @type {Arrival[]} */
   #shown = [];
   #scanned = 0;
-  /** @type {Journal["runs"][number] | undefined} */
+  /** @type {Recorder["runs"][number] | undefined} */
   #latest;
 
-  /** @param {Journal} journal */
-  constructor(journal) {
-    this.#journal = journal;
+  /** @param {Recorder} recorder */
+  constructor(recorder) {
+    this.#recorder = recorder;
     byId("timeline-figures").append(
       ...FIGURES.map((name, i) => el("div", {}, el("dt", {}, name), this.#figures[i])),
     );
     byId("timeline-events").append(this.#table.element);
-    byId("timeline-save").onclick = () => download("recording.jsonl", journal.toRecording());
+    byId("timeline-save").onclick = () => download("recording.jsonl", recorder.toRecording());
     this.#table.element.ariaLabel = "Events";
     this.#picker.onchange = () => this.#filter("");
     this.#filter("");
@@ -36,13 +40,13 @@ export class Timeline {
 
   /** @param {string} id Narrows the list to the events of one message, call or component. */
   inspect(id) {
-    const index = this.#journal.runs.findLastIndex((run) => run.arrivals.some((each) => concerns(each, id)));
+    const index = this.#recorder.runs.findLastIndex((run) => run.arrivals.some((each) => concerns(each, id)));
     if (index >= 0) this.#picker.selectedIndex = index;
     this.#filter(id);
   }
 
   update() {
-    const { runs } = this.#journal;
+    const { runs } = this.#recorder;
     if (runs.at(-1) !== this.#latest) {
       this.#latest = runs.at(-1);
       this.#picker.replaceChildren(
@@ -67,7 +71,7 @@ export class Timeline {
   }
 
   get #run() {
-    return this.#journal.runs[this.#picker.selectedIndex];
+    return this.#recorder.runs[this.#picker.selectedIndex];
   }
 
   /** @param {string} subject */
@@ -82,20 +86,23 @@ export class Timeline {
     byId("timeline-filter").replaceChildren(...hint);
     byId("timeline-detail").hidden = true;
     this.update();
+    this.#table.clearSelection();
   }
 
   /** @type {(row: HTMLTableRowElement, index: number) => void} */
   #fill(row, index) {
     const { seq, event, arrivedAt } = this.#shown[index];
     const offsets = [event.timestamp ?? arrivedAt, arrivedAt].map((time) => time - this.#run.beganAt);
-    const name = event.type === "CUSTOM" ? `CUSTOM ${event.name}` : event.type;
+    const name = [event.type, event.type === "CUSTOM" ? event.name : event.stepName]
+      .filter(Boolean)
+      .join(" ");
     setCells(row, [String(seq), name, ...offsets.map((ms) => `${formatNumber(ms)} ms`)]);
-    const show = () => {
-      byId("timeline-detail").hidden = false;
-      setText(byId("timeline-detail"), JSON.stringify(event, null, 2));
-    };
-    row.tabIndex = 0;
-    row.onclick = row.onfocus = show;
+  }
+
+  /** @param {number} index */
+  #showEvent(index) {
+    byId("timeline-detail").hidden = false;
+    setText(byId("timeline-detail"), stringifyJson(this.#shown[index].event, 2));
   }
 }
 

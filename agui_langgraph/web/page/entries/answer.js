@@ -1,0 +1,52 @@
+/** @import { Entry } from "../../client/types.js" */
+/** @import { Page } from "../page.js" */
+import { el } from "../dom.js";
+import { asText, isRecord } from "../format.js";
+import { detailsOf, wordingOf } from "../interrupts/questions.js";
+
+/** The activity in which the server keeps the user's answer to an interrupt or a component. */
+export const ANSWER = "agui.answer";
+
+/** @type {(entry: Entry, page: Page) => import("../turn.js").EntryView} */
+export function answerView({ id, message }, { client }) {
+  const { interrupt, status, payload, componentId, actionId } = message.content;
+  let [question, answer] = ["", ""];
+  if (!interrupt) {
+    const props = client.entry(componentId)?.message.content;
+    answer = props?.fields
+      ? `Submitted “${asText(props.title || actionId)}”`
+      : asText(props?.label || actionId);
+  } else if (interrupt.reason === "tool_call") {
+    question = `Allow ${client.entry(interrupt.toolCallId)?.call?.function.name ?? "this tool call"}?`;
+    answer = describeDecision(payload);
+  } else {
+    question = wordingOf(interrupt) || detailsOf(interrupt);
+    answer = interrupt.reason === "breakpoint" ? "Continued" : describeValue(payload);
+  }
+  const parts = [
+    el("p", "asked", question),
+    el("p", "answered", status === "cancelled" ? "Dismissed" : answer),
+  ];
+  const element = el("div", { className: "exchange", role: "group", ariaLabel: "Your answer" }, ...parts);
+  element.dataset.id = id;
+  return { element, update() {} };
+}
+
+/** @param {any} decision */
+function describeDecision(decision) {
+  if (decision === true || decision?.approved)
+    return decision.editedArgs ? "Approved, with changes" : "Approved";
+  if (decision === false || decision?.approved === false)
+    return ["Rejected", decision.reason].filter(Boolean).join(": ");
+  return decision?.type === "respond" ? `Responded: ${decision.message}` : describeValue(decision);
+}
+
+/** @type {(value: unknown) => string} */
+function describeValue(value) {
+  /** @param {unknown} item */
+  const inWords = (item) => (item === true ? "Yes" : item === false ? "No" : asText(item));
+  if (!isRecord(value)) return inWords(value);
+  return Object.entries(value)
+    .map(([name, item]) => `${name}: ${inWords(item)}`)
+    .join("\n");
+}
