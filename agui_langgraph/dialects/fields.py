@@ -7,12 +7,17 @@ from ag_ui.core import PROTOCOL_VERSION, ResumeEntry, RunAgentInput
 from agui_langgraph.protocol.jsonable import Json, present
 
 
+def validated(fields: Any) -> RunAgentInput:
+    """Unknown fields are dropped. Kept, `toolCalls` on a user message would pass for checked."""
+    return RunAgentInput.model_validate(fields, extra="ignore")
+
+
 def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgentInput:
     """A request with these AG-UI messages, and with the body's fields that have AG-UI's optional names."""
     tools, resume = body.get("tools"), body.get("resume")
     if isinstance(tools, dict):  # by name, as JavaScript libraries keep them
         tools = [with_defaults(tool, name=name) for name, tool in tools.items()]
-    return RunAgentInput.model_validate(
+    return validated(
         {
             "protocolVersion": PROTOCOL_VERSION,
             "threadId": thread_id,

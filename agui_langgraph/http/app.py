@@ -3,46 +3,42 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agui_langgraph.http import endpoints, run_routes
+from agui_langgraph.http import endpoints, run_routes, thread_routes
 from agui_langgraph.http.capabilities import capabilities
 from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.http.request import identify, json_response
 from agui_langgraph.http.shutdown import drain_on_exit
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.graph import ServedGraph
 
 Endpoint = Callable[[Request, Caller], Awaitable[Response]]
 
 
-async def serve(
-    runner: Runner, endpoint: Callable[..., Awaitable[Response]], request: Request, caller: Caller | None
-) -> Response:
-    """Goes once `GraphAdapter` has a `Gateway`."""
-    return await _serve(runner, partial(endpoint, runner), request, caller)
-
-
-async def _serve(
-    runner: Runner, endpoint: Endpoint, request: Request, caller: Caller | None = None
-) -> Response:
+async def _serve(runner: Runner, endpoint: Endpoint, request: Request) -> Response:
     """Authenticate, then answer or refuse."""
     try:
         drain_on_exit(runner, request.scope)
-        return await endpoint(request, caller or await identify(request, runner.settings))
+        return await endpoint(request, await identify(request, runner.settings))
     except RequestError as error:
         return json_response(error.body(), error.status)
 
 
-def build_app(runner: Runner, playground: Playground | None, gateway: Gateway | None = None) -> Starlette:
-    """Without a `gateway`, the app speaks the built-in dialects."""
-    gateway = gateway or Gateway(runner)
+def build_app(gateway: Any, playground: Playground | None, served: Any = None) -> Starlette:
+    """`served` is None for a replay, which has no graph."""
+    if isinstance(gateway, Runner):  # TRANSITIONAL
+        gateway, served = served or Gateway(gateway), gateway.served
+    runner, conversations = gateway.runner, gateway.conversations
 
     def guarded(method: str, path: str, endpoint: Endpoint) -> Route:
         return Route(path, partial(_serve, runner, endpoint), methods=[method])
@@ -52,16 +48,21 @@ def build_app(runner: Runner, playground: Playground | None, gateway: Gateway | 
         yield
         await runner.aclose()
 
-    run = "/threads/{thread_id:path}/runs/{run_id:path}"
+    thread = "/threads/{thread_id:path}"
+    run = thread + "/runs/{run_id:path}"
     routes = [
         guarded("GET", f"{run}/events", partial(endpoints.follow_run, gateway)),
         guarded("POST", f"{run}/cancel", partial(endpoints.cancel_run, runner)),
-        guarded("GET", "/threads/{thread_id:path}/events", partial(endpoints.follow_thread, gateway)),
-        guarded("GET", "/threads/{thread_id:path}", partial(endpoints.read_thread, gateway)),
-        guarded("GET", "/capabilities", partial(_capabilities, runner)),
+        guarded("GET", f"{thread}/events", partial(endpoints.follow_thread, gateway)),
+        guarded("GET", thread, partial(endpoints.read_thread, gateway)),
+        guarded("PATCH", thread, partial(thread_routes.rename_thread, conversations, runner.limits)),
+        guarded("DELETE", thread, partial(thread_routes.delete_thread, conversations)),
+        guarded("GET", "/threads", partial(thread_routes.list_threads, conversations)),
+        guarded("DELETE", "/threads", partial(thread_routes.delete_threads, conversations)),
+        guarded("GET", "/capabilities", partial(_capabilities, served, conversations)),
         Route("/health", partial(run_routes.health, runner)),
     ]
-    for page in playground.routes(runner.served) if playground else ():
+    for page in playground.routes(served) if playground else ():
         routes.append(guarded("GET", page.path, partial(_page, page.endpoint)))
     return Starlette(routes=_dialect_routes(gateway, routes) + routes, lifespan=lifespan)
 
@@ -79,8 +80,10 @@ def _dialect_routes(gateway: Gateway, others: list[Route]) -> list[Route]:
     return routes
 
 
-async def _capabilities(runner: Runner, request: Request, caller: Caller) -> Response:
-    return json_response(capabilities(runner.served))
+async def _capabilities(
+    served: ServedGraph | None, conversations: Conversations, request: Request, caller: Caller
+) -> Response:
+    return json_response(capabilities(served, lists_threads=conversations.can_list(caller)))
 
 
 async def _page(endpoint: Callable[[Request], Awaitable[Response]], request: Request, _: Caller) -> Response:

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import re
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from pydantic_core import from_json
@@ -134,8 +133,7 @@ async def _parse(json: bytearray, limits: Limits) -> Any:
             value = from_json(json, allow_inf_nan=False)
         except ValueError:
             await asyncio.sleep(0)
-            _replace_lone_surrogates(json, most=limits.body_items)
-            await asyncio.sleep(0)
+            await _replace_lone_surrogates(json, most=limits.body_items)
             value = from_json(json, allow_inf_nan=False)
     except ValueError as error:
         raise RequestError(
@@ -144,10 +142,19 @@ async def _parse(json: bytearray, limits: Limits) -> Any:
     return value
 
 
-def _replace_lone_surrogates(json: bytearray, most: int) -> None:
+async def _replace_lone_surrogates(json: bytearray, most: int) -> None:
     """With U+FFFD, as a browser does when it encodes text. UTF-8 cannot hold them."""
-    for found in islice(_LONE_SURROGATE.finditer(bytes(mask_escapes(json))), most):
-        json[found.start() : found.end()] = b"\\ufffd"
+    masked = bytes(mask_escapes(json))
+    for start in range(0, len(masked), _PIECE_BYTES):
+        await asyncio.sleep(0)
+        end = start + _PIECE_BYTES
+        # The search reads on past the piece, to see both halves of a pair that begins in it.
+        for found in _LONE_SURROGATE.finditer(masked, start, end + len(rb"\ud83d\ude00")):
+            if found.start() < end:
+                json[found.start() : found.end()] = rb"\ufffd"
+                most -= 1
+        if most < 0:
+            return
 
 
 def _timed_out() -> RequestError:

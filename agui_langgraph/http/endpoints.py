@@ -9,7 +9,6 @@ from agui_langgraph.http.exchange import Gateway, HttpExchange
 from agui_langgraph.http.request import json_response, positive_integer
 from agui_langgraph.log.catch_up import expired
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import present
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
@@ -18,10 +17,12 @@ async def read_thread(gateway: Gateway, request: Request, caller: Caller) -> Res
     runner, query = gateway.runner, request.query_params
     dialect = _asked_dialect(request, gateway.dialects)
     cursor = query.get("cursor") or None
-    page = present(
-        branch=query.get("branch") or None, limit=positive_integer(request, "limit"), cursor=cursor
-    )
-    thread = await runner.read_thread(caller, request.path_params["thread_id"], **page)
+    page = {
+        "branch": query.get("branch") or None,
+        "limit": positive_integer(request, "limit"),
+        "cursor": cursor,
+    }
+    thread = await gateway.conversations.read(caller, request.path_params["thread_id"], **page)
     return json_response(dialect.history(thread, runner.settings, is_last_page=cursor is None))
 
 
@@ -65,11 +66,3 @@ def _run_address(runner: Runner, request: Request, caller: Caller) -> tuple[str,
     thread_id, run_id = request.path_params["thread_id"], request.path_params["run_id"]
     runner.check_ids(threadId=thread_id, runId=run_id)
     return caller.thread_key(thread_id), run_id
-
-
-DIALECTS = {"agui": "agui", "ai-sdk": "ai-sdk", "simple": "simple"}
-
-
-async def start_run(runner: Runner, request: Request, caller: Caller, dialect: str) -> Response:
-    """Goes once `GraphAdapter` has a `Gateway`."""
-    return await Gateway(runner).respond(request, dialect, caller)

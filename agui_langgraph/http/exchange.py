@@ -27,6 +27,7 @@ from agui_langgraph.log.entries import RunSnapshot
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
@@ -34,16 +35,28 @@ from agui_langgraph.served.caller import Caller
 class Gateway:
     """One runner, in every dialect."""
 
-    def __init__(self, runner: Runner, dialects: Iterable[Dialect] = ()) -> None:
+    def __init__(
+        self, runner: Runner, dialects: Iterable[Dialect] = (), *, conversations: Any = None
+    ) -> None:
         """`dialects` come on top of the built-in ones."""
         self.runner = runner
+        if conversations is None:  # TRANSITIONAL
+            from types import SimpleNamespace
+
+            stored = runner.served.checkpointer is not None
+            conversations = SimpleNamespace(
+                read=lambda c, t, **page: runner.read_thread(c, t),
+                are_stored=stored,
+                can_list=lambda caller: False,
+            )
+        self.conversations: Conversations = conversations
         self.dialects: dict[str, Dialect] = {}
         for dialect in (AgUi(), AiSdk(), Simple(), *dialects):
             if not isinstance(dialect, Dialect):
                 raise TypeError(f"dialects must hold instances of Dialect, not {dialect!r}.")
             if self.dialects.setdefault(dialect.name, dialect) is not dialect:
                 raise ValueError(f"Two dialects are named {dialect.name!r}.")
-        self.bodies = BodyReader(runner.limits, may_skip=runner.served.checkpointer is not None)
+        self.bodies = BodyReader(runner.limits, may_skip=conversations.are_stored)
 
     async def respond(self, request: Request, dialect: str, caller: Caller | None = None) -> Response:
         """Answer a POST that starts a run, on any route."""
@@ -71,6 +84,7 @@ class HttpExchange:
         self.skipped_messages = False
         self._runner = gateway.runner
         self._bodies = gateway.bodies
+        self._conversations = gateway.conversations
         self._dialect = dialect
         self._caller = caller
         self._body: Body | None = None
@@ -87,7 +101,7 @@ class HttpExchange:
             raise RequestError.invalid(error) from None
 
     async def read_thread(self, thread_id: str, *, limit: int | None = None) -> Json:
-        return await self._runner.read_thread(self._caller, thread_id)
+        return await self._conversations.read(self._caller, thread_id, limit=limit)
 
     async def stream(self, run_input: RunAgentInput) -> Response:
         return self._follow(await self._start(run_input), run_input=run_input)
@@ -152,12 +166,14 @@ class HttpExchange:
         if body and body.excess and not (await self.read_thread(run_input.thread_id, limit=1))["messages"]:
             raise body.excess
         resumable = self.request.headers.get("agui-resumable", "").strip().lower() == "true"
+        # The same body is a new request if the dialect gave it a new run id.
+        fingerprint = f"{body.fingerprint}:{run_input.run_id}" if body else None
         dismisses = [entry.interrupt_id for entry in run_input.resume or ()] == ["*"]
         if dismisses:
             run_input.resume = None
         try:
             return await self._runner.start(
-                run_input, self._caller, resumable=resumable, fingerprint=body.fingerprint if body else None
+                run_input, self._caller, resumable=resumable, fingerprint=fingerprint
             )
         except RequestError as error:
             if not (dismisses and error.code == "interrupt_pending"):
@@ -166,9 +182,7 @@ class HttpExchange:
         run_input.resume = [
             ResumeEntry(interrupt_id=each["id"], status="cancelled") for each in thread["interrupts"]
         ]
-        return await self._runner.start(
-            run_input, self._caller, resumable=resumable, fingerprint=body.fingerprint if body else None
-        )
+        return await self._runner.start(run_input, self._caller, resumable=resumable, fingerprint=fingerprint)
 
 
 def _no_content() -> Response:

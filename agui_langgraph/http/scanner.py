@@ -51,8 +51,10 @@ class Scanner:
         self._in_string = False
         self._depth = 0
         self._half_an_escape = b""
-        # Skipped messages cost time too, so they get as many values for each byte as the rest.
-        self._tokens_left = 2 * limits.body_values * max(limits.resent_bytes // limits.body_bytes, 1)
+        # What is skipped costs time too, so it may have only as many values and messages for each byte.
+        times = max(limits.resent_bytes // limits.body_bytes, 1)
+        self._tokens_left = 2 * limits.body_values * times
+        self._messages_left = limits.body_items * times
 
     def feed(self, piece: bytes) -> None:
         """Takes time in proportion to the piece, so keep it small. Raises `RequestError`."""
@@ -98,6 +100,7 @@ class Scanner:
                 self._depth += 1
                 if self._depth == 3 and self._in_messages:
                     self._messages.append(following := _Stretch())
+                    self._messages_left -= 1
                 elif self._depth == 2 and char == _OPEN_ARRAY and self._current is self._head:
                     before = self._head.json[-_KEY_ROOM:] + piece[max(at - _KEY_ROOM, 0) : at]
                     self._in_messages = bool(_MESSAGES_KEY.search(before))
@@ -132,8 +135,8 @@ class Scanner:
             self._values -= oldest.values
             if oldest is self._current:
                 self._current = None
-        if self._tokens_left < 0:
-            raise too_large(self._limits, "body_values")
+        if min(self._tokens_left, self._messages_left) < 0:
+            raise too_large(self._limits, "body_values" if self._tokens_left < 0 else "body_items")
 
     def _exceeded_limit(self) -> str | None:
         if self.size > self._limits.body_bytes:

@@ -29,6 +29,8 @@ def checked_run_input(run_input: RunAgentInput | Mapping[str, Any], limits: Limi
     body = dict(run_input) if isinstance(run_input, Mapping | BaseModel) else run_input
     fit_items(body, limits, may_skip=False)
     check_values(body, limits)
+    if isinstance(run_input, BaseModel):
+        body = run_input.model_dump(by_alias=True)
     try:
         to_json(body, fallback=repr, bytes_mode="hex")
     except PydanticSerializationError:  # a lone surrogate

@@ -1,7 +1,6 @@
 """useChat over several turns: what it shows, and what the model sees."""
 
 import asyncio
-import json
 import subprocess
 
 import pytest
@@ -171,9 +170,7 @@ async def test_the_manuals_filter_hides_what_was_taken_back(serve, use_chat):
 
     client = await use_chat(await serve(create_app(chain(first, retract, second))))
     await client.send("Hi")
-    function = snippets("dialects.md", "js")[1]
-    script = f"{function}; console.log(JSON.stringify(shownParts({json.dumps(client.messages[-1])})))"
-    shown = json.loads(subprocess.check_output([need("node"), "-e", script]))
+    shown = client.shown_parts()
     assert [part.get("text") for part in shown if part["type"] in ("text", "tool-weather")] == ["It is ***"]
 
 
@@ -181,7 +178,10 @@ async def test_the_manuals_filter_hides_what_was_taken_back(serve, use_chat):
 async def test_the_manuals_chat_runs_and_its_cancel_stops_it(serve, package):
     model = Puppet()
     url = await serve(create_app(model.graph()))
-    setup, _, cancel = snippets("dialects.md", "js")
+    setup, cancel = (
+        next(code for code in snippets("dialects.md", "js") if word in code)
+        for word in ("useChat(", "/cancel")
+    )
     # What React and the browser would supply: the hook, and addresses relative to the page.
     script = f"""
         import * as ai from "{package}";

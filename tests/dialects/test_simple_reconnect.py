@@ -21,11 +21,13 @@ FRAMINGS = ["text/event-stream", "application/x-ndjson"]
 async def test_every_cursor_gives_the_exact_tail(serve, accept, build):
     url = await serve(create_app(build()))
     events = await run(url, asking("Go", **IDS), {"accept": accept})
-    for seen in range(1, len(events) + 1):
+    for seen in range(1, len(events)):
         assert (
             await read_all(url + EVENTS, None, {"accept": accept, "last-event-id": str(seen)})
             == events[seen:]
         )
+    async with http_client() as http:
+        assert (await http.get(url + EVENTS, headers={"last-event-id": str(len(events))})).status_code == 204
 
     async with open_stream(url + EVENTS, None, {"accept": accept}) as stream:
         await stream.finish()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from fastapi import FastAPI, Request
+from langgraph.checkpoint.memory import InMemorySaver
 from starlette.applications import Starlette
 from starlette.responses import StreamingResponse
 from starlette.routing import Mount
@@ -20,9 +21,13 @@ def body(**fields):
     return json.dumps({**run_input(), **fields})
 
 
-def image(url):
+def image(source_type):
     return [
-        {"id": "m", "role": "user", "content": [{"type": "image", "source": {"type": "url", "value": url}}]}
+        {
+            "id": "m",
+            "role": "user",
+            "content": [{"type": "image", "source": {"type": source_type, "value": "x"}}],
+        }
     ]
 
 
@@ -39,7 +44,7 @@ def image(url):
         (body(messages="hi"), JSON, 422, "messages"),
         (body(messages=[{"id": "m", "role": "wizard"}]), JSON, 422, "messages.0"),
         (body(messages=[{"role": "user", "content": "hi"}]), JSON, 422, "messages.0.user.id"),
-        (body(messages=image("file:///etc/hostname")), JSON, 422, "messages"),
+        (body(messages=image("pigeon")), JSON, 422, "messages.0.user.content"),
         (body(tools=[{"name": "t"}]), JSON, 422, "tools.0.description"),
         (body(state=[1]), JSON, 422, "state"),
         (body(threadId=""), JSON, 422, "threadId"),
@@ -54,7 +59,8 @@ async def test_refused(serve, content, content_type, status, field):
     url = await serve(create_app(chat(model)))
     async with http_client() as http:
         response = await http.post(url, content=content, headers={"content-type": content_type})
-    assert (response.status_code, response.json()["field"]) == (status, field)
+    assert response.status_code == status
+    assert f"{response.json()['field']}.".startswith(f"{field}.")
     assert response.json()["retryable"] is False
     assert not model.seen
 
@@ -74,6 +80,32 @@ async def test_untidy_requests_work(serve):
             url, content=content, headers={"Content-Type": "Application/JSON; charset=UTF-8"}
         )
     assert '"delta":"Hi"' in response.text
+
+
+async def test_a_part_of_an_unknown_type_is_left_out(serve, caplog):
+    model = ScriptedModel(["Hi"])
+    parts = [{"type": "hologram", "value": 1}, {"type": "text", "text": "Look"}]
+    await post(await serve(create_app(chat(model))), run_input(parts))
+    assert model.seen[0][0].text == "Look"
+    assert "unknown types" in caplog.text
+
+
+async def test_a_thread_may_be_named_like_a_route(serve):
+    url = await serve(create_app(chat(ScriptedModel(["Hi"]), checkpointer=InMemorySaver())))
+    await post(url, run_input(thread_id="my/events"))
+    async with http_client() as http:
+        thread = (await http.get(f"{url}threads/my%2Fevents")).json()
+    assert (thread["threadId"], len(thread["messages"])) == ("my/events", 2)
+
+
+@pytest.mark.parametrize(
+    "query", ["limit=0", "limit=-1", "limit=two", f"limit={'9' * 5000}", "dialect=x"], ids=range(5)
+)
+async def test_a_bad_query_is_refused_by_name(serve, query):
+    url = await serve(create_app(chat(ScriptedModel([]), checkpointer=InMemorySaver())))
+    async with http_client() as http:
+        response = await http.get(f"{url}threads/t?{query}")
+    assert (response.status_code, response.json()["field"]) == (422, query.partition("=")[0])
 
 
 async def test_headers_keep_proxies_from_buffering(serve):

@@ -13,6 +13,7 @@ class Chat extends ai.AbstractChat {
   toolCalls = [];
   data = [];
   finishes = [];
+  responses = 0;
 }
 
 function open({ chat: key, chatId, api, headers, body, messages, toolOutputs }) {
@@ -23,9 +24,11 @@ function open({ chat: key, chatId, api, headers, body, messages, toolOutputs }) 
       api,
       headers,
       body,
-      fetch(url, init) {
+      async fetch(url, init) {
         if (chat.requests.push(JSON.parse(init.body ?? "null")) > MOST_REQUESTS) throw new Error("A loop");
-        return fetch(url, init);
+        const response = await fetch(url, init);
+        chat.responses += 1;
+        return response;
       },
     }),
     sendAutomaticallyWhen: (options) =>
@@ -42,8 +45,8 @@ function open({ chat: key, chatId, api, headers, body, messages, toolOutputs }) 
 }
 
 function look({ chat: key }) {
-  const { messages, status, error, requests, toolCalls, data, finishes } = chats.get(key);
-  return { messages, status, error: error?.message ?? null, requests, toolCalls, data, finishes };
+  const { messages, status, error, requests, toolCalls, data, finishes, responses } = chats.get(key);
+  return { messages, status, error: error?.message ?? null, requests, toolCalls, data, finishes, responses };
 }
 
 // Calls a method of the chat, and waits for any requests that it goes on to make by itself.

@@ -5,7 +5,7 @@ from typing import Any
 from ag_ui.core import RunAgentInput
 
 from agui_langgraph.dialects import copilotkit
-from agui_langgraph.dialects.fields import media_part
+from agui_langgraph.dialects.fields import media_part, validated
 from agui_langgraph.protocol.errors import logger
 
 _PART_TYPES = ("text", "image", "audio", "video", "document")
@@ -15,7 +15,7 @@ def parse(body: Any) -> RunAgentInput:
     """Leaves `body` as it is."""
     if isinstance(body, dict) and isinstance(body.get("messages"), list):
         body = {**body, "messages": [_with_known_parts(message) for message in body["messages"]]}
-    request = RunAgentInput.model_validate(body).model_copy()
+    request = validated(body)
     copilotkit.read_a2ui_action(request)
     return request
 
