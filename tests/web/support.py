@@ -77,8 +77,13 @@ class Wire:
             self.cut()
 
     @property
+    def downstream(self):
+        """All that the server has sent, one connection after another."""
+        return b"".join(self._downstream)
+
+    @property
     def responses(self):
-        return [each for connection in self._downstream for each in connection.split(b"HTTP/1.1 ")]
+        return self.downstream.split(b"HTTP/1.1 ")
 
     def cut(self):
         self._is_cut = True
