@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALLED := node_modules/.package-lock.json
 JAVASCRIPT := $(if $(shell command -v npm),$(addsuffix /$(INSTALLED),tests/js npm examples/frontends))
 APP ?= react
+DIST ?= dist
 
 .PHONY: test lint demo frontend bench npm
 
@@ -32,8 +33,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 npm: npm/$(INSTALLED)
-	mkdir -p dist
-	cd npm && npm pack --pack-destination ../dist
+	mkdir -p $(DIST)
+	cd npm && npm pack --pack-destination $(abspath $(DIST))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
