@@ -17,11 +17,15 @@ from tests.support import ROOT, eventually, free_port, is_up, need
 from tests.support.manual import snippets
 
 PAGE = "quickstart-react.md"
-STRICT = "npx tsc --noEmit --strict --jsx react-jsx --module esnext --moduleResolution bundler --target es2023"
+STRICT = (
+    "npx tsc --noEmit --strict --jsx react-jsx --module esnext --moduleResolution bundler --target es2023"
+)
 
 
 def shell(script, folder, **env):
-    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=os.environ | env, capture_output=True, text=True)
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=folder, env=os.environ | env, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -45,7 +49,9 @@ def test_it_installs_alone_and_has_the_librarys_version(clone, tmp_path):
     assert manifest["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     for entry in manifest["exports"].values():
         assert (package / entry).is_file() and (package / entry).with_suffix(".d.ts").is_file()
-    script = 'import { Client } from "agui-langgraph"; console.log(new Client("http://localhost/").thread.status)'
+    script = (
+        'import { Client } from "agui-langgraph"; console.log(new Client("http://localhost/").thread.status)'
+    )
     assert shell(f"node --input-type=module -e '{script}'", tmp_path) == "idle\n"
 
 

@@ -32,7 +32,9 @@ async def test_agents_work_side_by_side_and_stay_so_after_a_reload(open_app):
         await expect(page.locator(".reply").last).to_contain_text("Here is how this machine is doing")
         await expect(page.locator("main")).to_have_attribute("data-status", "idle")
         await expect(researcher.locator("summary")).to_have_text("sample_load success")
-        await expect(researcher.locator("polyline")).to_have_attribute("points", re.compile(r"^(\S+ ){4}\S+$"))
+        await expect(researcher.locator("polyline")).to_have_attribute(
+            "points", re.compile(r"^(\S+ ){4}\S+$")
+        )
         await expect(analyst.locator("tr")).to_have_count(4)
         one, other = await researcher.bounding_box(), await analyst.bounding_box()
         assert one["y"] == other["y"] and one["x"] < other["x"]

@@ -19,7 +19,6 @@ import { ThreadModel } from "./thread.js";
  * @property {number} [pageSize] How many turns to read at a time. All by default.
  * @property {LaneStorage} [storage] Remembers over a reload which agents worked side by side.
  * @property {Recorder} [recorder] Keeps the events as they arrive.
- * @property {Recorder} [journal]
  */
 
 /** @typedef {ThreadOptions & ServerOptions & RetryOptions} ClientOptions */
@@ -63,7 +62,6 @@ export class Client {
    * @param {ClientOptions} [options]
    */
   constructor(url, options = {}) {
-    options = { recorder: options.journal, ...options };
     this.threadId = options.threadId ?? newId();
     this.context = options.context;
     this.#server = new Server(url, options);

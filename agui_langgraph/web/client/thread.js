@@ -86,9 +86,6 @@ export class ThreadModel {
       state: unlessSame(before?.state, visibleState),
       steps: before && !layout ? before.steps : share(before?.steps, this.work.steps),
       hasEarlier: earlier !== undefined,
-      transcript: this.transcript,
-      work: this.work,
-      usage: new Map([...this.endings].map(([id, { usage }]) => [id, usage])),
     };
     return (this.#snapshot = Object.freeze(unlessSame(before, snapshot)));
   }

@@ -108,9 +108,6 @@
  * @property {readonly Step[]} steps The nodes that are running.
  * @property {boolean} hasEarlier Whether `loadEarlier()` has more turns to read.
  * @property {string | undefined} branch
- * @property {import("./transcript.js").Transcript} transcript
- * @property {import("./work.js").Work} work
- * @property {Map<string, Usage[]>} usage
  * @property {readonly Branch[]} branches Empty unless the thread has several.
  */
 

@@ -46,7 +46,9 @@ function build(block, context) {
     case "list": {
       const items = each(children, context, item);
       if (mark.length === 1) return node("ul", items);
-      return node("ol", items, { start: String(parseInt(mark)) });
+      const start = parseInt(mark);
+      const style = `--digits: ${String(start + items.length - 1).length}`;
+      return { ...node("ol", items, { start: String(start) }), style };
     }
     default:
       return node("p", inline(lines, block.end, context));

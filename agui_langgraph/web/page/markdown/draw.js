@@ -15,6 +15,7 @@ export function draw(tree, namespace = HTML) {
   const element = document.createElementNS(namespace, tree.marker ? "span" : tree.tag);
   if (tree.marker) element.append(tree.marker.draw());
   for (const [name, value] of Object.entries(tree.attributes ?? {})) element.setAttribute(name, value);
+  if (tree.style) setStyle(element, tree.style);
   for (const child of tree.children) element.append(draw(child, namespace));
   return element;
 }
@@ -32,6 +33,7 @@ export function redraw(target, before, after) {
     setText(target, after);
   } else if (typeof before === "object" && typeof after === "object" && isSameElement(before, after)) {
     if (after.marker) return target;
+    if (after.style !== before.style) setStyle(target, after.style ?? "");
     const nodes = [...target.childNodes];
     after.children.forEach((child, index) => {
       if (nodes[index]) redraw(nodes[index], before.children[index], child);
@@ -44,6 +46,11 @@ export function redraw(target, before, after) {
     return replacement;
   }
   return target;
+}
+
+/** @type {(element: Node, style: string) => void} The page's content security policy forbids the attribute. */
+function setStyle(element, style) {
+  /** @type {HTMLElement} */ (element).style.cssText = style;
 }
 
 /** @type {(one: Branch, other: Branch) => boolean} */

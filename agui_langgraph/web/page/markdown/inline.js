@@ -9,8 +9,6 @@ import { image, link, readTarget } from "./links.js";
 import { INLINE_MATH, math } from "./math.js";
 import { markerNode, node, plainText } from "./tree.js";
 
-export { image, link };
-
 /**
  * @typedef {object} InlineContext
  * @property {string[]} imageHosts

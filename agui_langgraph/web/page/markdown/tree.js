@@ -6,7 +6,7 @@
  * @property {() => Node} draw
  */
 
-/** @typedef {{ tag: string, attributes?: Record<string, string>, children: Tree[], marker?: Marker }} Branch */
+/** @typedef {{ tag: string, attributes?: Record<string, string>, style?: string, children: Tree[], marker?: Marker }} Branch */
 /** @typedef {string | Branch} Tree */
 
 /** @type {(tag: string, children?: Tree[], attributes?: Record<string, string>) => Branch} */
