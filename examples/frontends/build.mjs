@@ -26,7 +26,7 @@ const sources = {
 const shareFrameworks = {
   name: "share-frameworks",
   setup({ onResolve, resolve: lookUp }) {
-    onResolve({ filter: /^(@ag-ui\/client|ai|react)$/ }, ({ path, kind, resolveDir }) =>
+    onResolve({ filter: /^(@ag-ui\/|@assistant-ui\/|(ai|react|rxjs)$)/ }, ({ path, kind, resolveDir }) =>
       resolveDir === resolve(here, "../../npm/src") ? lookUp(path, { kind, resolveDir: here }) : undefined,
     );
   },

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agui_langgraph import Caller, create_app
+from agui_langgraph import create_app
 from examples.demo.components import COMPONENTS
 
 HERE = Path(__file__).parent
@@ -38,8 +38,7 @@ def bundle(app: str | Path, folder: Path) -> None:
 
 
 def demo_agent(graph: CompiledStateGraph) -> Starlette:
-    # Only a known caller may list threads. Here, everyone is the same one.
-    return create_app(graph, components=COMPONENTS, authenticate=lambda request: Caller("demo"))
+    return create_app(graph, components=COMPONENTS, single_user=True)
 
 
 def site(agent: Starlette, folder: Path, runtime_url: str = "") -> Starlette:
