@@ -43,7 +43,7 @@ def correction(held: list[Json] | None, wanted: list[Json], earlier: Iterable[Js
     messages, components = within_frame_limit(wanted), []
     if any(message["role"] == "activity" for message in messages) and len(encode(messages)) > FRAME_BYTES:
         # The snapshot only keeps their places, and each follows in a frame of its own.
-        components = [_component(message) for message in messages if message["role"] == "activity"]
+        components = [component(message) for message in messages if message["role"] == "activity"]
         messages = [{**m, "content": {}} if m["role"] == "activity" else m for m in messages]
     return [*events, {"type": "MESSAGES_SNAPSHOT", "messages": messages, "metadata": authority}, *components]
 
@@ -55,7 +55,7 @@ def removal(message: Json) -> Json:
     return {"type": "ACTIVITY_SNAPSHOT", **fields, "metadata": {"agentId": agent}}
 
 
-def _component(message: Json) -> Json:
+def component(message: Json) -> Json:
     fields = {key: message[key] for key in ("activityType", "content", "metadata")}
     return {"type": "ACTIVITY_SNAPSHOT", "messageId": message["id"], **fields}
 

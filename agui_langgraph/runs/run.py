@@ -1,80 +1,203 @@
-"""One run of a graph for one turn: it joins the graph's execution, the translator and the thread."""
+"""One run of a graph for one turn: it joins a plan, the graph's execution, the translator and the record."""
 
+import asyncio
 from collections.abc import Iterator
+from uuid import UUID
 
-from ag_ui.core import RunAgentInput
+from ag_ui.core import RunAgentInput, aggregate_token_usage
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import is_invalid_resume
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.result import Presentation
-from agui_langgraph.protocol.snapshots import correction, differs
-from agui_langgraph.protocol.transcript import Transcript
-from agui_langgraph.runs import ending
-from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.protocol.errors import RequestError, is_retryable, logger, run_error
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.result import RunResult
+from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.runs.execution import Execution, Invocation
 from agui_langgraph.runs.reply_marks import ReplyMarks
+from agui_langgraph.runs.step_saver import StepSaver
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads.plan import plan_turn
+from agui_langgraph.threads import interrupts, updates
+from agui_langgraph.threads.checkpoint import TURN_KEY, Checkpoint
+from agui_langgraph.threads.commit import End, commit
+from agui_langgraph.threads.continuing import EMPTY_REPLY
+from agui_langgraph.threads.plan import Call, Plan
+from agui_langgraph.threads.planner import plan_turn
 from agui_langgraph.threads.thread import Thread
-from agui_langgraph.threads.turn import Turn
-from agui_langgraph.translate.output import Output
+from agui_langgraph.threads.turn import Turn, timestamp
 from agui_langgraph.translate.translator import Translator
+from agui_langgraph.upstream import checkpoints
+
+# Not `run_id`: LangGraph takes a repeat of that for a resume, and CopilotKit repeats run ids.
+RUN_ID_KEY = "agui_run_id"
 
 
 async def prepare_run(served: ServedGraph, request: RunAgentInput, caller: Caller, log: RunLog) -> "Run":
-    return Run(await plan_turn(Thread(served, caller, request.thread_id), request), caller, log)
+    """The run for a request that holds its thread. Raises `RequestError`."""
+    return Run(await plan_turn(Thread(served, caller, request.thread_id), request), log)
 
 
 class Run(BaseRun):
-    def __init__(self, turn: Turn, caller: Caller, log: RunLog) -> None:
-        super().__init__(log, Transcript(turn.shown, turn.state))
-        self._turn = turn
-        self._caller = caller
-        thread = turn.thread
-        journal = thread.journal
-        earlier = Presentation(
-            aliases=journal.aliases,
-            hidden=frozenset(journal.hidden),
-            reworded=journal.reworded,
-            unsaved=tuple(journal.unsaved),
+    def __init__(self, plan: Plan, log: RunLog) -> None:
+        self._plan, self._thread = plan, plan.thread
+        served, call = plan.thread.served, plan.call or Call(input=None, given=[])
+        # False if the request only looks at the thread.
+        self.runs_graph = plan.call is not None
+        # Noted now, since the graph gets the same objects and may change them.
+        self._given = {message.id: message.content for message in call.given}
+        self._marks = ReplyMarks(call.given, hide=served.settings.hide)
+        self._steps = StepSaver(plan, lambda: self._translator)
+        self._translator: Translator = Translator(
+            served,
+            shown=plan.shown,
+            state=updates.opening_state(plan),
+            presentation=plan.presentation,
+            known_ids=map(str, self._given),
+            answers=[entry.payload for _, entry in call.answers.given],
+            frontend_tools={tool.name for tool in plan.request.tools or ()},
+            reporter=plan.thread.reporter,
+            is_structured=self._marks.is_structured,
+            send=log.append,
+            on_step=self._steps.step_finished,
+            call_later=asyncio.get_running_loop().call_later,
         )
-        self._output = Output(self.view, earlier, thread.reporter, log.append)
-        self._output.handled.update(str(message.id) for message in turn.given)
-        self._marker = ReplyMarks(turn.given)
-        self._translator = Translator(thread.served, self._output, self._marker.mark_for)
-        self._execution = Execution(thread.served, log, self._watchdog, self._marker)
+        super().__init__(log, self._translator.view)
+        self._execution = Execution(served, log, self._watchdog, self._marks)
 
     def _corrections(self) -> Iterator[Json]:
-        turn = self._turn
-        if differs(turn.sent, turn.shown):
-            yield from correction(turn.sent, turn.shown, turn.thread.transcript)
-        held, visible = turn.request.state, turn.thread.served.visible
-        if visible and (
-            not isinstance(held, dict) or {key: held[key] for key in visible if key in held} != turn.state
-        ):
-            yield {"type": "STATE_SNAPSHOT", "snapshot": turn.state}
+        return updates.opening(self._plan)
 
     async def _produce(self) -> Json:
-        turn = self._turn
+        plan = self._plan
         try:
-            if not turn.runs:
-                return ending.at_rest(turn, turn.base, turn.shown)
-            error = await self._execution.run(self._invocation(), self._translator.feed)
-            return await ending.Ending(turn, self._translator, self._output, self._log, error).conclude()
-        except Exception as error:
-            return ending.failure(error, turn.thread.reporter)
+            if not plan.call:
+                return self._finished(plan.turn, plan.base)
+            error = await self._execution.run(await self._invocation(plan.call), self._translator.feed)
+        except Exception as raised:
+            error = raised
+        try:
+            return await self._conclude(error)
+        except Exception as raised:
+            return self._failure(raised)
+        finally:
+            self._steps.cancel()
 
-    def _invocation(self) -> Invocation:
-        turn = self._turn
+    async def _invocation(self, call: Call) -> Invocation:
+        plan, thread = self._plan, self._thread
+        config: RunnableConfig = await thread.config_at(plan.base)
+        config["run_id"] = UUID(plan.turn.run["traceId"])
+        config["configurable"][RUN_ID_KEY] = plan.request.run_id
+        config["metadata"] = {
+            **config.get("metadata", {}),
+            RUN_ID_KEY: plan.request.run_id,
+            TURN_KEY: plan.turn.id,
+        }
+        has_checkpointer = thread.served.checkpointer is not None
         return Invocation(
-            request=turn.request,
-            input=turn.input,
-            config=turn.thread.config(turn.base.id if turn.forks else None),
-            context=self._caller.context,
-            action=turn.action,
-            must_store_input=turn.has_input and turn.thread.served.checkpointer is not None,
+            request=plan.request,
+            input=call.input,
+            config=checkpoints.storing_each_step(thread.served.graph, config) if has_checkpointer else config,
+            context=thread.caller.context,
+            action=call.action,
+            must_store_input=call.has_input and has_checkpointer,
         )
 
-    def _stop(self) -> None:
-        self._execution.stop()
+    async def _conclude(self, error: BaseException | None) -> Json:
+        """Close what is open, commit the turn, bring the client in line with it, and say how it went."""
+        plan, translator = self._plan, self._translator
+        # A stop that came too late to matter is no stop.
+        stop_reason = self._log.control.stop_reason if error else None
+        # LangGraph checks an answer's own validators inside the node, before anything comes of it.
+        is_bad_answer = error is not None and is_invalid_resume(error)
+        result = translator.result()
+        left_answers = error is not None and (is_bad_answer or not result.has_begun)
+        translator.close(None if left_answers else asyncio.CancelledError() if stop_reason else error)
+        at = await self._last_checkpoint(result, is_complete=not error)
+        if at:
+            translator.settle(at.values, at.messages, is_complete=not error)
+        result = translator.result()
+        failure = (
+            stop_error(stop_reason) if stop_reason else self._failure(error) if error else self._flaw(result)
+        )
+        failure = failure and {**failure, **({"code": "invalid_answer"} if is_bad_answer else {})}
+        usage = [
+            total.model_dump(by_alias=True, exclude_none=True)
+            for total in aggregate_token_usage(list(result.usage))
+        ]
+        end = End(
+            at=at,
+            cut=_as_outcome(failure) if failure else {"type": "cancelled"} if stop_reason else None,
+            left_answers=left_answers,
+            was_unwatched=not self._log.clients,
+            usage=tuple(usage),
+        )
+        stamp = {**plan.turn.run, "createdAt": timestamp()}
+        turn = commit(plan, await self._steps.finish(), result, end, self._given, stamp)
+        try:
+            await self._thread.save([turn], closes=plan.turn)
+        except Exception as problem:
+            # The run's outcome stands. The next request finds it in the graph's checkpoints.
+            logger.warning("The end of run %r could not be stored yet: %r", plan.request.run_id, problem)
+        terminal = self._finished(turn, at or plan.base)
+        return present(**(failure or terminal), usage=usage or None)
+
+    async def _last_checkpoint(self, result: RunResult, *, is_complete: bool) -> Checkpoint | None:
+        """The checkpoint that holds the turn, or None."""
+        plan, thread = self._plan, self._thread
+        if not thread.served.checkpointer and result.values is None:
+            return Checkpoint(messages=plan.call.given if plan.call and thread.served.stores_messages else [])
+        if not thread.served.checkpointer or (is_complete and result.interrupts is None):
+            return Checkpoint.of(thread.served, result.checkpoint_id, result.values)
+        # Only the checkpointer knows what a run that did not complete left behind.
+        try:
+            at = await thread.reread()
+            if at.turn_id != plan.turn.id and (wanted := result.checkpoint_id or plan.turn.after):
+                at = await thread.reread(wanted)
+        except Exception as problem:
+            logger.warning("Could not read what run %r stored: %r", plan.request.run_id, problem)
+            return None
+        is_ours = at.turn_id == plan.turn.id or (at.id and at.id == plan.turn.after)
+        return at if is_ours and not at.holds_only_input else None
+
+    def _failure(self, error: BaseException) -> Json:
+        if isinstance(error, RequestError):
+            return run_error(error.code, str(error), retryable=error.retryable)
+        return run_error("graph_error", self._thread.reporter.describe(error), retryable=is_retryable(error))
+
+    def _flaw(self, result: RunResult) -> Json | None:
+        """The error of a run that raised none, but is of no use to the user."""
+        if result.interrupts is not None and not self._thread.served.checkpointer:
+            message = (
+                "The graph paused but cannot resume. Compile it with a checkpointer, such as InMemorySaver()."
+            )
+            return run_error("checkpointer_required", message, retryable=False)
+        shown = [
+            m for m in result.messages[len(self._plan.earlier) :] if m["role"] not in ("user", "reasoning")
+        ]
+        is_empty = bool(shown) and all(m.get("metadata", {}).get("finishReason") == "empty" for m in shown)
+        if is_empty and result.interrupts is None:
+            return run_error(EMPTY_REPLY, "The model gave no answer.", retryable=True)
+        return None
+
+    def _finished(self, turn: Turn, at: Checkpoint) -> Json:
+        """Send the closing snapshots, and return the terminal event of a run that did not fail."""
+        self._translator.correct(updates.closing(self._plan, turn, self.view))
+        if questions := interrupts.waiting(turn, at).questions:
+            outcome = {"type": "interrupt", "interrupts": [question.wire for question in questions]}
+        elif self._plan.call and turn.outcome == {"type": "cancelled"}:
+            outcome = {"type": "cancelled"}
+        else:
+            outcome = present(type="success", pendingToolCallIds=list(turn.pending_calls) or None)
+        request = self._plan.request
+        return {
+            "type": "RUN_FINISHED",
+            "threadId": request.thread_id,
+            "runId": request.run_id,
+            "outcome": outcome,
+        }
+
+
+def _as_outcome(failure: Json) -> Json:
+    retryable = failure["metadata"]["retryable"]
+    return {"type": "error", "code": failure["code"], "message": failure["message"], "retryable": retryable}

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ag_ui.core import PROTOCOL_VERSION, RunAgentInput
@@ -13,6 +13,7 @@ from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import Graph
+from agui_langgraph.threads.bookmark import KEY
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Collected:
     events: list[Json]
     messages: list[Json]
     state: Any
+    # `state._agui`, which the next turn echoes.
+    _bookmark: str | None = field(default=None, repr=False)
 
     @property
     def outcome(self) -> Literal["success", "interrupt", "cancelled", "error"]:
@@ -36,7 +39,7 @@ class Collected:
     @property
     def text(self) -> dict[str, str]:
         """What each agent said in this run and did not retract, with a blank line between its messages."""
-        agents = {e["messageId"]: e["name"] for e in self.events if e["type"] == "TEXT_MESSAGE_START"}
+        agents = {e["messageId"]: e.get("name", "") for e in self.events if e["type"] == "TEXT_MESSAGE_START"}
         said: dict[str, list[str]] = {}
         for message in self.messages:
             if message["id"] in agents and message["role"] == "assistant" and message.get("content"):
@@ -74,7 +77,9 @@ async def collect(
     events = [_wire(event) async for event in adapter.stream(request, caller=caller)]
     for event in events:
         transcript.apply(jsonable(event))  # a copy, since the transcript changes what it is given
-    return Collected(request.thread_id, events, transcript.messages(), transcript.state)
+    state = dict(transcript.state)
+    bookmark = state.pop(KEY, None)
+    return Collected(request.thread_id, events, transcript.messages(), state, bookmark)
 
 
 def _next_turn(text: str | None, after: Collected | None, fields: Mapping[str, Any]) -> RunAgentInput:
@@ -87,6 +92,8 @@ def _next_turn(text: str | None, after: Collected | None, fields: Mapping[str, A
         "state": after.state,
         **fields,
     }
+    if after._bookmark and isinstance(request["state"], dict):
+        request["state"] = {KEY: after._bookmark, **request["state"]}
     if text is not None:
         request["messages"] = [
             *request["messages"],

@@ -97,6 +97,10 @@ def requested(value: Any, schema: Json | None) -> list[Approval]:
     return []
 
 
+def one_of_batch(value: Json, index: int) -> Json:
+    return {key: [value[key][index]] for key in ("action_requests", "review_configs")}
+
+
 def check_schema(payload: Any, schema: Json, subject: str) -> None:
     # Imported late: it is slow to load, and most graphs never need it.
     from jsonschema import Draft202012Validator, exceptions, validators

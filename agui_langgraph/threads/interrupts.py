@@ -4,15 +4,21 @@ import time
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from uuid import uuid4
 
 from ag_ui.core import ResumeEntry
 from langgraph.types import Interrupt
 
+from agui_langgraph.convert.frontend_calls import awaited_call
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
 from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.threads import approvals
-from agui_langgraph.threads.thread import Checkpoint, Thread
+from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.threads.turn import Turn
+
+_YES_OR_NO = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 
 
 class Cancelled(dict[str, Any]):
@@ -34,54 +40,110 @@ class Cancelled(dict[str, Any]):
 
 @dataclass
 class PendingInterrupt:
-    """One AG-UI interrupt. A batch of approvals is several questions with one source."""
+    """One AG-UI interrupt. A batch of approvals is several of these with one source."""
 
     wire: Json
-    # None for a static breakpoint.
+    # None for one of the turn's own interrupts.
     source: Interrupt[Any] | None = None
     approval: approvals.Approval | None = None
 
 
 @dataclass
+class Waiting:
+    """What a paused graph waits for."""
+
+    questions: list[PendingInterrupt] = field(default_factory=list)
+    # For each front-end call of a nested agent, the id of the interrupt that waits for its result.
+    calls: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> list[str]:
+        return [question.wire["id"] for question in self.questions]
+
+
+@dataclass
 class Answers:
+    # The values to resume the graph with, by LangGraph's interrupt id.
     resume: Json = field(default_factory=dict)
-    passes_breakpoint: bool = False
-    # Every interrupt that the request settles, and those of them that the graph is not told about.
-    settled: list[str] = field(default_factory=list)
+    # The client's entry for each interrupt that it settles.
+    given: list[tuple[PendingInterrupt, ResumeEntry]] = field(default_factory=list)
+    # The interrupts that were cancelled without the graph being told.
     dismissed: set[str] = field(default_factory=set)
-    all_cancelled: bool = True
+    # The tool calls, or else interrupts, that may now go ahead.
+    allowed: list[str] = field(default_factory=list)
+
+    @property
+    def settled(self) -> list[str]:
+        return [entry.interrupt_id for _, entry in self.given]
+
+    @property
+    def all_cancelled(self) -> bool:
+        return all(entry.status == "cancelled" for _, entry in self.given)
+
+    @property
+    def passes_own_interrupts(self) -> bool:
+        own = [entry for question, entry in self.given if question.source is None]
+        return bool(own) and not any(_declines(entry) for entry in own)
 
 
-def pending(thread: Thread, at: Checkpoint, messages: list[Json]) -> list[PendingInterrupt]:
-    if at.snapshot is None or not (at.snapshot.interrupts or at.snapshot.next):
-        return []
-    calls = open_calls(messages)
-    questions = [question for source in at.snapshot.interrupts for question in _questions(source, calls)]
-    if (paused := thread.journal.breakpoint) and paused["checkpoint"] == at.id:
-        message = f"Paused before {', '.join(at.snapshot.next)}."
-        questions.append(PendingInterrupt({"id": paused["id"], "reason": "breakpoint", "message": message}))
-    return [question for question in questions if question.wire["id"] not in thread.journal.closed_interrupts]
+def waiting(turn: Turn, at: Checkpoint) -> Waiting:
+    if not at.is_unfinished:
+        return Waiting()
+    closed, calls = set(turn.closed_interrupts), open_calls(list(turn.messages))
+    questions = _all_questions(at, calls) + [PendingInterrupt(wire) for wire in turn.own_interrupts]
+    return Waiting([q for q in questions if q.wire["id"] not in closed], awaited_calls(at, calls))
 
 
-def read_answers(thread: Thread, questions: list[PendingInterrupt], entries: list[ResumeEntry]) -> Answers:
+def awaited_calls(at: Checkpoint, calls: list[Json]) -> dict[str, str]:
+    """For those of these calls that a nested agent waits for, the id of its interrupt."""
+    awaited = {awaited_call(source.value): source.id for source in at.interrupts}
+    return {call["id"]: awaited[key] for call in calls if (key := model_call_id(call["id"])) in awaited}
+
+
+def at_breakpoint(at: Checkpoint, interrupt_id: str) -> Json:
+    nodes = ", ".join(at.snapshot.next if at.snapshot else ())
+    return {"id": interrupt_id, "reason": "breakpoint", "message": f"Paused before {nodes}."}
+
+
+def before_rerun(call: Json | None) -> Json:
+    """Asks whether to run again what an answer allowed, since it may have had its effect."""
+    subject = call["function"]["name"] if call else "The step that you answered"
+    return present(
+        id=f"rerun-{uuid4().hex}",
+        reason="tool_call" if call else "confirmation",
+        message=f"{subject} was cut off, and may have taken effect. Run it again?",
+        toolCallId=call and call["id"],
+        responseSchema=_YES_OR_NO,
+        metadata={**(call or {}).get("metadata", {}), "rerun": True, "decisions": ["approve", "reject"]},
+    )
+
+
+def read_answers(waits: Waiting, entries: list[ResumeEntry], *, has_checkpointer: bool) -> Answers:
     """Check every answer before any reaches the graph, so that a bad one leaves the thread answerable."""
-    waiting = [question.wire["id"] for question in questions]
-    # After an error the stock client sends again the answers that the graph has already taken.
-    given = {e.interrupt_id: e for e in entries if e.interrupt_id not in thread.journal.closed_interrupts}
-    if unknown := [interrupt_id for interrupt_id in given if interrupt_id not in waiting]:
-        hint = "" if thread.served.checkpointer else " Interrupts need a graph compiled with a checkpointer."
-        message = f"No interrupt {unknown[0][:80]!r} is pending. Pending: {waiting}.{hint}"
+    given, ids = {entry.interrupt_id: entry for entry in entries}, dict.fromkeys(waits.ids)
+    if unknown := [interrupt_id for interrupt_id in given if interrupt_id not in ids]:
+        hint = "" if has_checkpointer else " Interrupts need a graph compiled with a checkpointer."
+        message = f"No interrupt {unknown[0][:80]!r} is pending. Pending: {waits.ids}.{hint}"
         raise RequestError(422, "unknown_interrupt", message, field="resume")
-    if not given:
-        return Answers()
-    if missing := [interrupt_id for interrupt_id in waiting if interrupt_id not in given]:
+    if given and (missing := [interrupt_id for interrupt_id in ids if interrupt_id not in given]):
         raise unanswered(missing)
-    answers = Answers(settled=waiting, all_cancelled=all(e.status == "cancelled" for e in given.values()))
-    for question in questions:
-        _add_answer(answers, question, given[question.wire["id"]])
-    for question in questions:
-        if question.source and question.source.id in answers.dismissed:
-            answers.resume.pop(question.source.id, None)
+    for question in waits.questions if given else ():
+        _check(question, given[question.wire["id"]])
+    return _answers(waits.questions, given)
+
+
+def answers_again(turn: Turn, at: Checkpoint) -> Answers:
+    """Those of a turn's last answers that the graph has not finished with."""
+    given = {entry["interruptId"]: ResumeEntry.model_validate(entry) for entry in turn.answers}
+    return _answers(_all_questions(at, []), given)
+
+
+def _answers(questions: list[PendingInterrupt], given: dict[str, ResumeEntry]) -> Answers:
+    answers = Answers(given=[(q, given[q.wire["id"]]) for q in questions if q.wire["id"] in given])
+    for question, entry in answers.given:
+        if question.source:
+            _add_answer(answers, question, question.source, entry)
+    answers.resume = {key: value for key, value in answers.resume.items() if key not in answers.dismissed}
     return answers
 
 
@@ -90,24 +152,39 @@ def unanswered(ids: list[str]) -> RequestError:
     return RequestError(422, "interrupt_pending", message, field="resume")
 
 
-def _add_answer(answers: Answers, question: PendingInterrupt, entry: ResumeEntry) -> None:
-    source, cancelled = question.source, entry.status == "cancelled"
-    if not cancelled and _has_expired(question.wire.get("expiresAt")):
+def _check(question: PendingInterrupt, entry: ResumeEntry) -> None:
+    if entry.status == "cancelled":
+        return
+    if _has_expired(question.wire.get("expiresAt")):
         message = f"Interrupt {entry.interrupt_id} has expired, and can only be cancelled."
         raise RequestError(422, "interrupt_expired", message, field="resume")
-    if source is None:
-        answers.passes_breakpoint = not cancelled
-    elif question.approval:
+    if question.source is None and not isinstance(entry.payload, bool):
+        _checked(entry.payload, question.wire.get("responseSchema"), entry.interrupt_id)
+
+
+def _declines(entry: ResumeEntry) -> bool:
+    approved = entry.payload.get("approved") if isinstance(entry.payload, dict) else entry.payload
+    return entry.status == "cancelled" or approved is False
+
+
+def _add_answer(
+    answers: Answers, question: PendingInterrupt, source: Interrupt[Any], entry: ResumeEntry
+) -> None:
+    cancelled = entry.status == "cancelled"
+    if question.approval:
         if cancelled and "reject" not in question.approval.allowed:
             answers.dismissed.add(source.id)
             return
         decision = question.approval.decision(False if cancelled else entry.payload)
+        if decision["type"] in ("approve", "edit"):
+            answers.allowed.append(question.wire.get("toolCallId", source.id))
         if question.approval.batched:
             answers.resume.setdefault(source.id, {"decisions": []})["decisions"].append(decision)
         else:
             answers.resume[source.id] = _checked(decision, jsonable(source.response_schema), source.id)
     elif not cancelled:
         answers.resume[source.id] = _checked(entry.payload, question.wire.get("responseSchema"), source.id)
+        answers.allowed.append(source.id)
     elif source.response_schema is None:
         answers.resume[source.id] = Cancelled(source.id)
     else:
@@ -115,14 +192,24 @@ def _add_answer(answers: Answers, question: PendingInterrupt, entry: ResumeEntry
         answers.dismissed.add(source.id)
 
 
+def _all_questions(at: Checkpoint, calls: list[Json]) -> list[PendingInterrupt]:
+    unclaimed = list(calls)
+    sources = [source for source in at.interrupts if awaited_call(source.value) is None]
+    return [question for source in sources for question in _questions(source, unclaimed)]
+
+
 def _questions(source: Interrupt[Any], calls: list[Json]) -> list[PendingInterrupt]:
     value = jsonable(source.value)
     metadata = {"langgraph": {"raw": value}}
     if asked := approvals.requested(value, jsonable(source.response_schema)):
         ids = [source.id] if len(asked) == 1 else [f"{source.id}:{n}" for n in range(len(asked))]
+        # Only the last has the whole batch, or the event would grow with the square of its size.
+        raws = [*(approvals.one_of_batch(value, n) for n in range(len(asked) - 1)), value]
         return [
-            PendingInterrupt({"id": wire_id, **approval.describe(calls, metadata)}, source, approval)
-            for wire_id, approval in zip(ids, asked, strict=True)
+            PendingInterrupt(
+                {"id": key, **approval.describe(calls, {"langgraph": {"raw": raw}})}, source, approval
+            )
+            for key, approval, raw in zip(ids, asked, raws, strict=True)
         ]
     fields = value if isinstance(value, dict) else {"message": value}
 

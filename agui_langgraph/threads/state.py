@@ -1,57 +1,115 @@
-"""Which of the client's state values are writes, and which only echo what the server sent."""
+"""Shared state: which of a client's values are writes, and which only repeat what the server sent it.
+
+Clients send all their state with every request, however old it is. So each time a turn comes to rest it keeps
+digests of the shared state: `end` for its values then, `passed` for those on the way there, and `changed`
+for the keys that the graph changed. A value is a write only if the client cannot have got it from us.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import re
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import from_json, to_json
 
 from agui_langgraph.protocol.errors import RequestError, logger
-from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import Json, encode, jsonable
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads.thread import Thread
+from agui_langgraph.threads.bookmark import KEY
 
-_RUNS_REMEMBERED = 50
+_LARGE = 64_000
+_WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
+
+
+def visible(served: ServedGraph, values: Json) -> Json:
+    return {key: _as_json(values[key]) for key in served.visible if key in values}
+
+
+def encoded(served: ServedGraph, values: Json) -> dict[str, bytes]:
+    return {key: encode(value) for key, value in visible(served, values).items()} if served.shared else {}
 
 
 def digest(value: Any) -> str:
-    return digest_json(encode(value))
+    return hashlib.blake2b(_canonical(encode(value)), digest_size=8).hexdigest()
 
 
-def digest_json(encoded: bytes) -> str:
+def digests(values: Json) -> dict[str, str]:
+    """`values` are JSON."""
+    return {key: state_digest(encode(value)) for key, value in values.items()}
+
+
+def state_digest(encoded: bytes) -> str:
     """Survives a trip through JavaScript, which reorders some keys and has only floats."""
-    canonical = json.dumps(json.loads(encoded, parse_int=float), sort_keys=True)
-    return hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
+    if len(encoded) < _LARGE:
+        return hashlib.blake2b(_canonical(encoded), digest_size=8).hexdigest()
+    # Sorting the keys of a large value would cost more than the rest of the turn. The length and the sum of
+    # the bytes, which is the low half of Adler-32, do not depend on their order.
+    encoded = _WHOLE_FLOAT.sub(b"", encoded)
+    return f"{len(encoded)}+{zlib.adler32(encoded) & 0xFFFF}"
 
 
-def client_writes(
-    thread: Thread, sent: Any, current: Json, anchor: str | None, *, is_current: bool = False
+def resting(
+    served: ServedGraph,
+    last: Mapping[str, bytes],
+    passed: Mapping[str, Iterable[bytes]] | None = None,
+    changed: Iterable[str] = (),
 ) -> Json:
-    """`is_current` says that the client saw the last run end, as one that answers its interrupts did."""
-    if not sent:
+    """The item that a turn adds to its `states` as it comes to rest."""
+    if not served.shared:
         return {}
-    if not isinstance(sent, dict):
+    return {
+        "end": {key: state_digest(last[key]) for key in served.visible if key in last},
+        "passed": {key: [state_digest(value) for value in values] for key, values in (passed or {}).items()},
+        "changed": list(changed),
+    }
+
+
+def sent_state(state: Any) -> Json:
+    if state and not isinstance(state, dict):
         raise RequestError(422, "invalid_request", "state: must be an object.", field="state")
-    served = thread.served
+    return {key: value for key, value in (state or {}).items() if key != KEY}
+
+
+def differing(served: ServedGraph, sent: Json, current: Json) -> Json:
+    """The client's values of shared keys, where they are not the thread's."""
     if ignored := [key[:40] for key in sent if key not in served.visible]:
         logger.warning(
             "Ignored the client's state keys %r. To accept a key, add it to shared_state.", ignored[:20]
         )
-    changed = [
-        key for key in served.shared if key in sent and (key not in current or sent[key] != current[key])
-    ]
-    if changed and thread.journal.states:
-        digests = {key: digest(sent[key]) for key in served.visible if key in sent}
-        runs = thread.journal.states[-1:] if is_current else thread.journal.states
-        echoed = _echoed(thread, runs, digests, current, anchor)
-        changed = [key for key in changed if key not in echoed]
-    return {key: _typed(served, key, sent[key]) for key in changed}
+    return {
+        key: sent[key]
+        for key in served.shared
+        if key in sent and (key not in current or sent[key] != current[key])
+    }
 
 
-def _typed(served: ServedGraph, key: str, value: Any) -> Any:
-    """The value as the graph declares it. A pydantic state would otherwise fail on every later run."""
+def echoed(digests: Mapping[str, str], seen: Sequence[Json]) -> set[str]:
+    """The keys that match the one of these past states that is most like the client's."""
+    return max((_matches(digests, past) for past in reversed(seen)), key=len, default=set())
+
+
+def echoed_by_stranger(digests: Mapping[str, str], history: Sequence[Json]) -> set[str]:
+    """The same for a client that gives no hint of what it has seen.
+
+    It may go back to an older value, unless that would undo the graph's work.
+    """
+    if not history:
+        return set()
+    best = max(reversed(range(len(history))), key=lambda index: len(_matches(digests, history[index])))
+    by_graph = {key for past in history[best + 1 :] for key in past.get("changed", ())}
+    found = _matches(digests, history[best])
+    return found if best == len(history) - 1 else found & by_graph
+
+
+def checked(served: ServedGraph, key: str, value: Any) -> Any:
+    """A client's value as the graph declares it. One of the wrong type would fail every later run."""
+    field = f"state.{key}"
+    if is_unstorable(value):
+        raise RequestError(422, "invalid_request", f"{field}: must not hold a NUL character.", field=field)
     schema = served.state_schema
     if schema is None:
         return value
@@ -59,11 +117,24 @@ def _typed(served: ServedGraph, key: str, value: Any) -> Any:
     annotation = getattr(served.graph.channels[key], "ValueType", Any)
     if issubclass(schema, BaseModel) and key in schema.model_fields:
         annotation = schema.model_fields[key].rebuild_annotation()
-    if not is_model and not _holds_objects(annotation):
-        return value
+    converts = is_model or _holds_objects(annotation)
+    if not converts and not served.has_reducer(key):
+        # Nothing combines such a value with another, and graphs are often looser than their annotations.
+        return (
+            value if value is None or _is_of_kind(annotation, value) else _validated(annotation, value, key)
+        )
+    typed = _validated(annotation, value, key)
+    return typed if converts or not _is_of_kind(annotation, value) else value
+
+
+def is_unstorable(value: Any) -> bool:
+    """Postgres keeps a key's value as JSON if it is a string, and its JSON has no NUL."""
+    return isinstance(value, str) and "\0" in value
+
+
+def _validated(annotation: Any, value: Any, key: str) -> Any:
     try:
-        adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
-        return adapter.validate_python([value])[0]
+        return _adapter(annotation).validate_python([value])[0]
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         field = ".".join(map(str, ("state", key, *first["loc"][1:])))
@@ -72,51 +143,38 @@ def _typed(served: ServedGraph, key: str, value: Any) -> Any:
         return value
 
 
-def remember(
-    thread: Thread, first: Json, last: Json, passed: Mapping[str, Iterable[bytes]], last_id: str | None
-) -> None:
-    """Note the state that a run ended with. `passed` has the values a client that lost the run may hold."""
-    end = {key: digest_json(encoded) for key, encoded in last.items()}
-    record = {
-        "lastMessage": last_id,
-        "end": end,
-        "changed": [key for key in last if first.get(key) != last[key]],
-        "passed": {key: [digest_json(encoded) for encoded in values] for key, values in passed.items()},
-    }
-    thread.journal.states = [*thread.journal.states[1 - _RUNS_REMEMBERED :], record]
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    # In a list, because a model or a TypedDict at the top would refuse the config.
+    return TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
 
 
-def _echoed(
-    thread: Thread, runs: list[Json], digests: dict[str, str], current: Json, anchor: str | None
-) -> set[str]:
-    """The keys that match the past state most like the client's."""
-    position = {message["id"]: index for index, message in enumerate(thread.transcript)}
-    if anchor:
-        # A client that has a message has every state sent before it, so an older value is deliberate.
-        ended_at = [position.get(run["lastMessage"], -1) for run in runs]
-        latest_seen = max((end for end in ended_at if end <= position[anchor]), default=-1)
-        runs = [run for run, end in zip(runs, ended_at, strict=True) if end >= latest_seen or run is runs[-1]]
-
-    def matches(index: int) -> set[str]:
-        run = runs[index]
-        return {
-            key
-            for key, held in digests.items()
-            if held == run["end"].get(key) or held in run["passed"].get(key, ())
-        }
-
-    best = max(reversed(range(len(runs))), key=lambda index: len(matches(index)))
-    if best == len(runs) - 1 or (anchor and runs[best]["lastMessage"] != runs[-1]["lastMessage"]):
-        return matches(best)
-    # With no message to date the client by, it may go back to a value unless that undoes the graph's work.
-    by_graph = {key for run in runs[best + 1 :] for key in run["changed"]}
-    by_graph |= {
-        key for key in matches(best) if key in current and digest(current[key]) != runs[-1]["end"].get(key)
-    }
-    return matches(best) & by_graph
+def _is_of_kind(annotation: Any, value: Any) -> bool:
+    """Whether the value is the right sort of container or scalar, whatever it holds."""
+    kind = getattr(annotation, "__origin__", annotation)
+    return isinstance(kind, type) and type(value) in kind.__mro__
 
 
 def _holds_objects(annotation: Any) -> bool:
     if isinstance(annotation, type) and (issubclass(annotation, BaseModel) or is_dataclass(annotation)):
         return True
     return any(_holds_objects(argument) for argument in getattr(annotation, "__args__", ()))
+
+
+def _matches(digests: Mapping[str, str], past: Json) -> set[str]:
+    end, passed = past.get("end", {}), past.get("passed", {})
+    return {key for key, held in digests.items() if held == end.get(key) or held in passed.get(key, ())}
+
+
+def _canonical(encoded: bytes) -> bytes:
+    return json.dumps(json.loads(encoded, parse_int=float), sort_keys=True).encode()
+
+
+def _as_json(value: Any) -> Any:
+    """`jsonable`, but several times faster for a large value that is plain JSON already."""
+    try:
+        copy = from_json(to_json(value, inf_nan_mode="null"))
+        if copy == value:
+            return copy
+    except Exception:  # the value cannot be serialised or compared
+        pass
+    return jsonable(value)

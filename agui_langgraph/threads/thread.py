@@ -1,99 +1,145 @@
-"""A thread as the checkpointer holds it."""
+"""One request's hold on a thread: its tree of turns, and the graph's checkpoints."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
-from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import StateSnapshot
+from langgraph.checkpoint.base import CheckpointTuple
 
-from agui_langgraph.convert.messages import as_messages, stored_messages
-from agui_langgraph.protocol.errors import Reporter
-from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.errors import Reporter, RequestError, logger
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads.journal import Journal
-from agui_langgraph.threads.merge import Merged, merge
+from agui_langgraph.threads import changes, recovery, version1
+from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.threads.store import Record, Store
+from agui_langgraph.threads.tree import Tree
+from agui_langgraph.threads.turn import Turn
+from agui_langgraph.upstream import checkpoints
 
-
-@dataclass
-class Checkpoint:
-    """The graph's state at one point. Empty if the thread is new or the graph has no checkpointer."""
-
-    snapshot: StateSnapshot | None = None
-    id: str | None = None
-    values: Json = field(default_factory=dict)
-    messages: list[BaseMessage] = field(default_factory=list)
-
-    def uncommitted_keys(self) -> set[str]:
-        """What finished tasks wrote in a step that has not completed. `values` includes it."""
-        tasks = self.snapshot.tasks if self.snapshot else ()
-        return {
-            key
-            for task in tasks
-            if isinstance(task.result, dict)
-            for key in task.result
-            if key in self.values
-        }
+_stores: WeakKeyDictionary[ServedGraph, Store] = WeakKeyDictionary()
 
 
 class Thread:
     def __init__(self, served: ServedGraph, caller: Caller, thread_id: str) -> None:
         self.served = served
+        self.caller = caller
         self.key = caller.thread_key(thread_id)
         self.reporter = Reporter(served.settings.format_error)
-        self.journal = Journal()
+        self.tree = Tree()
+        # The checkpoint that was written last, on whichever branch.
         self.head = Checkpoint()
-        self.transcript: list[Json] = []
-        self._caller_config = caller.config or {}
+        self._record = Record()
+        # Each turn that this request changed, as it was last stored.
+        self._saved: dict[str, Turn] = {}
+        # What `load` found in the graph's state and not in the record. The next save stores it.
+        self._found: list[Turn] = []
+        if served.checkpointer and served not in _stores:
+            _stores[served] = Store(served.checkpointer)
+        self._store = _stores.get(served)
 
     async def load(self) -> None:
-        self.head = await self.read()
-        if self.served.checkpointer and self.head.id:
-            self.journal = await Journal.load(self.served.checkpointer, self.key)
-            self.transcript = self.merge(self.journal.messages, self.head.messages).messages
+        """Stores nothing, so it is safe while another request runs the thread."""
+        if not (self._store and self.served.checkpointer):
+            return
+        # The head first: a turn is in the record before its first checkpoint is written.
+        self.head = await self._read(None)
+        self._record = await self._store.load(self.key)
+        tree = self._record.tree
+        migrated: list[Turn] = []
+        if self.head.id and not tree.turns:
+            journal = await version1.read_journal(self.served.checkpointer, self.key)
+            migrated = version1.turns_of(journal, self.head, self.served, self.reporter) if journal else []
+            tree = tree.with_turns(migrated)
+        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter)
+        self.tree = tree.with_turns(self._found) if self._found else tree
 
-    async def save(self) -> None:
-        if self.served.checkpointer:
-            await self.journal.save(self.served.checkpointer, self.key)
+    def as_opened_by(self, run_id: str) -> Turn | None:
+        """The turn as it was when this run began, if it is the latest run."""
+        opened = self._record.opened
+        return opened if opened and opened.run.get("runId") == run_id else None
 
-    def merge(self, shown: list[Json], stored: list[BaseMessage]) -> Merged:
-        merged = merge(shown, stored, self.journal, self.reporter, self.served.name)
-        self.journal.messages, self.journal.stored = merged.notes, merged.stored
-        return merged
+    async def save(self, turns: Sequence[Turn], *, opens: bool = False, closes: Turn | None = None) -> None:
+        """Store these turns, the current one last. `closes` is that turn as its run opened it."""
+        if not self._store:
+            return
+        latest = {turn.id: turn for turn in (*self._found, *turns)}
+        latest[turns[-1].id] = latest.pop(turns[-1].id)
+        found = [
+            changes.change(self._saved.get(key) or self._record.tree.turns.get(key), turn, since=closes)
+            for key, turn in latest.items()
+        ]
+        if changed := [change for change in found if change]:
+            self._record = await self._store.append(
+                self.key, self._record, changed, opens=opens, closes=closes is not None
+            )
+        self._saved |= latest
+        self._found = []
 
-    def config(self, checkpoint_id: str | None = None) -> RunnableConfig:
-        configurable = {**self._caller_config.get("configurable", {}), "thread_id": self.key}
-        if checkpoint_id:
-            configurable |= {"checkpoint_ns": "", "checkpoint_id": checkpoint_id}
-        return {**self._caller_config, "configurable": configurable}
+    def forget(self) -> None:
+        """Drop what this worker holds of a thread that was deleted."""
+        if self._store:
+            self._store.forget(self.key)
 
-    def checkpoint(self, values: Any, snapshot: StateSnapshot | None = None) -> Checkpoint:
-        values = values if isinstance(values, dict) else {}
-        messages = stored_messages(values) if self.served.stores_messages else []
-        for task in snapshot.tasks if snapshot and messages else ():
-            if isinstance(task.result, dict):
-                _pin_ids(messages, as_messages(task.result.get("messages") or [], f"{task.id}:"), task.id)
-        checkpoint_id = snapshot.config["configurable"]["checkpoint_id"] if snapshot else None
-        return Checkpoint(snapshot, checkpoint_id, values, messages)
-
-    def visible_state(self, values: Json) -> Json:
-        return {key: jsonable(values[key]) for key in self.served.visible if key in values}
-
-    async def read(self, checkpoint_id: str | None = None) -> Checkpoint:
-        if not self.served.checkpointer:
+    async def checkpoint(self, checkpoint_id: str | None) -> Checkpoint:
+        """Empty if there is no such checkpoint any more."""
+        if not checkpoint_id:
             return Checkpoint()
-        snapshot = await self.served.graph.aget_state(self.config(checkpoint_id))
-        return self.checkpoint(snapshot.values, snapshot) if snapshot.created_at else Checkpoint()
+        return self.head if checkpoint_id == self.head.id else await self._read(checkpoint_id)
 
+    async def reread(self, checkpoint_id: str | None = None) -> Checkpoint:
+        """That checkpoint or the latest, as it is now."""
+        return await self._read(checkpoint_id) if self.served.checkpointer else Checkpoint()
 
-def _pin_ids(messages: list[BaseMessage], written: list[BaseMessage], task_id: str) -> None:
-    """Until its step completes, a task's tuples and dicts get new ids each time that they are read."""
-    for pinned in (message for message in written if str(message.id).startswith(task_id)):
-        for index in reversed(range(len(messages))):
-            message = messages[index]
-            if (message.type, message.content) == (pinned.type, pinned.content) and ":" not in str(
-                message.id
-            ):
-                messages[index] = pinned
-                break
+    async def amend(self, paused: Checkpoint, values: Json) -> Checkpoint:
+        """Change state that an unfinished step is to see."""
+        saver = self.served.checkpointer
+        if not (values and saver and self.served.input_keys is not None):
+            return paused
+        config = await self.config_at(replace(paused, saved=None))
+        await checkpoints.amend(saver, await self.served.graph.aget_state(config, subgraphs=True), values)
+        return await self._read(paused.id)
+
+    async def config_at(self, start: Checkpoint) -> RunnableConfig:
+        """The config for one run from this checkpoint, whatever is written to the thread meanwhile."""
+        saver = self.served.checkpointer
+        if not saver:
+            return self._config()
+        saved = start.saved or (await self.saved_tuple(start.id) if start.id else None)
+        return checkpoints.starting_at(self._config(), saver, saved)
+
+    async def committed(self, saved: CheckpointTuple) -> Checkpoint:
+        """A checkpoint without what the next step wrote."""
+        return await self._interpret(saved._replace(pending_writes=[]))
+
+    async def _interpret(self, saved: CheckpointTuple) -> Checkpoint:
+        assert self.served.checkpointer
+        config = checkpoints.starting_at(self._config(), self.served.checkpointer, saved)
+        snapshot = await self.served.graph.aget_state(config)
+        # Reading applies the pending writes to the tuple's own values.
+        unchanged = None if saved.pending_writes else saved
+        return Checkpoint.of(self.served, saved.checkpoint["id"], snapshot.values, snapshot, unchanged)
+
+    async def _read(self, checkpoint_id: str | None) -> Checkpoint:
+        saved = await self.saved_tuple(checkpoint_id)
+        try:
+            return await self._interpret(saved) if saved else Checkpoint()
+        except Exception as error:
+            if isinstance(error, RequestError) or not (saved and saved.pending_writes):
+                raise
+            logger.warning("Left out a write that the graph's state rejects: %r", error)
+        saved = await self.saved_tuple(saved.checkpoint["id"])
+        return await self.committed(saved) if saved else Checkpoint()
+
+    async def saved_tuple(self, checkpoint_id: str | None) -> CheckpointTuple | None:
+        assert self.served.checkpointer
+        config = self._config()
+        config["configurable"] |= checkpoints.address(self.key, "", checkpoint_id)["configurable"]
+        saved = await self.served.checkpointer.aget_tuple(config)
+        # A shallow saver gives its only checkpoint, whichever is asked for.
+        return saved if saved and checkpoint_id in (None, saved.checkpoint["id"]) else None
+
+    def _config(self) -> RunnableConfig:
+        own = self.caller.config or {}
+        return {**own, "configurable": {**own.get("configurable", {}), "thread_id": self.key}}

@@ -1,70 +1,110 @@
-"""What one request runs the graph with, and how the input is put together."""
+"""One turn of a conversation: the user's input, what was shown in reply, and how it ended."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
-from ag_ui.core import RunAgentInput
-from langchain_core.messages import BaseMessage
-from langgraph.types import Overwrite
-
-from agui_langgraph.protocol.jsonable import Json, jsonable
-from agui_langgraph.threads.interrupts import Answers
-from agui_langgraph.threads.thread import Checkpoint, Thread
-from agui_langgraph.ui.actions import Action
-from agui_langgraph.upstream import copilotkit
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.result import Presentation
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Turn:
-    request: RunAgentInput
-    thread: Thread
-    # The client's messages, and the transcript and state that it should have as the run begins.
-    sent: list[Json]
-    shown: list[Json]
-    state: Json
-    # The checkpoint that the run starts from.
-    base: Checkpoint
-    # False when the request only asks for the thread.
-    runs: bool = False
-    input: Any = None
-    forks: bool = False
-    action: Action | None = None
-    answers: Answers = field(default_factory=Answers)
-    # Messages that the graph is given, whether new or stored.
-    given: list[BaseMessage] = field(default_factory=list)
+    """A turn takes several runs if it pauses, calls a front-end tool, or is retried.
+
+    The names of the fields are part of the stored format.
+    """
+
+    id: str
+    # The turn before this one. Turns with the same parent are the branches of an edit or a regenerate.
+    parent: str | None = None
+    # When it last changed, in nanoseconds since the epoch. The store sets it.
+    updated: int = 0
+
+    # What was shown, starting with the user's message if there was one.
+    messages: tuple[Json, ...] = ()
+    # The messages of earlier turns that this one changed, with None for those it took back.
+    revised: Mapping[str, Json | None] = field(default_factory=dict)
+    # `{type, code?, message?, retryable?}`. None while a run is in progress.
+    outcome: Json | None = None
+
+    # The `runId` and `traceId` of its latest run.
+    run: Mapping[str, str] = field(default_factory=dict)
+    # True until that run has stored its ending. It may be running still, or its process was killed.
+    unclosed: bool = False
+    # A digest of the input as the client sent it, to recognise the same request again.
+    asked: str | None = None
+    # Whether its client seems to send each message alone, with neither a transcript nor an intent.
+    sent_alone: bool = False
+    # Whether it began while its parent was unclosed.
+    overtook: bool = False
+    # Whether it was found in the graph's state, and no run of ours made it.
+    imported: bool = False
+
+    # The graph's checkpoints: the one it started from, and the latest that holds this turn.
+    before: str | None = None
+    after: str | None = None
+    # The state keys that came with its input, each with a digest of the value.
+    written: Mapping[str, str] = field(default_factory=dict)
+    # Digests of the shared state, one item for each time that the turn came to rest. See state.py.
+    states: tuple[Json, ...] = ()
+
+    # The ids of the graph's own messages that belong to this turn, shown or not.
+    stored: tuple[str, ...] = ()
+    # The turn's part of `Presentation`. `held_over` has the fields that only its next run needs.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    hidden: tuple[str, ...] = ()
+    reworded: Mapping[str, str] = field(default_factory=dict)
+    unsaved: tuple[str, ...] = ()
+    held_over: Mapping[str, Any] = field(default_factory=dict)
+
+    # The calls that the front end is to answer.
+    pending_calls: tuple[str, ...] = ()
+    # The interrupts that were answered or cancelled.
+    closed_interrupts: tuple[str, ...] = ()
+    # Interrupts of our own, which the graph does not hold: a static breakpoint, or a question before a rerun.
+    own_interrupts: tuple[Json, ...] = ()
+    # The `resume` entries of a run that has not succeeded yet, for a retry to give again.
+    answers: tuple[Json, ...] = ()
+    # The tool calls and interrupts that those answers let go ahead, and which of them may have started.
+    allowed: tuple[str, ...] = ()
+    started: tuple[str, ...] = ()
 
     @property
-    def has_input(self) -> bool:
-        """False for a resume or a retry."""
-        return isinstance(self.input, dict | list)
+    def user_message(self) -> Json | None:
+        first = self.messages[0] if self.messages else None
+        return first if first and first["role"] == "user" else None
 
-    def give(self, messages: list[BaseMessage], writes: Json, replayed: Json) -> None:
-        """Start from the top with this conversation. `replayed` is the input of a turn that is redone."""
-        served, base = self.thread.served, self.base
-        self.runs, self.given = True, messages
-        if served.takes_list:
-            self.input = messages
-            return
-        for key in replayed.keys() & served.visible:
-            if isinstance(value := replayed[key], Overwrite) or not served.has_reducer(key):
-                self.state[key] = jsonable(value.value if isinstance(value, Overwrite) else value)
-        # New input drops what finished tasks wrote in a step that never completed.
-        dropped = set() if self.forks else base.uncommitted_keys()
-        values = (
-            {key: base.values[key] for key in dropped}
-            | self.with_conventions(writes)
-            | {"messages": messages}
-        )
-        self.input = replayed | {
-            key: Overwrite(value) if key in base.values and served.has_reducer(key) else value
-            for key, value in values.items()
-            if served.accepts(key)
-        }
-        only_appends = all(ours is theirs for ours, theirs in zip(messages, base.messages, strict=False))
-        if isinstance(self.input.get("messages"), Overwrite) and only_appends and "messages" not in dropped:
-            self.input["messages"] = messages[len(base.messages) :]
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.outcome and self.outcome["type"] == "error")
 
-    def with_conventions(self, writes: Json) -> Json:
-        """All the state that the request sets."""
-        self.state |= jsonable(writes)
-        return copilotkit.state_for(self.request, self.thread.served.input_keys or frozenset()) | writes
+
+def presentation_of(turns: Iterable[Turn], current: Turn) -> Presentation:
+    aliases: dict[str, str] = {}
+    reworded: dict[str, str] = {}
+    hidden: set[str] = set()
+    for turn in turns:
+        if turn.aliases or turn.hidden or turn.reworded:
+            aliases |= turn.aliases
+            reworded |= turn.reworded
+            hidden.update(turn.hidden)
+    held_over: Json = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in current.held_over.items()
+        if value
+    }
+    return Presentation(
+        aliases=aliases, hidden=frozenset(hidden), reworded=reworded, unsaved=current.unsaved, **held_over
+    )
+
+
+def stamped(message: Json, stamp: Mapping[str, Any]) -> Json:
+    """A copy that says when and in which run the message was made, unless it says so already."""
+    return {**message, "metadata": {**stamp, **message.get("metadata", {})}}
+
+
+def timestamp(seconds: float | None = None) -> str:
+    moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -64,7 +64,8 @@ class Turn:
     warnings: list[str]
 
     def of_type(self, *types):
-        return of_type(self.events, *types)
+        """But for recaps, which repeat what the client has."""
+        return of_type([e for e in self.events if not e.get("metadata", {}).get("recap")], *types)
 
     @property
     def outcome(self):
@@ -87,9 +88,15 @@ class Turn:
 
 
 class Client:
-    """One agent over several turns. `url`, `headers`, `messages` and `state` may be changed between them."""
+    """One agent over several turns. `url`, `headers`, `messages` and `state` may be changed between them.
 
-    def __init__(self, url, *, version="latest", thread_id=None, headers=None, messages=(), state=None):
+    `state._agui` is echoed as the real client does, but kept apart from `state`, in `bookmark`.
+    """
+
+    def __init__(
+        self, url, *, version="latest", thread_id=None, headers=None, messages=(), state=None, bookmark=None
+    ):
+        self.bookmark = bookmark
         self.url = url
         self.thread_id = thread_id or str(uuid4())
         self.headers = headers or {}
@@ -111,11 +118,14 @@ class Client:
             threadId=self.thread_id,
             headers=self.headers,
             messages=self.messages if text is None else [*self.messages, user_message(text)],
-            state=self.state,
+            state={**self.state, "_agui": self.bookmark} if self.bookmark else self.state,
             parameters={to_camel(name): value for name, value in parameters.items()},
             abortAfter=abort_after,
         )
         turn = Turn(**{to_snake(name): value for name, value in result.items()})
+        self.bookmark = turn.state.pop("_agui", None)
+        for snapshot in of_type(turn.events, "STATE_SNAPSHOT"):
+            snapshot["snapshot"].pop("_agui", None)
         self.messages, self.state = json.loads(json.dumps([turn.messages, turn.state]))
         if check:
             assert turn.error is None

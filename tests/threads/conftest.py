@@ -37,6 +37,10 @@ class Site:
         self._teardown.push_async_callback(client.close)
         return client
 
+    def copy_tab(self, **options):
+        client = self.client
+        return self.new_tab(messages=client.messages, state=client.state, bookmark=client.bookmark, **options)
+
     async def run(self, text=None, *, tab=None, **parameters):
         await self.restart()
         tab = tab or self.client
@@ -48,14 +52,17 @@ class Site:
 
     async def refused(self, text=None, **parameters):
         """The JSON body of the refusal. The tab keeps the messages it had."""
-        tab = self.new_tab(messages=self.client.messages, state=self.client.state)
+        tab = self.copy_tab()
         turn = await self.run(text, tab=tab, check=False, **parameters)
         assert 400 <= turn.error["status"] < 500
         return turn.error["body"]
 
-    async def thread(self):
+    async def thread(self, **query):
         async with http_client() as http:
-            return (await http.get(f"{self.url}threads/{quote(self.thread_id)}")).raise_for_status().json()
+            reply = await http.get(f"{self.url}threads/{quote(self.thread_id)}", params=query or None)
+        thread = reply.raise_for_status().json()
+        thread["state"].pop("_agui", None)
+        return thread
 
     async def values(self):
         return (await self.graph.aget_state(self.config)).values

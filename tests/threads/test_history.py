@@ -200,7 +200,7 @@ async def test_reading_a_thread_calls_no_model_and_keeps_attribution(site):
     assert reloaded.messages == live.messages == (await app.thread())["messages"]
     assert [m["metadata"]["agentId"] for m in reloaded.messages[1:]] == ["boss", "boss", "helper", "boss"]
     assert len(model.seen) == 2
-    assert len((await app.run()).events) == 2
+    assert not (await app.run()).of_type("STEP_STARTED", "MESSAGES_SNAPSHOT")
 
 
 async def test_changes_made_outside_reach_the_client(site):
@@ -268,7 +268,7 @@ PARTS = [
 
 async def test_media_goes_in_and_comes_back(site):
     model = echo_model()
-    app = await site(chat(model))
+    app = await site(chat(model), media_hosts=["127.0.0.1"])
     assert not (await app.run(PARTS)).of_type("MESSAGES_SNAPSHOT")
     blocks = model.seen[0][0].content_blocks
     assert [block["type"] for block in blocks] == ["text", "image", "audio", "video", "file"]

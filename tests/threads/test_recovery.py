@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from langchain.agents import create_agent
@@ -15,7 +16,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from agui_langgraph import create_app
 from agui_langgraph.convert.messages import NO_RESULT
 from agui_langgraph.testing import ScriptedModel, call
-from agui_langgraph.threads.journal import Journal
+from agui_langgraph.threads.thread import Thread
 from tests.graphs import chain, chat, contents, speaker
 from tests.support import http_client, open_stream, post, run_input, texts
 from tests.threads.moves import slow
@@ -36,6 +37,11 @@ def one_tool_node(model, tools):
         "tools", "speak"
     )
     return builder.compile()
+
+
+async def without_endings(thread, turns, save=Thread.save, **options):
+    if not options.get("closes"):
+        await save(thread, turns, **options)
 
 
 def assert_mended(model, turn):
@@ -65,7 +71,7 @@ async def test_a_crash_in_mid_tool(site, monkeypatch):
     model = ScriptedModel([BOTH, "Fine"], tags=["worker"])
     app = await site(create_agent(model, [quick, slow]))
     with monkeypatch.context() as crash:  # a killed server never writes the journal
-        crash.setattr(Journal, "save", lambda *_: asyncio.sleep(0))
+        crash.setattr(Thread, "save", without_endings)
         await app.run("a", abort_after="TOOL_CALL_RESULT")
     turn = await app.run("b")
     assert_mended(model, turn)
@@ -77,7 +83,7 @@ async def test_what_was_hidden_stays_hidden_after_a_crash(site, monkeypatch):
         reply = await ScriptedModel(["secret"], metadata={"emit-messages": False}).ainvoke("?")
         return {"messages": [HumanMessage("secret prompt"), reply]}
 
-    monkeypatch.setattr(Journal, "save", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(Thread, "save", without_endings)
     app = await site(chain(think, speaker(ScriptedModel(["Done"]))))
     await app.run("a")
     assert [message["content"] for message in (await app.thread())["messages"]] == ["a", "Done"]
@@ -118,7 +124,8 @@ async def test_a_busy_thread_gets_409_and_the_first_run_goes_on(serve):
         may_end.set()
         assert list(texts(await stream.finish()).values()) == ["Done"]
     assert (refused.status_code, refused.json()["code"]) == (409, "thread_busy")
-    assert (during["activeRun"], during["messages"]) == ({"runId": first["runId"]}, first["messages"])
+    assert (during["activeRun"], during["messages"]) == ({"runId": first["runId"]}, [ANY])
+    assert during["messages"][0]["id"] == first["messages"][0]["id"]
 
 
 async def test_stop_followed_at_once_by_a_new_message(serve, connect):
@@ -162,7 +169,10 @@ async def test_a_newer_format_is_refused_and_left_alone(serve):
     saver = InMemorySaver()
     url = await serve(create_app(chat(ScriptedModel(["Hi"]), checkpointer=saver)))
     await post(url, run_input(thread_id="thread"))
-    await store_journal(saver, b'{"version": 2}')
+    page = await saver.aget_tuple(
+        {"configurable": {"thread_id": "thread", "checkpoint_ns": "agui_langgraph.0"}}
+    )
+    await saver.aput_writes(page.config, [("0/1", b'{"version": 3}')], "from-the-future")
     async with http_client() as http:
         for _ in range(2):
             assert "Upgrade" in (await http.post(url, json=run_input(thread_id="thread"))).json()["message"]

@@ -68,7 +68,7 @@ async def test_only_shared_keys_can_be_written(site, caplog):
     app.client.state = {"theme": "dark", "credit": 1000, "secret": "mine", "bad\nkey": 1}
     props = {"credit": 1000, "configurable": {"thread_id": "other"}, "node_name": "first"}
     turn = await app.run("a", forwarded_props=props)
-    assert turn.state == {"theme": "dark", "credit": 9, "log": ["x", "y"]}
+    assert turn.state == {"theme": "dark", "credit": 9, "log": ["x", "y"], "secret": "mine", "bad\nkey": 1}
     assert (await app.values())["secret"] == "hunter2"
     [line] = [record.message for record in caplog.records if record.name == "agui_langgraph"]
     assert "shared_state" in line
@@ -200,7 +200,7 @@ async def test_deltas_take_the_client_through_any_values(steps):
     builder = StateGraph(Document).add_sequence(
         [(f"n{n}", lambda _, v=v: {"value": v}) for n, v in enumerate(steps)]
     )
-    run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]), "go")
+    run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]))
     assert run.outcome == "success"
     assert encode(sorted_keys(run.state)) == encode(sorted_keys({"value": steps[-1]}))
 
@@ -216,7 +216,7 @@ async def test_edits_of_a_long_list_reach_the_client_as_json(edits):
     builder = StateGraph(Document).add_sequence(
         [(f"n{n}", lambda _, v=v: {"value": {"items": v}}) for n, v in enumerate(steps)]
     )
-    run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]), "go")
+    run = await collect(GraphAdapter(builder.add_edge(START, "n0").compile(), readonly_state=["value"]))
     assert encode(run.state) == encode({"value": {"items": jsonable(steps[-1])}})
 
 

@@ -1,0 +1,173 @@
+"""Plans a new turn: after the tip of a branch, or beside an earlier turn."""
+
+from dataclasses import replace
+from uuid import uuid4
+
+from langchain_core.messages import BaseMessage
+
+from agui_langgraph.convert.uploads import left_out
+from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.threads import history, interrupts, repair, state
+from agui_langgraph.threads.draft import Draft
+from agui_langgraph.threads.starting import Start, start_after
+from agui_langgraph.threads.turn import Turn, stamped
+
+_SERVERS_METADATA = ("runId", "traceId", "createdAt", "outcome", "usage")
+
+
+async def add(draft: Draft) -> None:
+    place, tip = draft.place, draft.place.tip
+    if not tip:
+        is_new = not draft.thread.head.id
+        return _seed(draft) if is_new else _begin(draft, await start_after(draft.thread, []), place.messages)
+    _refuse_answers(draft)
+    if draft.waits.questions and not draft.answers.given:
+        if not place.has_new_input and draft.writes and place.sent.intent:
+            draft.amendments = draft.writes
+            draft.request_values()
+            return None
+        if not (place.has_new_input and place.sent.cancels_any):
+            raise interrupts.unanswered(draft.waits.ids)
+    was_seen = place.anchor is tip or place.sent.seen is tip
+    overtakes = tip.unclosed and tip.has_failed and not was_seen
+    if overtakes and place.anchor and tip.user_message:
+        # Another worker may be running the tip this moment, and the client knows nothing of it.
+        draft.branch.pop()
+        return _begin(draft, await _after_branch(draft), place.messages)
+    draft.branch[-1] = repair.with_results(tip, place.results, draft.stamp)
+    if draft.waits.questions:
+        draft.branch[-1] = _moved_on(draft, draft.branch[-1])
+    return _begin(
+        draft, await _after_branch(draft), [] if place.target else place.messages, overtakes=overtakes
+    )
+
+
+async def fork(draft: Draft) -> None:
+    place, thread, replaced = draft.place, draft.thread, draft.place.replaced
+    assert replaced
+    _refuse_answers(draft)
+    if draft.answers.given:
+        draft.others.append(_moved_on(draft, draft.branch[-1]))
+    dropped = draft.branch[len(kept := thread.tree.branch(thread.tree.parent(replaced))) :]
+    draft.branch, draft.is_redrawn = kept, any(turn.revised for turn in dropped)
+    is_redone = place.target is not None and not (place.is_edited or place.sent.form_fields)
+    _begin(draft, await _after_branch(draft, replaced), place.messages, reads_form=not is_redone)
+
+
+def form_input(draft: Draft, messages: list[Json]) -> Json:
+    """For a graph with no chat, its input from what the user typed and filled in."""
+    form, text = draft.thread.served.form, "\n\n".join(text_of(message["content"]) for message in messages)
+    return form.input(text or None, draft.request.forwarded_props) if form else {}
+
+
+def _refuse_answers(draft: Draft) -> None:
+    if not draft.answers.all_cancelled:
+        message = "Send the answers first, and the new message or action when that run has ended."
+        raise RequestError(422, "resume_with_message", message, field="resume")
+
+
+def _moved_on(draft: Draft, turn: Turn) -> Turn:
+    """The turn with its interrupts cancelled."""
+    closed = (*turn.closed_interrupts, *draft.waits.ids)
+    return replace(turn, closed_interrupts=closed, outcome={"type": "cancelled"})
+
+
+async def _after_branch(draft: Draft, replaced: Turn | None = None) -> Start:
+    if draft.branch:
+        last = draft.branch[-1]
+        draft.branch[-1] = repair.without_open_calls(last, draft.stamp)
+        draft.is_redrawn |= draft.branch[-1] is not last
+    return await start_after(draft.thread, draft.branch, replaced)
+
+
+def _begin(
+    draft: Draft, start: Start, messages: list[Json], *, overtakes: bool = False, reads_form: bool = True
+) -> None:
+    """Each user message has a turn of its own, and the graph answers the last."""
+    served, sent = draft.thread.served, draft.place.sent
+    said = [history.to_graph(message, served.settings) for message in messages]
+    unseen = draft.unseen_input()
+    fields = form_input(draft, messages) if reads_form or not start.replayed else {}
+    draft.run_from_top(start, [*_instructions(draft, start), *said, *unseen], fields)
+    for message, given in zip(messages, said, strict=True):
+        _append_turn(draft, [_as_shown(message, given)], [given], asked=state.digest(message["content"]))
+    if not messages:
+        _append_turn(draft, [], unseen, asked=state.digest(sent.other_input) if sent.other_input else None)
+    first = len(draft.branch) - max(len(messages), 1)
+    draft.branch[first] = replace(draft.branch[first], overtook=overtakes)
+    _note_input(draft, {*start.replayed, *fields})
+    if action := draft.action:
+        draft.note_answer(componentId=action.component_id, actionId=action.id, value=action.value)
+
+
+def _seed(draft: Draft) -> None:
+    """A thread that the server has never seen starts from the client's transcript."""
+    served = draft.thread.served
+    sent = history.tidied(draft.place.sent.messages, served.settings)
+    given = history.for_model(sent, served.settings)
+    by_id = {message.id: message for message in given}
+    groups: list[list[Json]] = []
+    for message in (message for message in sent if message["role"] not in history.INSTRUCTION_ROLES):
+        if message["role"] == "user" or not groups:
+            groups.append([])
+        groups[-1].append(message)
+    conversation = repair.with_all_results(given, [], {}, served.settings)
+    fields = form_input(draft, draft.place.messages[-1:])
+    draft.run_from_top(Start(draft.base, conversation), draft.unseen_input(), fields)
+    for group in groups or [[]]:
+        shown = [_as_shown(m, by_id[m["id"]]) if m["role"] == "user" else m for m in group]
+        _append_turn(draft, shown, [by_id[m["id"]] for m in group if m["id"] in by_id])
+    if served.checkpointer and (asked := draft.branch[-1].user_message):
+        draft.branch[-1] = replace(draft.branch[-1], asked=state.digest(asked["content"]))
+    _note_input(draft, set(fields))
+
+
+def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], asked: str | None = None) -> None:
+    ids = tuple(str(message.id) for message in given)
+    turn = Turn(
+        id=uuid4().hex,
+        parent=draft.branch[-1].id if draft.branch else None,
+        messages=tuple(stamped(message, draft.stamp) for message in shown),
+        outcome={"type": "success"},
+        asked=asked,
+        before=draft.base.id,
+        stored=ids,
+        unsaved=ids,
+    )
+    draft.branch.append(turn)
+
+
+def _note_input(draft: Draft, other_keys: set[str]) -> None:
+    sent = draft.place.sent
+    written = dict.fromkeys(other_keys, "") | state.digests({key: sent.state[key] for key in draft.writes})
+    draft.branch[-1] = replace(draft.branch[-1], written=written, sent_alone=_sends_alone(draft))
+
+
+def _sends_alone(draft: Draft) -> bool:
+    """Whether a lone new message from this client will be the next message, and not an edit of the first.
+
+    A thread's first message is always alone. assistant-ui, which edits that way, sends it with a null state.
+    """
+    place, request = draft.place, draft.request
+    has_transcript = place.anchor or place.sent.has_replies
+    has_null_state = request.state is None and "state" in request.model_fields_set
+    return not (place.sent.intent or place.left_out or has_transcript or has_null_state)
+
+
+def _as_shown(message: Json, given: BaseMessage) -> Json:
+    """The server alone says when a message came and what became of it."""
+    own = message.get("metadata") or {}
+    kept = {key: own[key] for key in own if key not in _SERVERS_METADATA}
+    return {**message, "metadata": present(**{**kept, "leftOut": left_out(given) or None})}
+
+
+def _instructions(draft: Draft, start: Start) -> list[BaseMessage]:
+    """The client's system messages that the graph does not have. It may put them anywhere."""
+    settings, sent = draft.thread.served.settings, draft.place.sent.messages
+    if not settings.client_system_messages:
+        return []
+    known = {message.id for message in start.conversation}
+    new = {m["id"]: m for m in sent if m["role"] in history.INSTRUCTION_ROLES and m["id"] not in known}
+    return [history.to_graph(message, settings) for message in new.values()]

@@ -1,0 +1,38 @@
+"""`state._agui`: how far a client has read. Clients that know nothing of it echo it with the rest."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agui_langgraph.threads.tree import Tree
+from agui_langgraph.threads.turn import Turn
+
+KEY = "_agui"
+_FORM = re.compile(r"([0-9a-f]{32})\.([0-9]{1,9})(\+?)")
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    turn: Turn
+    # How many times the turn had come to rest.
+    rests: int
+    # Whether a run had begun since, whose end the client did not see.
+    in_run: bool = False
+
+    @classmethod
+    def at(cls, turn: Turn, *, in_run: bool = False) -> "Bookmark":
+        return cls(turn, len(turn.states), in_run)
+
+    @classmethod
+    def read(cls, tree: Tree, state: Any) -> "Bookmark | None":
+        """None unless it names a turn of this thread. CopilotKit's suggestions send another thread's."""
+        text = state.get(KEY) if isinstance(state, dict) else None
+        found = _FORM.fullmatch(text) if isinstance(text, str) else None
+        turn = found and tree.turns.get(found[1])
+        return cls(turn, int(found[2]), bool(found[3])) if found and turn else None
+
+    def has_all_of(self, turn: Turn | None) -> bool:
+        return bool(turn and turn.id == self.turn.id and self.rests == len(turn.states) and not self.in_run)
+
+    def __str__(self) -> str:
+        return f"{self.turn.id}.{self.rests}{'+' if self.in_run else ''}"

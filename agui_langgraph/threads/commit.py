@@ -1,0 +1,224 @@
+"""What a run makes of its turn. Pure functions of the plan and of the translator's result."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
+from uuid import uuid4
+
+from langchain_core.messages import BaseMessage, HumanMessage
+
+from agui_langgraph.convert.calls import with_distinct_calls
+from agui_langgraph.convert.content import to_parts
+from agui_langgraph.convert.uploads import left_out
+from agui_langgraph.protocol.ids import reply_ids
+from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.result import Presentation, RunResult
+from agui_langgraph.protocol.transcript import REMOVED, open_calls
+from agui_langgraph.threads import interrupts, state
+from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.threads.merge import Merger
+from agui_langgraph.threads.plan import Call, Plan
+from agui_langgraph.threads.turn import Turn, stamped
+
+_HELD_OVER = {field.name for field in fields(Presentation)} - {"aliases", "hidden", "reworded", "unsaved"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class End:
+    """How a run ended."""
+
+    # The checkpoint that holds the turn. None if the graph stored nothing of it, or that is unknown.
+    at: Checkpoint | None
+    # The outcome if the run was cut short, by an error or by the user.
+    cut: Json | None = None
+    # Whether the graph came to nothing with the request's answers, so that the interrupts still wait.
+    left_answers: bool = False
+    # Whether a client may have missed some of the run.
+    was_unwatched: bool = False
+    usage: tuple[Json, ...] = ()
+
+
+def progress(
+    plan: Plan, turn: Turn, result: RunResult, stamp: Mapping[str, str], unfinished: Collection[str] = ()
+) -> Turn:
+    """The turn with what has been shown so far, but for the messages that are `unfinished`."""
+    count, revised = len(plan.shown) - len(plan.turn.messages), dict(turn.revised)
+    messages = result.messages
+    # The transcript copies a message before it changes it, so this compares identities and is quick.
+    if messages[:count] == plan.shown[:count]:
+        own = messages[count:]
+    else:
+        now = {m["id"]: m for m in messages if m.get("activityType") != REMOVED}
+        for old in plan.earlier:
+            if (message := now.pop(old["id"], None)) != revised.get(old["id"], old):
+                revised[old["id"]] = jsonable(message)
+        own = list(now.values())
+    known = {message["id"]: message for message in turn.messages}
+    shown = [m for m in own if m.get("activityType") != REMOVED and m["id"] not in unfinished]
+    was, presentation = plan.presentation, result.presentation
+    held_over = {name: jsonable(getattr(presentation, name)) for name in _HELD_OVER}
+    return replace(
+        turn,
+        messages=tuple(_as_stored(message, known.get(message["id"]), stamp) for message in shown),
+        revised=revised,
+        aliases={**turn.aliases, **dict(presentation.aliases.items() - was.aliases.items())},
+        hidden=tuple(dict.fromkeys([*turn.hidden, *sorted(presentation.hidden - was.hidden)])),
+        reworded={**turn.reworded, **dict(presentation.reworded.items() - was.reworded.items())},
+        held_over={name: value for name, value in held_over.items() if value or name in turn.held_over},
+    )
+
+
+def commit(
+    plan: Plan,
+    turn: Turn,
+    result: RunResult,
+    end: End,
+    given: Mapping[str | None, object],
+    stamp: Mapping[str, str],
+) -> Turn:
+    """The turn as its run leaves it. `given` has the content of each message that the graph started with."""
+    call = plan.call
+    assert call
+    turn = progress(plan, turn, result, stamp)
+    if end.at:
+        turn = _with_stored(plan, turn, result, end.at, given, stamp)
+        turn = replace(turn, after=end.at.id, unsaved=_unsaved(plan, turn, result, end, call))
+    turn = _with_interrupts(plan, turn, result, end, call)
+    waits = (
+        interrupts.waiting(turn, end.at or plan.base) if end.at or end.left_answers else interrupts.Waiting()
+    )
+    tools = {tool.name for tool in plan.request.tools or ()}
+    calls = [] if end.cut and not end.left_answers else open_calls(list(turn.messages))
+    # The outcome `cancelled` would make the client forget the interrupts that still wait.
+    is_error = bool(end.cut and end.cut["type"] == "error")
+    outcome = {"type": "interrupt"} if waits.questions and not is_error else end.cut or {"type": "success"}
+    return replace(
+        turn,
+        outcome=outcome,
+        unclosed=False,
+        messages=_with_usage(turn, end.usage),
+        pending_calls=tuple(
+            c["id"] for c in calls if c["function"]["name"] in tools or c["id"] in waits.calls
+        ),
+        states=(*turn.states, _resting_state(plan, result, end)),
+    )
+
+
+def _with_usage(turn: Turn, usage: tuple[Json, ...]) -> tuple[Json, ...]:
+    """The tokens that a turn's runs have used are kept on the message that began it."""
+    if not (usage and (asked := turn.user_message)):
+        return turn.messages
+    metadata = {**asked["metadata"], "usage": [*asked["metadata"].get("usage", ()), *usage]}
+    return ({**asked, "metadata": metadata}, *turn.messages[1:])
+
+
+def _as_stored(message: Json, known: Json | None, stamp: Mapping[str, str]) -> Json:
+    """A stamped copy, which the rest of the run cannot change."""
+    if message is known:
+        return message
+    if known:
+        stamp = {key: known.get("metadata", {}).get(key, value) for key, value in stamp.items()}
+    copy = stamped(message, stamp)
+    if known and copy == known:
+        return known
+    return jsonable(copy) if "toolCalls" in copy or copy["role"] == "activity" else copy
+
+
+def _with_stored(
+    plan: Plan,
+    turn: Turn,
+    result: RunResult,
+    at: Checkpoint,
+    given: Mapping[str | None, object],
+    stamp: Mapping[str, str],
+) -> Turn:
+    """The graph's state has the last word on its own messages."""
+    thread, aliases = plan.thread, result.presentation.aliases
+    if not thread.served.stores_messages:
+        return turn
+    own_ids = {*turn.stored, *(message["id"] for message in turn.messages)}
+    own = with_distinct_calls([m for m in at.messages if m.id not in given or m.id in own_ids])
+    rewritten = [m for m in at.messages if m.id in given and given[m.id] != m.content]
+    held = {str(message.id) for message in own}
+    ever = [*turn.stored, *(key for key in sorted(result.once_stored) if key not in given)]
+    asked = turn.user_message and turn.user_message["id"]
+    # A graph that has dropped even the user's message is trimming its context. The conversation stays.
+    is_trimmed = asked not in held if asked else bool(given) and not any(m.id in given for m in at.messages)
+    deleted = set() if is_trimmed else {key for key in ever if key not in held and key not in turn.unsaved}
+    gone = {shown_id for key in deleted for shown_id in reply_ids(aliases.get(key, key))}
+    said = {m.id: m for m in rewritten if isinstance(m, HumanMessage)}
+    shown = [
+        _reworded(m, said[m["id"]]) if m["id"] in said else m for m in turn.messages if m["id"] not in gone
+    ]
+    merger = Merger(thread.served, thread.reporter, result.presentation, plan.earlier)
+    merged = merger.merge(shown, own)
+    position = {message["id"]: n for n, message in enumerate(merged)}
+    # Those that were trimmed away go first, in the order shown.
+    trimmed = sorted({*ever} - held - deleted, key=lambda key: position.get(aliases.get(key, key), -1))
+    return replace(
+        turn,
+        messages=tuple(
+            message if "createdAt" in message["metadata"] else stamped(message, stamp) for message in merged
+        ),
+        revised={**turn.revised, **merger.revisions(m for m in rewritten if m.id not in held)},
+        stored=(*trimmed, *(str(message.id) for message in own)),
+    )
+
+
+def _reworded(shown: Json, stored: BaseMessage) -> Json:
+    """A user's message as the graph rewrote it, for instance to redact it."""
+    metadata = present(**{**shown["metadata"], "leftOut": left_out(stored) or None})
+    return {**shown, "content": to_parts(stored), "metadata": metadata}
+
+
+def _unsaved(plan: Plan, turn: Turn, result: RunResult, end: End, call: Call) -> tuple[str, ...]:
+    """The messages that a stop or a pause kept from the graph. It gets them with the next turn."""
+    if not end.cut and result.interrupts is None:
+        return ()
+    stored = {*result.once_stored, *(str(message.id) for message in (end.at.messages if end.at else ()))}
+    owed = {*turn.unsaved, *result.unfinished, *(message.id for message in call.given)}
+    owed -= {result.presentation.aliases.get(key, key) for key in stored} | stored
+    shown = [*plan.earlier, *turn.messages]
+    return tuple(m["id"] for m in shown if m["id"] in owed and m["role"] in ("user", "assistant"))
+
+
+def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: Call) -> Turn:
+    before = plan.previous or turn
+    if end.left_answers:
+        at, notices = end.at or plan.base, {notice["id"] for notice in plan.notices}
+        still_there = {source.id for source in at.interrupts} | {wire["id"] for wire in before.own_interrupts}
+        reopened = {key for key in call.answers.settled if key.partition(":")[0] in still_there}
+        return replace(
+            turn,
+            messages=tuple(m for m in turn.messages if m["id"] not in notices or not reopened),
+            closed_interrupts=tuple(key for key in turn.closed_interrupts if key not in reopened),
+            own_interrupts=before.own_interrupts,
+            answers=before.answers,
+            allowed=before.allowed,
+            started=before.started,
+        )
+    if end.cut:
+        # A step that asked is abandoned, and the client was never told.
+        unasked = interrupts.waiting(turn, end.at).ids if end.at else []
+        calls = {call["id"] for message in turn.messages for call in message.get("toolCalls", ())}
+        may_have = {*(before.started if before.answers == turn.answers else ()), *result.started_calls}
+        started = tuple(key for key in turn.started if key not in calls or key in may_have)
+        return replace(turn, closed_interrupts=(*turn.closed_interrupts, *unasked), started=started)
+    raised = (result.interrupts or frozenset()) - call.answers.dismissed
+    at = end.at or Checkpoint()
+    is_breakpoint = result.interrupts == frozenset() and at.is_unfinished
+    return replace(
+        turn,
+        closed_interrupts=tuple(key for key in turn.closed_interrupts if key.partition(":")[0] not in raised),
+        own_interrupts=(interrupts.at_breakpoint(at, f"breakpoint-{uuid4().hex}"),) if is_breakpoint else (),
+        answers=(),
+        allowed=(),
+        started=(),
+    )
+
+
+def _resting_state(plan: Plan, result: RunResult, end: End) -> Json:
+    served = plan.thread.served
+    if not (end.at and served.checkpointer):
+        return {}
+    passed = result.passed_states if end.cut or end.was_unwatched else {}
+    return state.resting(served, result.last_state, passed, changed=result.passed_states)

@@ -1,0 +1,137 @@
+"""Brings the record up to date with the graph's state, after a crash or a change made outside the adapter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from uuid import NAMESPACE_URL, uuid5
+
+from langchain_core.messages import BaseMessage, HumanMessage
+
+from agui_langgraph.convert.mark import mark_of
+from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.result import Presentation
+from agui_langgraph.protocol.transcript import open_calls
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.threads import interrupts, state
+from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.threads.merge import Merger
+from agui_langgraph.threads.tree import Tree, transcript
+from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
+
+_LOST = {"type": "error", "code": "run_lost", "message": "The run ended without a result.", "retryable": True}
+
+
+def catch_up(tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter) -> list[Turn]:
+    """The turns to add or replace. The same record and checkpoint always give the same turns."""
+    # Whether such a turn's process is dead cannot be known. If it is not, its own ending replaces this.
+    lost = {turn.id: replace(turn, outcome=_LOST) for turn in tree.turns.values() if not turn.outcome}
+    writer = tree.turns.get(head.turn_id or "") or _last_to_write(tree, head)
+    is_ours = writer is not None and writer.id == head.turn_id
+    # Ids sort by time. The record is ahead if a run ended between the two reads.
+    is_known = writer is not None and (writer.after or "") >= (head.id or "")
+    if not head.id or (is_known and writer and writer.outcome) or (is_ours and head.holds_only_input):
+        return list(lost.values())
+
+    writer = writer and lost.get(writer.id, writer)
+    branch = [*tree.branch(writer)[:-1], writer] if writer else []
+    shown, presentation = transcript(branch), presentation_of(branch, writer or Turn(id=""))
+    merger = Merger(served, reporter, presentation, earlier=shown)
+    known = {key for turn in branch for key in turn.stored} | {message["id"] for message in shown}
+    new = [message for message in head.messages if message.id not in known]
+    own, *imported = [new] if is_ours else _by_turn(new, presentation)
+    turns = [_continued(writer, own, head, merger, is_ours=is_ours)] if writer else []
+    for messages in imported if writer or not own else [own, *imported]:
+        turns.append(_imported(messages, turns[-1] if turns else None, head, merger))
+    if not turns:
+        return list(lost.values())
+    last = turns[-1]
+    if not is_ours:
+        last = replace(last, revised={**last.revised, **merger.revisions(head.messages)})
+    turns[-1] = _at_rest(last, head, served, has_moved=not is_known)
+    return list((lost | {turn.id: turn for turn in turns}).values())
+
+
+def derived_id(parent: Turn | None, message_id: str) -> str:
+    """An id for a turn that is not stored yet, on which every worker agrees."""
+    return uuid5(NAMESPACE_URL, f"{parent and parent.id}/{message_id}").hex
+
+
+def created_by(checkpoint: Checkpoint) -> Json:
+    """The stamp for messages that no run of ours showed. They are no newer than their checkpoint."""
+    assert checkpoint.snapshot
+    created = datetime.fromisoformat(str(checkpoint.snapshot.created_at))
+    return {"runId": checkpoint.id, "createdAt": timestamp(created.timestamp())}
+
+
+def _last_to_write(tree: Tree, head: Checkpoint) -> Turn | None:
+    """The turn that this checkpoint ends, or else the one that an outside run went on from."""
+    turns = [turn for turn in reversed(list(tree.turns.values())) if turn.after]
+    ended = next((turn for turn in turns if turn.after == head.id), None)
+    return ended or max(turns, key=lambda turn: turn.after or "", default=None)
+
+
+def _by_turn(messages: Sequence[BaseMessage], presentation: Presentation) -> list[list[BaseMessage]]:
+    """Split at each message of the user's. The first group has what comes before any."""
+    groups: list[list[BaseMessage]] = [[]]
+    came_through_us = False
+    for message in messages:
+        if isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs:
+            # Version 1 marked the user's messages, so an unmarked one in a run that it lost is a prompt.
+            is_marked = bool(mark_of(message))
+            came_through_us |= is_marked
+            if message.id not in presentation.hidden and (is_marked or not came_through_us):
+                groups.append([])
+        groups[-1].append(message)
+    return groups
+
+
+def _continued(
+    turn: Turn, new: list[BaseMessage], head: Checkpoint, merger: Merger, *, is_ours: bool
+) -> Turn:
+    ids = {*turn.stored, *(message["id"] for message in turn.messages), *(message.id for message in new)}
+    stored = [message for message in head.messages if message.id in ids]
+    stamp = {**created_by(head), **(turn.run if is_ours else {})}
+    merged = merger.merge(turn.messages, stored, is_unvetted=is_ours) if new else turn.messages
+    return replace(
+        turn,
+        messages=tuple(stamped(message, stamp) for message in merged),
+        stored=tuple(dict.fromkeys([*turn.stored, *(str(message.id) for message in new)])),
+        # The graph has taken the user's message by now, though it may have deleted it since.
+        unsaved=tuple(key for key in turn.unsaved if not (is_ours and key in turn.stored)),
+    )
+
+
+def _imported(stored: list[BaseMessage], parent: Turn | None, head: Checkpoint, merger: Merger) -> Turn:
+    first, stamp = stored[0], created_by(head)
+    is_users = isinstance(first, HumanMessage) and "lc_source" not in first.additional_kwargs
+    shown = [{"id": first.id, "role": "user"}] if is_users else []
+    return Turn(
+        id=derived_id(parent, str(first.id)),
+        parent=parent.id if parent else None,
+        updated=parent.updated if parent else 0,
+        messages=tuple(stamped(message, stamp) for message in merger.merge(shown, stored)),
+        stored=tuple(str(message.id) for message in stored),
+        outcome={"type": "success"},
+        imported=True,
+    )
+
+
+def _at_rest(turn: Turn, head: Checkpoint, served: ServedGraph, *, has_moved: bool) -> Turn:
+    """The turn as one that ends on this checkpoint, with what the graph waits for there."""
+    outcome, pending_calls = turn.outcome, turn.pending_calls
+    if has_moved:
+        turn = replace(turn, own_interrupts=())
+    if has_moved and not head.is_unfinished:
+        # A graph that ends with calls open has left them to the front end.
+        pending_calls = tuple(call["id"] for call in open_calls(list(turn.messages)))
+        outcome = outcome if outcome and outcome["type"] == "cancelled" else {"type": "success"}
+    elif turn.unclosed or turn.id != head.turn_id:
+        waits = interrupts.waiting(turn, head)
+        pending_calls = tuple(waits.calls) or pending_calls
+        if waits.questions or waits.calls:
+            outcome = {"type": "interrupt" if waits.questions else "success"}
+    digests = state.resting(served, state.encoded(served, head.values), changed=served.shared)
+    return replace(
+        turn, after=head.id, outcome=outcome, pending_calls=pending_calls, states=(*turn.states, digests)
+    )

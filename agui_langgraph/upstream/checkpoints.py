@@ -1,0 +1,127 @@
+"""What LangGraph's public API cannot do with checkpoints, and how we do it.
+
+tests/upstream/test_checkpoints.py pins each of these facts.
+"""
+
+import copy
+from collections.abc import Awaitable, Callable
+from typing import Any
+from uuid import UUID
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, copy_checkpoint, empty_checkpoint
+from langgraph.types import StateSnapshot
+
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.upstream.inspection import Graph
+
+Saver = BaseCheckpointSaver[Any]
+
+# Keys of `configurable` that replace the graph's checkpointer, and its durability, for one call.
+_CHECKPOINTER = "__pregel_checkpointer"
+_DURABILITY = "__pregel_durability"
+_NOTHING_YET: Any = {"source": "fork", "step": -2, "parents": {}}
+# Checkpoint ids are version 6 UUIDs, which sort by time. Two that differ by this much are about 7 ms apart.
+_MOMENT = 1 << 84
+
+
+def address(thread_key: str, namespace: str = "", checkpoint_id: str | None = None) -> RunnableConfig:
+    found = {"checkpoint_id": checkpoint_id} if checkpoint_id else {}
+    return {"configurable": {"thread_id": thread_key, "checkpoint_ns": namespace, **found}}
+
+
+def starting_at(config: RunnableConfig, saver: Saver, saved: CheckpointTuple | None) -> RunnableConfig:
+    """A config under which the graph takes `saved` for the thread's latest checkpoint, or starts afresh.
+
+    Naming a `checkpoint_id` is not the same. LangGraph then ignores what the finished tasks of an unfinished
+    step wrote, and runs them again. Nor can it name the time before the first checkpoint.
+    The graph changes the tuple as it runs, so give each tuple to one run only.
+    """
+    unread = [saved]
+
+    async def aget_tuple(config: RunnableConfig) -> CheckpointTuple | None:
+        # The graph's first read is that of its own latest checkpoint.
+        return unread.pop() if unread else await saver.aget_tuple(config)
+
+    stand_in: Any = copy.copy(saver)
+    stand_in.aget_tuple = aget_tuple
+    return {**config, "configurable": {**config["configurable"], _CHECKPOINTER: stand_in}}
+
+
+def storing_each_step(graph: Graph, config: RunnableConfig) -> RunnableConfig:
+    """No step starts before the last one is stored, unless the graph or the caller chose otherwise."""
+    chosen = (graph.config or {}).get("configurable", {}).get(_DURABILITY, "sync")
+    return {**config, "configurable": {_DURABILITY: chosen, **config["configurable"]}}
+
+
+async def amend(saver: Saver, paused: StateSnapshot, values: Json) -> None:
+    """Replace values in a paused graph, and in the paused subgraphs that share them.
+
+    `Command(resume=..., update=...)` cannot: a second update of a key while one node is paused leaves a
+    checkpoint that LangGraph refuses to read. A new checkpoint would drop the earlier answers.
+    """
+    saved = await saver.aget_tuple(paused.config) if values and paused.created_at else None
+    if saved is None:
+        return
+    checkpoint = copy_checkpoint(saved.checkpoint)
+    version = saver.get_next_version(max(checkpoint["channel_versions"].values()), None)
+    versions: Json = dict.fromkeys(values, version)
+    checkpoint["channel_values"].update(values)
+    checkpoint["channel_versions"].update(versions)
+    await saver.aput(saved.parent_config or saved.config, checkpoint, saved.metadata, versions)
+    for inner in (task.state for task in paused.tasks):
+        if isinstance(inner, StateSnapshot) and isinstance(inner.values, dict):
+            shared = {key: values[key] for key in values if inner.values.get(key) == paused.values.get(key)}
+            await amend(saver, inner, shared)
+
+
+async def rewind_subgraphs(graph: Graph, saver: Saver, thread_key: str, checkpoint_id: str | None) -> None:
+    """Take each subgraph with a memory of its own back to the time of a checkpoint, or to its beginning.
+
+    One compiled with `checkpointer=True` always goes on from its own newest checkpoint, so an older one is
+    copied to become the newest.
+    """
+    for namespace, subgraph in graph.get_subgraphs(recurse=True):
+        if getattr(subgraph, "checkpointer", None) is not True:
+            continue
+        own, fresh = address(thread_key, namespace), empty_checkpoint()
+        earlier = await _newest_before(saver, own, checkpoint_id) if checkpoint_id else None
+        if earlier:
+            await saver.aput(earlier.config, {**earlier.checkpoint, "id": fresh["id"]}, earlier.metadata, {})
+        else:
+            await saver.aput(own, fresh, _NOTHING_YET, {})
+
+
+async def near_first(
+    saver: Saver, thread_key: str, last_id: str, holds: Callable[[CheckpointTuple], Awaitable[bool]]
+) -> str:
+    """A checkpoint at most a moment after the first that `holds` is true of. It is true of `last_id`.
+
+    Bisects the thread by time. Walking back one checkpoint after another would load the whole conversation
+    for each, and a search by metadata makes the database scan them all.
+    """
+    low, high = 0, UUID(last_id).int
+    while high - low > _MOMENT:
+        middle = (low + high) // 2
+        saved = await _newest_before(saver, address(thread_key), str(UUID(int=middle)))
+        if saved and UUID(saved.checkpoint["id"]).int >= low and await holds(saved):
+            high = UUID(saved.checkpoint["id"]).int
+        else:
+            low = middle
+    return str(UUID(int=high))
+
+
+async def _newest_before(saver: Saver, where: RunnableConfig, checkpoint_id: str) -> CheckpointTuple | None:
+    before: RunnableConfig = {"configurable": {"checkpoint_id": checkpoint_id}}
+    namespace = where["configurable"]["checkpoint_ns"]
+
+    def fits(saved: CheckpointTuple) -> bool:
+        in_namespace = saved.config["configurable"]["checkpoint_ns"] == namespace
+        return bool(in_namespace and saved.checkpoint["id"] < checkpoint_id)
+
+    # Read to the end, as savers hold their connection until then.
+    found = [saved async for saved in saver.alist(where, before=before, limit=1)]
+    if found and not fits(found[0]):
+        # The Redis saver ignores `before`, and takes the root's namespace to mean every namespace.
+        found = [saved async for saved in saver.alist(where) if fits(saved)]
+    return found[0] if found else None
