@@ -53,12 +53,12 @@ class GraphAdapter:
             listed = ListedSource(served, directory)
         self._runner = Runner(listed or GraphSource(served), store=store, on_run_end=on_run_end, hooks=listed)
         self._conversations = Conversations(self._runner, GraphHistory(served), directory)
-        self._gateway = Gateway(self._runner, dialects)
+        self._gateway = Gateway(self._runner, dialects, conversations=self._conversations)
 
     def app(self, *, playground: bool | Playground = False) -> Starlette:
         """All the routes, on the same runs and threads as the other methods."""
         page = Playground() if playground is True else playground or None
-        return build_app(self._runner, page, self._gateway)
+        return build_app(self._gateway, page, self._served)
 
     async def aclose(self) -> None:
         """End the runs in progress and close the store. An app that is not mounted does this itself."""
