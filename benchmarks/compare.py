@@ -1,68 +1,30 @@
-"""Us, ag-ui-langgraph and a bare `astream_events` loop, side by side: `make bench`.
+"""Us and the other ways to serve a graph, side by side: `make bench`.
 
-Each contender is a uvicorn process of its own. They take turns, round by round, so that a noisy machine
-slows all alike.
+Each contender is a process of its own. They take turns, round by round, so that a noisy machine slows all
+alike. None of them tunes the garbage collector.
 """
 
 import argparse
 import asyncio
-import json
-import subprocess
-import sys
-import time
 from collections import defaultdict
-from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import accumulate
 from statistics import mean, median, quantiles
 
-import h11
-
-from benchmarks.contenders import CONTENDERS
+from benchmarks.servers import AGENT_SERVER, AGENT_SERVER_PROGRAM, STACKS, post, running
 from benchmarks.workloads import WORDS, WORKLOADS
-from tests.support import eventually, free_port, is_up
-
-STACKS = {"plain": ("asyncio", "h11"), "standard": ("uvloop", "httptools")}
 
 
-@dataclass
-class Reply:
-    sent_at: float
-    # What each read gave, and when. Parsed afterwards, so that parsing delays no other stream.
-    reads: list[tuple[float, bytes]]
-
-    def body(self):
-        parser = h11.Connection(h11.CLIENT)
-        parser.send(h11.Request(method="POST", target="/", headers=[("host", "bench")]))
-        for at, data in self.reads:
-            parser.receive_data(data)
-            while (event := parser.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
-                if isinstance(event, h11.Data):
-                    yield at, bytes(event.data)
-
-    def json(self):
-        return json.loads(b"".join(data for _, data in self.body()))
-
-    def deltas(self):
-        unfinished = b""
-        for at, data in self.body():
-            *frames, unfinished = (unfinished + data).split(b"\n\n")
-            for frame in frames:
-                if b'"TEXT_MESSAGE_CONTENT"' in frame:
-                    yield at, json.loads(frame.partition(b"data: ")[2])["delta"]
+def contenders_of(workload):
+    if not workload.real_class:
+        return ["ours", "default", "lean", "bare"]
+    return ["ours", "ainvoke", "default", "lean", *([AGENT_SERVER] if AGENT_SERVER_PROGRAM.exists() else [])]
 
 
-async def post(port, path, body=None, delay=0):
-    payload = json.dumps(body).encode()
-    await asyncio.sleep(delay)
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    headers = f"content-type: application/json\r\ncontent-length: {len(payload)}\r\nconnection: close"
-    reply = Reply(time.monotonic(), [])
-    writer.write(f"POST {path} HTTP/1.1\r\nhost: bench\r\n{headers}\r\n\r\n".encode() + payload)
-    while data := await reader.read(1 << 20):
-        reply.reads.append((time.monotonic(), data))
-    writer.close()
-    return reply
+def checked_deltas(server, reply, workload):
+    deltas = server.deltas(reply)
+    if "".join(text for _, text in deltas) != workload.text:
+        raise SystemExit(f"A contender delivered the wrong text: {reply.reads[-1][1][-300:]}")
+    return deltas
 
 
 def token_delays(deltas, token_times):
@@ -72,49 +34,47 @@ def token_delays(deltas, token_times):
     return [arrivals[end - 1] - made for end, made in zip(ends, token_times, strict=True)]
 
 
-async def play_round(port, workload):
+def p99(values):
+    return quantiles(values, n=100)[-1]
+
+
+async def play_round(server, workload):
     requests = [workload.request() for _ in range(workload.runs)]
     for request in requests if workload.history else ():
-        await post(port, "/seed", request)
-    before = (await post(port, "/usage")).json()
+        await post(server.port, "/seed", request)
+    before = await server.usage()
     if workload.tokens_per_second:
         # Spread out, as real users are: streams in step would share their wake-ups.
-        replies = await asyncio.gather(*(post(port, "/", r, n * 0.023) for n, r in enumerate(requests)))
+        replies = await asyncio.gather(*(server.run(r, n * 0.023) for n, r in enumerate(requests)))
     else:
-        replies = [await post(port, "/", request) for request in requests]
-    after = (await post(port, "/usage")).json()
-    token_times = (await post(port, "/token_times")).json()
+        replies = [await server.run(request) for request in requests]
+    after = await server.usage()
+    token_times = await server.token_times()
 
     first_tokens, delays = [], []
     for request, reply in zip(requests, replies, strict=True):
-        deltas = list(reply.deltas())
-        if "".join(text for _, text in deltas) != workload.text:
-            raise SystemExit(f"A contender delivered the wrong text: {reply.reads[-1][1][-300:]}")
+        deltas = checked_deltas(server, reply, workload)
         first_tokens.append(deltas[0][0] - reply.sent_at)
         delays += token_delays(deltas, token_times.get(request["messages"][-1]["content"], []))
     return {
         "cpu": (after["cpu"] - before["cpu"]) / workload.runs * 1000,
         "bytes": sum(len(data) for reply in replies for _, data in reply.reads) / workload.runs / 1000,
         "first": median(first_tokens) * 1000,
-        "delay": quantiles(delays, n=100)[-1] * 1000 if delays else 0,
+        "delay": p99(delays) * 1000 if delays else 0,
         "peak": after["peak"] / 1e6,
     }
 
 
-async def compare(workload_name, rounds, stack):
-    ports = {name: free_port() for name in CONTENDERS}
-    results = defaultdict(list)
-    with ExitStack() as servers:
-        for name, port in ports.items():
-            command = [sys.executable, "-m", "benchmarks.contenders", name, workload_name, str(port), *stack]
-            servers.callback(servers.enter_context(subprocess.Popen(command)).terminate)
-        for port in ports.values():
-            await eventually(lambda port=port: is_up(f"http://127.0.0.1:{port}/ready"), timeout=120)
-        for _ in range(1 + rounds):
-            for name, port in ports.items():
-                results[name].append(await play_round(port, WORKLOADS[workload_name]))
-    # The first round only warms up.
-    return {name: summary(rows[1:]) for name, rows in results.items()}
+async def compare(workload_name, options):
+    workload, results = WORKLOADS[workload_name], defaultdict(list)
+    names = [name for name in contenders_of(workload) if name in ("ours", *(options.against or [name]))]
+    async with running(names, workload_name, options.stack) as servers:
+        # To warm up. It is not measured, so all do it at once.
+        await asyncio.gather(*(server.run(workload.request()) for server in servers.values()))
+        for _ in range(options.rounds or workload.rounds):
+            for name, server in servers.items():
+                results[name].append(await play_round(server, workload))
+    return {name: summary(rows) for name, rows in results.items()}
 
 
 def summary(rounds):
@@ -126,7 +86,8 @@ def summary(rounds):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--against", nargs="+", metavar="SERVER", help="default: all")
+    parser.add_argument("--rounds", type=int, help="default: each workload's own")
     parser.add_argument(
         "--stack", choices=STACKS, default="plain", help="as uvicorn or uvicorn[standard] runs"
     )
@@ -134,7 +95,7 @@ async def main():
     print("| Workload | Server | CPU ms | Ours ÷ this | kB | First token ms | p99 delay ms | Peak MB |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for workload_name in options.only:
-        results = await compare(workload_name, options.rounds, STACKS[options.stack])
+        results = await compare(workload_name, options)
         for name, row in results.items():
             title = WORKLOADS[workload_name].title if name == "ours" else ""
             share = "" if name == "ours" else f"{results['ours']['cpu'] / row['cpu']:.2f}"

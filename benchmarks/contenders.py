@@ -8,8 +8,8 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, StreamingResponse
-from starlette.routing import Mount, Route
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
 
 from benchmarks.workloads import TOKEN_TIMES, WORKLOADS
 
@@ -18,10 +18,6 @@ def ours(graph, workload):
     from agui_langgraph import create_app
 
     return create_app(graph, shared_state=["items"] if workload.items else [])
-
-
-def mounted(graph, workload):
-    return Starlette(routes=[Mount("", ours(graph, workload))])
 
 
 def peer(graph, workload, **options):
@@ -47,14 +43,35 @@ def bare(graph, workload):
                 {"messages": body["messages"][-1:]}, config, version="v2"
             ):
                 if event["event"] == "on_chat_model_stream" and (text := event["data"]["chunk"].content):
-                    yield f"data: {json.dumps({'type': 'TEXT_MESSAGE_CONTENT', 'delta': text})}\n\n"
+                    yield text_frame(text)
 
         return StreamingResponse(frames(), media_type="text/event-stream")
 
     return Starlette(routes=[Route("/", run, methods=["POST"])])
 
 
-CONTENDERS = {"ours": ours, "mounted": mounted, "default": peer, "lean": lean, "bare": bare}
+def ainvoke(graph, workload):
+    """The floor: the graph alone, with nothing sent until it has ended."""
+
+    async def run(request):
+        body = await request.json()
+        config = {"configurable": {"thread_id": body["threadId"]}}
+        state = await graph.ainvoke({"messages": body["messages"][-1:]}, config)
+        return Response(text_frame(state["messages"][-1].text), media_type="text/event-stream")
+
+    return Starlette(routes=[Route("/", run, methods=["POST"])])
+
+
+def text_frame(text):
+    return f"data: {json.dumps({'type': 'TEXT_MESSAGE_CONTENT', 'delta': text})}\n\n"
+
+
+CONTENDERS = {"ours": ours, "ainvoke": ainvoke, "default": peer, "lean": lean, "bare": bare}
+
+
+def peak_memory(pid):
+    """Not by getrusage, whose peak starts at that of the parent process."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
 def main(name, workload_name, port, loop, http):
@@ -70,9 +87,7 @@ def main(name, workload_name, port, loop, http):
         return JSONResponse({})
 
     async def usage(request):
-        # Not getrusage, whose peak starts at that of the parent process.
-        peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
-        return JSONResponse({"cpu": time.process_time(), "peak": peak})
+        return JSONResponse({"cpu": time.process_time(), "peak": peak_memory("self")})
 
     async def token_times(request):
         return JSONResponse({prompt: TOKEN_TIMES.pop(prompt) for prompt in list(TOKEN_TIMES)})

@@ -1,6 +1,7 @@
 """The graphs that every contender serves, and the requests sent to them."""
 
 import asyncio
+import os
 import time
 from dataclasses import dataclass
 from uuid import uuid4
@@ -14,6 +15,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 WORDS = [" the", " graph", " streams", " each", " token", " to", " a", " browser", ","]
 # For each prompt, when the paced model gave up each token. The clock is the machine's, so clients can use it.
 TOKEN_TIMES: dict[str, list[float]] = {}
+# The environment variable with the address of benchmarks/model_server.py.
+MODEL_URL = "BENCHMARK_MODEL_URL"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Workload:
     history: int = 0
     items: int = 0
     tokens_per_second: float = 0
+    # Whether the model is `ChatOpenAI` on a mock provider, rather than `Talker`.
+    real_class: bool = False
+    rounds: int = 6
 
     @property
     def text(self):
@@ -47,8 +53,19 @@ class Workload:
         rest = {"state": {"items": items} if items else {}, "tools": [], "context": [], "forwardedProps": {}}
         return {**ids, "messages": [*history, prompt], **rest}
 
+    def model(self):
+        if not self.real_class:
+            return Talker(tokens=self.tokens, rate=self.tokens_per_second)
+        from langchain_openai import ChatOpenAI
+
+        # With `streaming`, plain `ainvoke` reads the same stream as the others do.
+        return ChatOpenAI(model="mock", base_url=os.environ[MODEL_URL], api_key="unused", streaming=True, use_responses_api=False)
+
     def graph(self):
-        model = Talker(tokens=self.tokens, rate=self.tokens_per_second)
+        return self.builder().compile(checkpointer=InMemorySaver())
+
+    def builder(self):
+        model = self.model()
 
         def step(number):
             async def node(state):
@@ -62,16 +79,17 @@ class Workload:
             return f"step{number}", node
 
         builder = StateGraph(State).add_sequence([step(number) for number in range(self.steps)])
-        return builder.add_edge(START, "step0").compile(checkpointer=InMemorySaver())
+        return builder.add_edge(START, "step0")
 
 
 WORKLOADS = {
+    "openai": Workload("ChatOpenAI, 20 streams at 50 tokens/s", tokens=200, runs=20, tokens_per_second=50, real_class=True, rounds=4),
     "long": Workload("One answer of 3,000 tokens", tokens=3000, runs=3),
     "short": Workload("Many answers of 30 tokens", tokens=30, runs=60),
     "steps": Workload(
         "8 steps, 100 messages, 50 kB of state", tokens=100, runs=3, steps=8, history=100, items=530
     ),
-    "paced": Workload("20 streams at 50 tokens/s", tokens=200, runs=20, tokens_per_second=50),
+    "paced": Workload("20 streams at 50 tokens/s", tokens=200, runs=20, tokens_per_second=50, rounds=2),
 }
 
 
