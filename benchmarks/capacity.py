@@ -1,4 +1,4 @@
-"""The most streams of `ChatOpenAI` at 50 tokens a second that one worker holds: `python -m benchmarks.capacity`.
+"""The most paced streams of `ChatOpenAI` that one worker holds: `python -m benchmarks.capacity`.
 
 In a trial, each user reads two answers, one after the other. Users arrive over the length of one answer, so
 all are there for the second. A worker holds them if 99% of the gaps between a stream's tokens are under
@@ -45,7 +45,10 @@ async def search(name, options):
             gap, delay = await trial(servers[name], users)
             holds = gap < LONGEST_GAP and delay < LONGEST_DELAY
             low, high, most = (users, high, users) if holds else (low, users, most)
-            print(f"| {name} | {users} | {gap * 1000:.0f} | {delay * 1000:.0f} | {'yes' if holds else 'no'} |", flush=True)
+            print(
+                f"| {name} | {users} | {gap * 1000:.0f} | {delay * 1000:.0f} | {'yes' if holds else 'no'} |",
+                flush=True,
+            )
     return most
 
 

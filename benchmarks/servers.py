@@ -22,7 +22,11 @@ STACKS = {"plain": ("asyncio", "h11"), "standard": ("uvloop", "httptools")}
 AGENT_SERVER = "langgraph dev"
 # It has an environment of its own, since it pins other versions than ours.
 AGENT_SERVER_PROGRAM = ROOT / ".venv/agent-server/bin/langgraph"
-NO_CALLS_HOME = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
+NO_CALLS_HOME = {
+    "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+    "LANGGRAPH_NO_VERSION_CHECK": "true",
+    "LANGSMITH_TRACING": "false",
+}
 
 
 @dataclass
@@ -81,7 +85,11 @@ class Server:
         return await post(self.port, "/", request, delay)
 
     def deltas(self, reply):
-        return [(at, data_of(frame)["delta"]) for at, frame in reply.frames() if b'"TEXT_MESSAGE_CONTENT"' in frame]
+        return [
+            (at, data_of(frame)["delta"])
+            for at, frame in reply.frames()
+            if b'"TEXT_MESSAGE_CONTENT"' in frame
+        ]
 
     async def usage(self):
         return (await post(self.port, "/usage")).json()
@@ -101,7 +109,9 @@ class AgentServer(Server):
         return await post(self.port, f"/threads/{request['threadId']}/runs/stream", body, delay)
 
     def deltas(self, reply):
-        chunks = [(at, data_of(frame)[0]["content"]) for at, frame in reply.frames() if b"event: messages" in frame]
+        chunks = [
+            (at, data_of(frame)[0]["content"]) for at, frame in reply.frames() if b"event: messages" in frame
+        ]
         return [(at, text) for at, text in chunks if text]
 
     async def usage(self):
@@ -117,7 +127,9 @@ async def running(names, workload_name, stack="plain"):
         environment = os.environ | NO_CALLS_HOME | {MODEL_URL: f"http://127.0.0.1:{model_port}"}
 
         def start(*command, **options):
-            process = cleanup.enter_context(subprocess.Popen(map(str, command), **{"env": environment, **options}))
+            process = cleanup.enter_context(
+                subprocess.Popen(map(str, command), **{"env": environment, **options})
+            )
             cleanup.callback(process.terminate)
             return process
 
@@ -128,11 +140,29 @@ async def running(names, workload_name, stack="plain"):
             port = free_port()
             if name == AGENT_SERVER:
                 folder = agent_server_project(cleanup, workload_name)
-                options = ["--no-browser", "--no-reload", "--n-jobs-per-worker", 100, "--server-log-level", "ERROR"]
-                process = start(AGENT_SERVER_PROGRAM, "dev", "--port", port, *options, cwd=folder, stdout=subprocess.DEVNULL)
+                options = [
+                    "--no-browser",
+                    "--no-reload",
+                    "--n-jobs-per-worker",
+                    100,
+                    "--server-log-level",
+                    "ERROR",
+                ]
+                process = start(
+                    AGENT_SERVER_PROGRAM,
+                    "dev",
+                    "--port",
+                    port,
+                    *options,
+                    cwd=folder,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
                 servers[name] = AgentServer(port, model_port, process)
             else:
-                process = start(sys.executable, "-m", "benchmarks.contenders", name, workload_name, port, *STACKS[stack])
+                process = start(
+                    sys.executable, "-m", "benchmarks.contenders", name, workload_name, port, *STACKS[stack]
+                )
                 servers[name] = Server(port, model_port or port, process)
         for server in servers.values():
             await eventually(lambda s=server: is_up(f"http://127.0.0.1:{s.port}{s.ready_path}"), timeout=120)
@@ -143,7 +173,9 @@ def agent_server_project(cleanup, workload_name):
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
     (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
     # That server brings its own checkpointer, and refuses a graph that has one.
-    source = f"from benchmarks.workloads import WORKLOADS\n\ngraph = WORKLOADS[{workload_name!r}].builder().compile()\n"
-    (folder / "bench.py").write_text(source)
-    (folder / "langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": {"bench": "./bench.py:graph"}}))
+    graph = f"WORKLOADS[{workload_name!r}].builder().compile()"
+    (folder / "bench.py").write_text(f"from benchmarks.workloads import WORKLOADS\n\ngraph = {graph}\n")
+    (folder / "langgraph.json").write_text(
+        json.dumps({"dependencies": ["."], "graphs": {"bench": "./bench.py:graph"}})
+    )
     return folder

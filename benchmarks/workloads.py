@@ -59,7 +59,13 @@ class Workload:
         from langchain_openai import ChatOpenAI
 
         # With `streaming`, plain `ainvoke` reads the same stream as the others do.
-        return ChatOpenAI(model="mock", base_url=os.environ[MODEL_URL], api_key="unused", streaming=True, use_responses_api=False)
+        return ChatOpenAI(
+            model="mock",
+            base_url=os.environ[MODEL_URL],
+            api_key="unused",
+            streaming=True,
+            use_responses_api=False,
+        )
 
     def graph(self):
         return self.builder().compile(checkpointer=InMemorySaver())
@@ -83,7 +89,14 @@ class Workload:
 
 
 WORKLOADS = {
-    "openai": Workload("ChatOpenAI, 20 streams at 50 tokens/s", tokens=200, runs=20, tokens_per_second=50, real_class=True, rounds=4),
+    "openai": Workload(
+        "ChatOpenAI, 20 streams at 50 tokens/s",
+        tokens=200,
+        runs=20,
+        tokens_per_second=50,
+        real_class=True,
+        rounds=4,
+    ),
     "long": Workload("One answer of 3,000 tokens", tokens=3000, runs=3),
     "short": Workload("Many answers of 30 tokens", tokens=30, runs=60),
     "steps": Workload(

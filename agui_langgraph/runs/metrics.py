@@ -56,10 +56,7 @@ class RunMetrics:
 class Meter:
     """Fills in a run's `RunMetrics` from its events, and at the end from its log's counters."""
 
-    def __init__(self, info: RunInfo | RunLog, caller_id: str | None, agent_name: str | None = None) -> None:
-        if isinstance(info, RunLog):
-            self._log, info.on_event = info, self.observe
-            info = info.info
+    def __init__(self, info: RunInfo, caller_id: str | None, agent_name: str | None = None) -> None:
         self.metrics = RunMetrics(
             info.thread_id, info.run_id, caller_id, info.protocol_version, agent_name=agent_name
         )
@@ -86,8 +83,8 @@ class Meter:
         elif kind == "CUSTOM" and event["name"] == "agui.rollback":
             metrics.rollbacks += 1
 
-    def finish(self, terminal: Json, log: RunLog | None = None) -> RunMetrics:
-        metrics, log = self.metrics, log or self._log
+    def finish(self, terminal: Json, log: RunLog) -> RunMetrics:
+        metrics = self.metrics
         metrics.outcome = terminal.get("outcome", {}).get("type", "error")
         metrics.error_code = terminal.get("code")
         metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap
