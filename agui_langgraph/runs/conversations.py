@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.runs.listed_source import first_user_message, status_after
+from agui_langgraph.runs.listed_source import status_after
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads.directory import titles
@@ -27,8 +27,8 @@ _CURSOR = re.compile(r"([0-9]{1,9})\.([0-9]{1,20})\.([0-9a-f]{1,32})")
 class History(Protocol):
     """Stored threads: a graph's, or those of a recording that is being replayed."""
 
-    def read(self, caller: Caller, thread_id: str, *, running: bool, **page: Any) -> Awaitable[Json]:
-        """`messages`, `state`, `interrupts` and the rest. `page` has any `branch`, `limit` and `cursor`."""
+    def read(self, caller: Caller, thread_id: str, **page: Any) -> Awaitable[Json]:
+        """What `threads.reading.read_history` gives, which also takes the keywords in `page`."""
 
     def forget(self, caller: Caller, thread_id: str) -> None:
         """Drop what this worker holds of a deleted thread."""
@@ -51,10 +51,14 @@ class Conversations:
     async def read(self, caller: Caller, thread_id: str, **page: Any) -> Json:
         self._runner.check_ids(threadId=thread_id)
         log = await self._runner.store.active(caller.thread_key(thread_id))
-        thread = await self._history.read(caller, thread_id, running=log is not None, **present(**page))
-        if log and log.base:
-            view = log.base.view()
-            thread |= {"messages": view["messages"], "state": view["state"], "interrupts": []}
+        running = log.info.run_id if log else None
+        thread = await self._history.read(caller, thread_id, **present(running=running, **page))
+        if log and log.base and not page.get("branch"):
+            # The thread as the run began, so that the run's events add up to the rest.
+            began = log.base.view()
+            thread |= {"state": began["state"], "interrupts": []}
+            if not self.are_stored:
+                thread["messages"] = began["messages"]
         about = {"threadId": thread_id, "activeRun": log and {"runId": log.info.run_id}}
         if directory := self._directory:
             label = await directory.label(caller, thread_id)
@@ -119,12 +123,13 @@ class Conversations:
 
     async def _join(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
         """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread."""
-        thread = await self._history.read(caller, thread_id, running=False)
+        thread = await self._history.read(caller, thread_id)
         if not thread["messages"]:
             return None
         waits = thread["interrupts"] or thread.get("pendingToolCallIds")
         status = "waiting" if waits else status_after(thread.get("outcome") or {"type": "success"})
-        label = await directory.add(caller, thread_id, first_user_message(thread["messages"]), status)
+        first = next((message for message in thread["messages"] if message["role"] == "user"), None)
+        label = await directory.add(caller, thread_id, first, status)
         await self._undo_if_deleted(directory, caller, thread_id)
         return label
 
@@ -138,7 +143,7 @@ class Conversations:
         status = listed.status
         if status == "running" and not await self._runner.store.active(caller.thread_key(listed.thread_id)):
             # Either the run has ended since the list was read, or its worker died.
-            thread = await self._history.read(caller, listed.thread_id, running=False, limit=1)
+            thread = await self._history.read(caller, listed.thread_id, limit=1)
             status = "waiting" if thread["interrupts"] else status_after(thread.get("outcome"))
         return {
             "threadId": listed.thread_id,

@@ -13,8 +13,8 @@ class GraphHistory:
     def __init__(self, served: ServedGraph) -> None:
         self._served = served
 
-    async def read(self, caller: Caller, thread_id: str, *, running: bool, **page: Any) -> Json:
-        return await read_history(Thread(self._served, caller, thread_id))
+    async def read(self, caller: Caller, thread_id: str, **page: Any) -> Json:
+        return await read_history(Thread(self._served, caller, thread_id), **page)
 
     def forget(self, caller: Caller, thread_id: str) -> None:
-        pass
+        Thread(self._served, caller, thread_id).forget()

@@ -14,7 +14,9 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads.directory.directory import Directory, deleted
 from agui_langgraph.threads.directory.labels import Label
 from agui_langgraph.threads.directory.listing import Status
-from agui_langgraph.threads.reading import read_history
+from agui_langgraph.threads.reading import first_message
+from agui_langgraph.runs.run import prepare_run
+from agui_langgraph.threads import bookmark
 from agui_langgraph.threads.thread import Thread
 
 
@@ -30,8 +32,8 @@ class ListedSource(GraphSource, ThreadHooks):
         label = await directory.label(caller, thread_id) if directory.lists(caller) else None
         if not label and _has_a_past(request) and await directory.is_deleted(caller, thread_id):
             raise deleted()
-        run = await super().prepare(request, caller, log)
-        if not getattr(run, "runs_graph", True):
+        run = await prepare_run(self.served, request, caller, log)
+        if not run.runs_graph:
             return run
         # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
         with suppress(CheckpointerError):
@@ -40,8 +42,7 @@ class ListedSource(GraphSource, ThreadHooks):
                     caller, thread_id, label, "running"
                 )
             elif directory.lists(caller):
-                history = await read_history(Thread(self.served, caller, thread_id))
-                first = first_user_message([*history["messages"], *run.view.messages()])
+                first = await first_message(Thread(self.served, caller, thread_id))
                 self._running[log.info.thread_key] = await directory.add(caller, thread_id, first, "running")
         return run
 
@@ -53,10 +54,6 @@ class ListedSource(GraphSource, ThreadHooks):
     async def before_follow(self, caller: Caller, thread_id: str) -> None:
         if await self._directory.is_deleted(caller, thread_id):
             raise deleted()
-
-
-def first_user_message(messages: list[Json]) -> Json | None:
-    return next((message for message in messages if message["role"] == "user"), None)
 
 
 def status_after(outcome: Json | None) -> Status:
@@ -78,5 +75,5 @@ def _has_a_past(request: RunAgentInput) -> bool:
         said not in ([], ["user"])
         or bool(request.resume)
         or props.get("intent") not in (None, "send")
-        or (isinstance(request.state, dict) and "_agui" in request.state)
+        or (isinstance(request.state, dict) and bookmark.KEY in request.state)
     )
