@@ -64,14 +64,14 @@ async def usage(url, *, collect=False):
 
 
 @asynccontextmanager
-async def workers(count, store, *, rare_gc=False, **limits):
+async def workers(count, store, *, rare_gc=False, on_busy="reject", **limits):
     """Their addresses. `store` is "memory", "redis", or "bare" for a plain loop without this library."""
     async with AsyncExitStack() as stack:
         if store == "redis":
             store = (await stack.enter_async_context(RedisServer())).url
         ports = [free_port() for _ in range(count)]
         for port in ports:
-            settings = json.dumps([port, store, rare_gc, limits])
+            settings = json.dumps([port, store, rare_gc, on_busy, limits])
             stack.enter_context(running(sys.executable, "-m", __name__, settings))
         urls = [f"http://127.0.0.1:{port}/" for port in ports]
         for url in urls:
@@ -79,9 +79,7 @@ async def workers(count, store, *, rare_gc=False, **limits):
         yield urls
 
 
-def main(port, store, rare_gc, limits):
-    if rare_gc:
-        gc.set_threshold(50_000, 20, 100)
+def main(port, store, rare_gc, on_busy, limits):
     outcomes, process = Counter(), psutil.Process()
 
     async def count(run):
@@ -106,8 +104,11 @@ def main(port, store, rare_gc, limits):
         app = bare(graph, None)
     else:
         shared = None if store == "memory" else RedisStore(store)
-        app = create_app(graph, store=shared, limits=Limits(**limits), on_run_end=count)
+        app = create_app(graph, store=shared, limits=Limits(**limits), on_busy=on_busy, on_run_end=count)
     app.router.routes.append(Route("/usage", report))
+    if rare_gc:  # as docs/deployment.md advises for hundreds of streams
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
     uvicorn.run(app, host="127.0.0.1", port=port, log_level="warning")
 
 

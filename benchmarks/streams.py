@@ -54,5 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("--ramp", type=float, default=4, help="seconds over which the streams start")
     parser.add_argument("--replies", type=int, default=1, help="model calls that share a run's tokens")
     parser.add_argument("--store", choices=["memory", "redis", "bare"], default="memory")
-    parser.add_argument("--rare-gc", action="store_true", help="raise the garbage collector's thresholds")
+    parser.add_argument(
+        "--rare-gc", action="store_true", help="freeze what is loaded, and collect less often"
+    )
     asyncio.run(main(**vars(parser.parse_args())))

@@ -241,6 +241,21 @@ async def test_a_worker_that_closes_leaves_its_runs_ended_and_no_task_behind(red
     assert failure((await frames_after(there, body))[-1].event) == ("RUN_ERROR", "shutdown", True)
 
 
+async def test_a_worker_that_drains_hands_its_readers_of_other_workers_runs_back(redis_workers, redis, model):
+    here, _ = await redis_workers(model.graph())
+    body = run_input()
+    async with open_stream(here, body) as own, AsyncExitStack() as outliving:
+        async with serving(create_app(model.graph(), store=RedisStore(redis.url))) as there:
+            remote = await outliving.enter_async_context(follow(there, body))
+            model.say("one")
+            await remote.until("one")
+        await remote.finish()
+        model.end()
+        assert (await own.finish())[-1]["outcome"] == {"type": "success"}
+    # Without a number, so that the client goes on elsewhere from its last event.
+    assert (failure(remote.events[-1]), remote.frames[-1].id) == (("RUN_ERROR", "shutdown", True), None)
+
+
 async def test_a_url_made_for_another_client_works(redis, serve):
     store = RedisStore(f"{redis.url}/3?decode_responses=True&protocol=3&socket_timeout=0.001")
     url = await serve(create_app(chat(ScriptedModel(["Hi"])), store=store))

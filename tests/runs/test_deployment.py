@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import signal
 import subprocess
 import sys
 
@@ -57,7 +56,7 @@ async def deployment(redis, teardown):
     config, workers = (ROOT / "examples/deploy/nginx.conf").read_text(), {}
     for example_port in (8001, 8002):
         port = free_port()
-        config = config.replace(f":{example_port};", f":{port};")
+        config = config.replace(f":{example_port} ", f":{port} ")
         command = [sys.executable, "-m", "uvicorn", "examples.deploy.app:app", "--port", str(port)]
         workers[teardown.enter_context(running(*command, **options))] = f"http://127.0.0.1:{port}/"
     for url in workers.values():
@@ -119,18 +118,19 @@ async def test_kill_9_in_mid_run(deployment):
     assert said(events) == f"Process {other.pid}, turn 2: 1"
 
 
-async def test_sigterm_ends_every_stream(deployment):
-    body = run_input("Count to 9999")
-    async with open_stream(deployment.url, body) as own:
+async def test_sigterm_lets_a_run_finish_and_sends_all_else_to_the_other_worker(deployment):
+    url, body = deployment.url, run_input("Count to 100")
+    async with open_stream(url, body) as own:
         owner, other = deployment.owner_and_other(await own.until("1 2"))
-        async with follow(deployment.workers[other], body) as remote:
-            await remote.until("1 2")
-            other.terminate()
-            await remote.finish()
-        await eventually(lambda: other.poll() is not None)
-        await own.until(said(remote.events) + " ")  # the run goes on
-        owner.send_signal(signal.SIGINT)
+        owner.terminate()
+
+        async def is_draining():
+            return (await ask(f"{deployment.workers[owner]}health")).json()["status"] == "draining"
+
+        await eventually(is_draining)
+        for _ in range(2):
+            assert said(await post(url, run_input("Count to 1"))) == f"Process {other.pid}, turn 1: 1"
         await own.finish()
-    await eventually(lambda: owner.poll() is not None)
     assert_legal(own.events)
-    assert failure(own.events[-1]) == failure(remote.events[-1]) == ("RUN_ERROR", "shutdown", True)
+    assert said(own.events).endswith(" 99 100")
+    await eventually(lambda: owner.poll() is not None)

@@ -16,6 +16,7 @@ from tests.support.streams import (
     ask,
     cancel,
     failure,
+    follow,
     follow_thread,
     frames_after,
     message,
@@ -140,7 +141,7 @@ async def test_a_run_that_the_server_starts_needs_no_reader_and_is_seen_by_open_
     await adapter.start(body)
     await eventually(lambda: model.seen)
     model.say("one ")
-    async with open_stream(here, body) as visitor:  # a reader that leaves does not cancel it
+    async with follow(here, body) as visitor:  # a reader that leaves does not cancel it
         await visitor.until("one")
     async with follow_thread(there) as stream:
         await stream.until("one")
