@@ -5,11 +5,15 @@ import time
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 from ag_ui.core import RunAgentInput
-from langgraph.graph import START, MessagesState, StateGraph
+from starlette.applications import Starlette
 
 from agui_langgraph.cli.recording import RecordedRun
+from agui_langgraph.http.app import build_app
+from agui_langgraph.http.exchange import Gateway
+from agui_langgraph.http.playground import Playground
 from agui_langgraph.log.entries import TERMINAL
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error
@@ -17,9 +21,9 @@ from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.snapshots import correction, differs
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
-from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.settings import Settings
 
 
@@ -44,8 +48,8 @@ class Replay:
         recorded = self._recorded[thread.runs_played % len(self._recorded)]
         return _Playback(recorded, request, thread, log, instant=self._instant)
 
-    def history(self, thread_key: str) -> Json:
-        thread = self._threads.get(thread_key) or _Thread()
+    async def read(self, caller: Caller, thread_id: str, **_: Any) -> Json:
+        thread = self._threads.get(caller.thread_key(thread_id)) or _Thread()
         played, total = thread.runs_played % len(self._recorded), len(self._recorded)
         return {
             "messages": thread.view.messages(),
@@ -54,20 +58,20 @@ class Replay:
             "replay": {"played": played, "total": total, "question": self._recorded[played].question},
         }
 
+    def forget(self, caller: Caller, thread_id: str) -> None:
+        self._threads.pop(caller.thread_key(thread_id), None)
 
-class ReplayRunner(Runner):
+
+def replay_app(runs: list[RecordedRun], *, instant: bool, playground: Playground | None = None) -> Starlette:
+    replay = Replay(runs, instant=instant)
+    runner = Runner(replay)
+    return build_app(Gateway(runner, conversations=Conversations(runner, replay)), playground)
+
+
+def ReplayRunner(runs: list[RecordedRun], *, instant: bool) -> Gateway:  # noqa: N802
     """TRANSITIONAL"""
-
-    def __init__(self, runs: list[RecordedRun], *, instant: bool) -> None:
-        self._replay = Replay(runs, instant=instant)
-        idle = StateGraph(MessagesState).add_node("replay", lambda state: {}).add_edge(START, "replay")
-        self._replay.served = ServedGraph(idle.compile(name="replay"), Settings())  # type: ignore[attr-defined]
-        super().__init__(self._replay)
-
-    async def read_thread(self, caller: Caller, thread_id: str, **page: object) -> Json:
-        found = await super().read_thread(caller, thread_id)
-        history = self._replay.history(caller.thread_key(thread_id))
-        return found | ({"replay": history["replay"]} if found["activeRun"] else history)
+    runner = Runner(replay := Replay(runs, instant=instant))
+    return Gateway(runner, conversations=Conversations(runner, replay))
 
 
 class _Playback(BaseRun):

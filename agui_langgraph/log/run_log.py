@@ -70,11 +70,6 @@ class RunLog:
     def clients(self) -> int:
         return sum(cursor.clients for cursor in self.cursors)
 
-    # TRANSITIONAL
-    @property
-    def stop_reason(self) -> str | None:
-        return self.control.stop_reason
-
     # Writing
 
     def comes_after(self, earlier: "RunLog") -> None:

@@ -125,6 +125,3 @@ class Execution:
             # Blocking code can see this as `runtime.drain_requested`.
             self._graph_control.request_drain()
             graph.cancel(self._gate.cancellation())
-
-    def stop(self) -> None:
-        """TRANSITIONAL"""

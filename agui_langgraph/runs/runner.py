@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from typing import Any
 from uuid import uuid4
 
 import anyio
@@ -18,15 +17,12 @@ from agui_langgraph.log.feeds import Feed
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.protocol.errors import RequestError, run_error
-from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
-from agui_langgraph.runs.source import GraphSource, RunSource, ThreadHooks
+from agui_langgraph.runs.source import RunSource, ThreadHooks
 from agui_langgraph.served.caller import Caller
-from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads.reading import read_history
-from agui_langgraph.threads.thread import Thread
 
 # A new message can overtake the disconnect or the cancel request that was sent just before it.
 _STOP_IN_FLIGHT = 0.3
@@ -36,13 +32,13 @@ _POLL_INTERVAL = 0.02
 class Runner:
     def __init__(
         self,
-        source: RunSource | ServedGraph,
+        source: RunSource,
         *,
         store: Store | None = None,
         on_run_end: Callable[[RunMetrics], object] | None = None,
         hooks: ThreadHooks | None = None,
     ) -> None:
-        self._source = GraphSource(source) if isinstance(source, ServedGraph) else source
+        self._source = source
         self.name, self.settings, self.limits = source.name, source.settings, source.settings.limits
         self.store: Store = store or MemoryStore()
         self.store.open(self.limits)
@@ -52,21 +48,6 @@ class Runner:
         self._runs: dict[RunLog, Lifecycle] = {}
         self._runs_by_caller: Counter[str | None] = Counter()
         self._drain: asyncio.Task[None] | None = None
-
-    # TRANSITIONAL
-    @property
-    def served(self) -> ServedGraph:
-        return self._source.served  # type: ignore[attr-defined, no-any-return]
-
-    async def read_thread(self, caller: Caller, thread_id: str, **page: Any) -> Json:
-        self.check_ids(threadId=thread_id)
-        thread = Thread(self.served, caller, thread_id)
-        log = await self.store.active(thread.key)
-        found: Json = {"threadId": thread_id, "activeRun": log and {"runId": log.info.run_id}}
-        if log and log.base:
-            view = log.base.view()
-            return {**found, "messages": view["messages"], "state": view["state"], "interrupts": []}
-        return found | await read_history(thread, **{key: value for key, value in page.items() if value})
 
     async def start(
         self,
