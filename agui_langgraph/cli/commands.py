@@ -21,9 +21,8 @@ from agui_langgraph.cli import arguments, recording, server, targets
 from agui_langgraph.cli.adapters import Serving, adapters_for
 from agui_langgraph.cli.errors import UsageError
 from agui_langgraph.cli.reload import serve_and_reload
-from agui_langgraph.cli.replay import ReplayRunner
+from agui_langgraph.cli.replay import replay_app
 from agui_langgraph.cli.terminal import Terminal
-from agui_langgraph.http.app import build_app
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.protocol.errors import RequestError
 
@@ -101,9 +100,7 @@ async def _run(options: Namespace, project: targets.Project) -> int:
 async def _replay(options: Namespace) -> int:
     runs = recording.read(options.file)
     page = _playground(options, title=f"Replay of {options.file.name}", suggestions=[runs[0].question])
-    await server.serve(
-        build_app(ReplayRunner(runs, instant=options.instant), page), options.host, options.port
-    )
+    await server.serve(replay_app(runs, instant=options.instant, playground=page), options.host, options.port)
     return 0
 
 
@@ -111,8 +108,8 @@ def _side_by_side(options: Namespace, adapters: Mapping[str, GraphAdapter]) -> S
     links = {name: f"/{quote(name)}/playground/" for name in adapters}
     page = _playground(options, title="Playground", links=links)
     mounts = [Mount(f"/{name}", adapter.app(playground=page)) for name, adapter in adapters.items()]
-    to_first = Route("/playground/", RedirectResponse(next(iter(links.values()))))
-    return Starlette(routes=[to_first, *mounts])
+    to_first = RedirectResponse(next(iter(links.values())))
+    return Starlette(routes=[Route("/", to_first), Route("/playground/", to_first), *mounts])
 
 
 def _playground(options: Namespace, **settings: Any) -> Playground:

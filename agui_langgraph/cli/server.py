@@ -8,8 +8,6 @@ import sys
 
 from starlette.applications import Starlette
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.responses import RedirectResponse
-from starlette.routing import Route
 
 from agui_langgraph.cli.errors import UsageError
 
@@ -22,7 +20,6 @@ async def serve(app: Starlette, host: str, port: int, descriptor: int | None = N
 
     with listen(host, port) if descriptor is None else socket.socket(fileno=descriptor) as listener:
         name = f"[{host}]" if ":" in host else host
-        app.routes.append(Route("/", RedirectResponse("playground/"), methods=["GET"]))
         if is_loopback(host):
             # Or any site could reach this port by pointing a name of its own at it.
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=[name, *_LOCAL_NAMES])

@@ -7,16 +7,16 @@ from ag_ui.core import RunAgentInput
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs.base import BaseRun
+from agui_langgraph.runs.run import prepare_run
 from agui_langgraph.runs.source import GraphSource, ThreadHooks
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import CheckpointerError
 from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.threads import bookmark
 from agui_langgraph.threads.directory.directory import Directory, deleted
 from agui_langgraph.threads.directory.labels import Label
 from agui_langgraph.threads.directory.listing import Status
 from agui_langgraph.threads.reading import first_message
-from agui_langgraph.runs.run import prepare_run
-from agui_langgraph.threads import bookmark
 from agui_langgraph.threads.thread import Thread
 
 

@@ -21,6 +21,13 @@ _USER_ID = "user_id"
 _LOCATION = "forwardedProps.context"
 
 
+class _NoValues(dict[str, Any]):
+    """An empty context that is true. LangGraph turns a false one into None, which has no `get`."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
 class Contexts:
     def __init__(self, graph: Graph, context: Any, client_context: Collection[str]) -> None:
         self._schema = _context_schema(graph)
@@ -70,7 +77,7 @@ class Contexts:
         if base is None and (self._schema is None or (self._missing(values) and not chosen)):
             return None  # as LangGraph leaves it
         if not self._builds_object():
-            return values
+            return values or _NoValues()
         if self._is_instance(base) and values == self._values_in(base):
             return base
         return self._construct(values, chosen)

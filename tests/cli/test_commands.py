@@ -11,9 +11,8 @@ import time
 import pytest
 
 from agui_langgraph.cli import main, recording
-from agui_langgraph.cli.replay import ReplayRunner
+from agui_langgraph.cli.replay import replay_app
 from agui_langgraph.cli.terminal import Terminal
-from agui_langgraph.http.app import build_app
 from tests.cli.conftest import GRAPH
 from tests.support import assert_legal, http_client, open_stream, post, run_input, texts
 
@@ -158,9 +157,7 @@ def lines_of_recording(pause_ms=0):
 def replay(tmp_path, serve):
     async def replay(text, instant=False):
         (tmp_path / "run.jsonl").write_bytes(text.encode())
-        return await serve(
-            build_app(ReplayRunner(recording.read(tmp_path / "run.jsonl"), instant=instant), None)
-        )
+        return await serve(replay_app(recording.read(tmp_path / "run.jsonl"), instant=instant))
 
     return replay
 

@@ -139,8 +139,8 @@ async def test_a_structured_output_is_shown_as_data():
 
 
 async def test_a_chat_whose_output_is_a_report():
-    class State(MessagesState, Report):
-        pass
+    class State(MessagesState):
+        report: str
 
     def sum_up(state):
         return {"report": f"About {state['messages'][-1].text}"}
