@@ -101,7 +101,8 @@ def _everything_shown(served: ServedGraph) -> dict[str, Any]:
         *CONVENTIONAL_KEYS,
         *inspection.AGENT_ROUTING_KEYS,
     }
-    state_keys = [key for key in fields_of(served.state_schema) if key in served.graph.channels]
+    schemas = inspection.schemas_of(served.graph)
+    state_keys = [key for key in fields_of(served.state_schema) if schemas and key in schemas.state_keys]
     return {
         "single_user": True,
         "readonly_state": settings.readonly_state

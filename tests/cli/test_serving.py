@@ -12,6 +12,7 @@ PAYING = """
 from dataclasses import dataclass
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.managed import IsLastStep
 from langgraph.types import interrupt
 
 @dataclass
@@ -20,6 +21,7 @@ class Context:
 
 class State(MessagesState):
     paid: int
+    is_last_step: IsLastStep
 
 def pay(state, runtime, config):
     amount = interrupt("How much?") if state["messages"][-1].text == "pay" else 0
