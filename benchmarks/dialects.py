@@ -54,7 +54,8 @@ def as_ai_sdk(request):
             part["providerMetadata"] = {"agui": {"agentId": "LangGraph", "messageId": message["id"]}}
         return {"id": message["id"], "role": message["role"], "parts": [part]}
 
-    return {"id": request["threadId"], "messages": [ui_message(message) for message in request["messages"]]}
+    messages = [ui_message(message) for message in request["messages"]]
+    return {"id": request["threadId"], "trigger": "submit-message", "messages": messages}
 
 
 def as_simple(request):

@@ -86,7 +86,8 @@ class AiSdkWriter(AppendOnlyWriter):
         elif outcome["type"] == "cancelled":
             message.send("abort")
         else:
-            reason = "tool-calls" if message.unanswered else "other" if interrupts else "stop"
+            waits_for_calls = for_client or (interrupts and message.unanswered)
+            reason = "tool-calls" if waits_for_calls else "other" if interrupts else "stop"
             # The SDK has no name for an empty reply.
             message.send(
                 "finish", finishReason=metadata.get("finishReason", reason).replace("empty", "other")
