@@ -168,20 +168,6 @@ class HttpExchange:
         resumable = self.request.headers.get("agui-resumable", "").strip().lower() == "true"
         # The same body is a new request if the dialect gave it a new run id.
         fingerprint = f"{body.fingerprint}:{run_input.run_id}" if body else None
-        dismisses = [entry.interrupt_id for entry in run_input.resume or ()] == ["*"]
-        if dismisses:
-            run_input.resume = None
-        try:
-            return await self._runner.start(
-                run_input, self._caller, resumable=resumable, fingerprint=fingerprint
-            )
-        except RequestError as error:
-            if not (dismisses and error.code == "interrupt_pending"):
-                raise
-        thread = await self.read_thread(run_input.thread_id)
-        run_input.resume = [
-            ResumeEntry(interrupt_id=each["id"], status="cancelled") for each in thread["interrupts"]
-        ]
         return await self._runner.start(run_input, self._caller, resumable=resumable, fingerprint=fingerprint)
 
 

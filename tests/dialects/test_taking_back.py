@@ -25,7 +25,10 @@ def router(saver):
     async def work(state):
         return await agent(ScriptedModel([call("weather", {"city": "Oslo"}), "Mild"]), weather).ainvoke(state)
 
-    return chain(consulting("route: weather"), work, consulting("grade: good"), checkpointer=saver), ["Mild"]
+    async def grade(state):
+        await consulting("grade: good")(state)
+
+    return chain(consulting("route: weather"), work, grade, checkpointer=saver), ["Mild"]
 
 
 def guardrail(saver):
