@@ -13,7 +13,7 @@ from agui_langgraph.dialects.events import AppendOnlyEvent
 from agui_langgraph.log.entries import TERMINAL, Entry
 from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.jsonable import Json, encode, present
-from agui_langgraph.protocol.transcript import DATA, MEDIA, REMOVED, Transcript
+from agui_langgraph.protocol.transcript import DATA, LEFT_OUT, MEDIA, REMOVED, Transcript
 
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
@@ -73,7 +73,9 @@ class AppendOnlyWriter(Writer, ABC):
         for event in self._state({"type": "STATE_SNAPSHOT", "snapshot": self.view.state}):
             self.handle(event)
         still_open = {event.get("toolCallId") or event.get("messageId", "") for event in self.view.begun()}
-        for message in self.turn() if self.redraws else ():
+        turn = self.turn()
+        # A new user message is drawn by the client, but for the news that a file was left out of it.
+        for message in turn if self.redraws or (len(turn) == 1 and redraw.begins_turn(turn[0])) else ():
             for event in redraw.events_of(message, still_open):
                 self.handle(event)
         return self.take_frames()
@@ -109,7 +111,8 @@ class AppendOnlyWriter(Writer, ABC):
             case "CUSTOM" if logged["name"] == "agui.rollback":
                 value = logged["value"]
                 return self._roll_back(value["messageId"], value.get("reason"), soft=value["soft"])
-            case "CUSTOM" if logged["name"] == "agui.left_out":
+            case "CUSTOM" if logged["name"] == LEFT_OUT:
+                self.view.apply(logged)
                 message_id, files = logged["value"]["messageId"], logged["value"]["files"]
                 return [{"type": "FILES_LEFT_OUT", "messageId": message_id, "files": files, "metadata": {}}]
             case "ACTIVITY_SNAPSHOT" if logged["activityType"] == redraw.ANSWER:

@@ -83,8 +83,11 @@ def changes(old: Json, new: Json, *, is_in_reply: bool) -> Iterator[AppendOnlyEv
                 "edited": bool(call.get("metadata", {}).get("edited")),
                 **about(new),
             }
-    if new.get("metadata", {}).get("inner") and not old.get("metadata", {}).get("inner"):
+    was, now = old.get("metadata", {}), new.get("metadata", {})
+    if now.get("inner") and not was.get("inner"):
         yield {"type": "MARKED_INNER", **about(new)}
+    if now.get("leftOut") and now["leftOut"] != was.get("leftOut"):
+        yield {"type": "FILES_LEFT_OUT", "files": now["leftOut"], **about(new)}
 
 
 def _model_output(message: Json, still_open: Container[str]) -> Iterator[AppendOnlyEvent]:

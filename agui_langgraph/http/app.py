@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -34,10 +33,10 @@ async def _serve(runner: Runner, endpoint: Endpoint, request: Request) -> Respon
         return json_response(error.body(), error.status)
 
 
-def build_app(gateway: Any, playground: Playground | None, served: Any = None) -> Starlette:
+def build_app(
+    gateway: Gateway, playground: Playground | None, served: ServedGraph | None = None
+) -> Starlette:
     """`served` is None for a replay, which has no graph."""
-    if isinstance(gateway, Runner):  # TRANSITIONAL
-        gateway, served = served or Gateway(gateway), gateway.served
     runner, conversations = gateway.runner, gateway.conversations
 
     def guarded(method: str, path: str, endpoint: Endpoint) -> Route:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,13 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 
 from agui_langgraph.http.scanner import Scanner, mask_escapes
-from agui_langgraph.http.shape import MAX_DEPTH, check_values, fit_items, too_large
+from agui_langgraph.http.shape import MAX_DEPTH, fit_items, too_deep, too_large
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.limits import Limits
 
-# A body of at most this size is parsed unscanned, and a larger one is scanned in pieces of this size.
+# How much is scanned before other requests get a turn.
 _PIECE_BYTES = 64 * 1024
+_PARSER_DEPTH = 200
 # Half of a surrogate pair, which JavaScript leaves when it cuts a string inside an emoji.
 _LONE_SURROGATE = re.compile(
     rb"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]\w\w\\u[dD])[c-fC-F]\w\w)"
@@ -63,44 +65,34 @@ class BodyReader:
         try:
             async with upload.timer:
                 self._uploads.add(upload)
-                json, fingerprint, excess = await self._receive(request, upload)
+                scanner, fingerprint = await self._receive(request, upload)
         except TimeoutError:
             raise _evicted() if upload.is_evicted else _timed_out() from None
         except ClientDisconnect:
             raise RequestError(400, "invalid_json", "The body was cut off.", field="body") from None
         finally:
             self._forget(upload)
-        may_be_deep = len(json) > _PIECE_BYTES or json.count(b"[") + json.count(b"{") > MAX_DEPTH
-        value = await _parse(json, self._limits)
+        value, excess = await _parse(scanner.json(), self._limits), scanner.excess
         if fit_items(value, self._limits, may_skip=self._may_skip):
             excess = excess or too_large(self._limits, "body_items")
-        if may_be_deep:
-            await asyncio.sleep(0)
-            check_values(value, self._limits)
         return Body(value, fingerprint, excess)
 
-    async def _receive(self, request: Request, upload: _Upload) -> tuple[bytearray, str, RequestError | None]:
+    async def _receive(self, request: Request, upload: _Upload) -> tuple[Scanner, str]:
         limits, loop = self._limits, asyncio.get_running_loop()
         deadline = loop.time() + limits.upload_time
-        unscanned, scanner, digest, received = bytearray(), None, hashlib.sha256(), 0
+        scanner, digest, received = Scanner(limits, may_skip=self._may_skip), hashlib.sha256(), 0
         upload.timer.reschedule(min(loop.time() + limits.upload_stall, deadline))
         async for chunk in request.stream():
             self._check_size(received := received + len(chunk))
             for start in range(0, len(chunk), _PIECE_BYTES):
-                unscanned += (piece := chunk[start : start + _PIECE_BYTES])
-                digest.update(piece)
-                if received > min(_PIECE_BYTES, limits.body_bytes, limits.body_values):
-                    scanner = scanner or Scanner(limits, may_skip=self._may_skip)
-                    scanner.feed(bytes(unscanned))
-                    unscanned.clear()
-                    # Let other requests run between pieces.
-                    await asyncio.sleep(0)
-                self._account(upload, scanner.size if scanner else received)
+                digest.update(piece := chunk[start : start + _PIECE_BYTES])
+                scanner.add(piece)
+                for _ in scanner.scan():
+                    await asyncio.sleep(0)  # lets other requests run
+                self._account(upload, scanner.size)
             if not upload.is_evicted:
                 upload.timer.reschedule(min(loop.time() + limits.upload_stall, deadline))
-        if scanner:
-            return scanner.json(), digest.hexdigest(), scanner.excess
-        return unscanned, digest.hexdigest(), None
+        return scanner, digest.hexdigest()
 
     def _check_size(self, size: int) -> None:
         if size > self._most_bytes:
@@ -128,17 +120,28 @@ class BodyReader:
 
 
 async def _parse(json: bytearray, limits: Limits) -> Any:
+    with suppress(ValueError):
+        return _parse_within_depth(json)
+    await asyncio.sleep(0)
+    await _replace_lone_surrogates(json, most=limits.body_items)
+    with suppress(ValueError):
+        return _parse_within_depth(json)
+    await asyncio.sleep(0)
     try:
-        try:
-            value = from_json(json, allow_inf_nan=False)
-        except ValueError:
-            await asyncio.sleep(0)
-            await _replace_lone_surrogates(json, most=limits.body_items)
-            value = from_json(json, allow_inf_nan=False)
+        from_json(json, allow_inf_nan=False)
     except ValueError as error:
         raise RequestError(
             400, "invalid_json", f"The body is not valid JSON: {error}.", field="body"
         ) from None
+    raise too_deep()
+
+
+def _parse_within_depth(json: bytearray) -> Any:
+    """The parser has a limit of its own on depth. Arrays around the body use up the difference from ours."""
+    spare = _PARSER_DEPTH - MAX_DEPTH
+    value = from_json(b"".join((b"[" * spare, json, b"]" * spare)), allow_inf_nan=False)
+    for _ in range(spare):
+        [value] = value
     return value
 
 

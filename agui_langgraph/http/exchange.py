@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ag_ui.core import ResumeEntry, RunAgentInput
+from ag_ui.core import RunAgentInput
 from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.requests import Request
@@ -36,20 +36,11 @@ class Gateway:
     """One runner, in every dialect."""
 
     def __init__(
-        self, runner: Runner, dialects: Iterable[Dialect] = (), *, conversations: Any = None
+        self, runner: Runner, dialects: Iterable[Dialect] = (), *, conversations: Conversations
     ) -> None:
         """`dialects` come on top of the built-in ones."""
         self.runner = runner
-        if conversations is None:  # TRANSITIONAL
-            from types import SimpleNamespace
-
-            stored = runner.served.checkpointer is not None
-            conversations = SimpleNamespace(
-                read=lambda c, t, **page: runner.read_thread(c, t),
-                are_stored=stored,
-                can_list=lambda caller: False,
-            )
-        self.conversations: Conversations = conversations
+        self.conversations = conversations
         self.dialects: dict[str, Dialect] = {}
         for dialect in (AgUi(), AiSdk(), Simple(), *dialects):
             if not isinstance(dialect, Dialect):

@@ -1,7 +1,8 @@
 """Holds a large JSON body as it arrives, and keeps it within the limits without parsing it.
 
 Parsed, a value takes 20 times the room of its shortest JSON, so values are counted first. The scanner follows
-only strings, brackets and commas. Whether the body is valid JSON is the parser's to say.
+only strings, brackets and commas. Whether the body is valid JSON is the parser's to say. Most bodies are
+within the limits even if every comma and bracket in their strings is counted, and are not scanned at all.
 
 Stock clients send their whole conversation with every request. If the thread has it already, the scanner
 forgets the oldest elements of the top-level `messages` array rather than refuse the body.
@@ -9,6 +10,7 @@ forgets the oldest elements of the top-level `messages` array rather than refuse
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agui_langgraph.http.shape import too_large
@@ -34,12 +36,20 @@ def mask_escapes(json: bytes | bytearray) -> bytes | bytearray:
     return json.replace(b"\\\\", b"__").replace(b'\\"', b"__")
 
 
+def _value_count(json: bytes) -> int:
+    """Each value follows a comma or an opening bracket."""
+    return sum(map(json.count, b",[{"))
+
+
 class Scanner:
     def __init__(self, limits: Limits, *, may_skip: bool) -> None:
         self._limits = limits
         self._may_skip = may_skip
-        # The bytes and values that are held.
-        self.size = 0
+        self._unscanned: deque[bytes] = deque()
+        self._must_scan = False
+        # The bytes that are held, and those of them that are scanned.
+        self.size = self._scanned_size = 0
+        # The values that are held. Before scanning begins, the most that there can be.
         self._values = 0
         # The refusal that skipping messages has put off, if it has.
         self.excess: RequestError | None = None
@@ -56,9 +66,24 @@ class Scanner:
         self._tokens_left = 2 * limits.body_values * times
         self._messages_left = limits.body_items * times
 
-    def feed(self, piece: bytes) -> None:
-        """Takes time in proportion to the piece, so keep it small. Raises `RequestError`."""
-        piece = self._half_an_escape + piece
+    def add(self, piece: bytes) -> None:
+        """Then run `scan` to its end."""
+        self._unscanned.append(piece)
+        self.size += len(piece)
+        if not self._must_scan:
+            self._values += _value_count(piece)
+            if self.size > self._limits.body_bytes or self._values > self._limits.body_values:
+                self._must_scan, self._values = True, 0
+
+    def scan(self) -> Iterator[None]:
+        """Scan what has to be, pausing after each piece. Raises `RequestError`."""
+        while self._must_scan and self._unscanned:
+            self.size -= len(self._unscanned[0])
+            self._scan(self._half_an_escape + self._unscanned.popleft())
+            self._fit()
+            yield
+
+    def _scan(self, piece: bytes) -> None:
         masked = mask_escapes(piece)
         self._half_an_escape = b"\\" if masked.endswith(b"\\") else b""
         end = len(piece) - len(self._half_an_escape)
@@ -73,10 +98,8 @@ class Scanner:
         if self._may_skip and (self._in_messages or may_begin):
             self._split_messages(piece, without_strings)
         else:
-            opened = without_strings.count(b"[") + without_strings.count(b"{")
-            self._depth += opened - without_strings.count(b"]") - without_strings.count(b"}")
-            self._hold(piece, opened + without_strings.count(b","))
-        self._fit()
+            self._depth += sum(map(without_strings.count, b"[{")) - sum(map(without_strings.count, b"]}"))
+            self._hold(piece, _value_count(without_strings))
 
     def json(self) -> bytearray:
         """All that is held. The scanner is empty afterwards."""
@@ -84,6 +107,8 @@ class Scanner:
         while self._messages:
             whole += self._messages.popleft().json
         whole += self._tail.json
+        while self._unscanned:
+            whole += self._unscanned.popleft()
         return whole
 
     def _split_messages(self, piece: bytes, without_strings: bytes) -> None:
@@ -120,6 +145,7 @@ class Scanner:
             self._current.json += json
             self._current.values += values
             self.size += len(json)
+            self._scanned_size += len(json)
             self._values += values
 
     def _fit(self) -> None:
@@ -132,6 +158,7 @@ class Scanner:
             self.excess = self.excess or too_large(self._limits, name)
             oldest = self._messages.popleft()
             self.size -= len(oldest.json)
+            self._scanned_size -= len(oldest.json)
             self._values -= oldest.values
             if oldest is self._current:
                 self._current = None
@@ -139,7 +166,7 @@ class Scanner:
             raise too_large(self._limits, "body_values" if self._tokens_left < 0 else "body_items")
 
     def _exceeded_limit(self) -> str | None:
-        if self.size > self._limits.body_bytes:
+        if self._scanned_size > self._limits.body_bytes:
             return "body_bytes"
         if self._values > self._limits.body_values:
             return "body_values"

@@ -15,7 +15,8 @@ from agui_langgraph.protocol.limits import Limits
 # pydantic's JSON parser stops at 200, and a run's log puts a few levels of its own around what a client sent.
 MAX_DEPTH = 192
 
-_CONTAINERS = (dict, list, tuple, BaseModel)
+_OBJECTS, _ARRAYS = (dict, BaseModel), (list, tuple)
+_CONTAINERS = (*_ARRAYS, *_OBJECTS)
 
 
 def too_large(limits: Limits, name: str) -> RequestError:
@@ -28,7 +29,7 @@ def checked_run_input(run_input: RunAgentInput | Mapping[str, Any], limits: Limi
     """A request that was made in Python, held to the same limits as one that came over HTTP."""
     body = dict(run_input) if isinstance(run_input, Mapping | BaseModel) else run_input
     fit_items(body, limits, may_skip=False)
-    check_values(body, limits)
+    _check_values(body, limits)
     if isinstance(run_input, BaseModel):
         body = run_input.model_dump(by_alias=True)
     try:
@@ -61,7 +62,7 @@ def fit_items(body: Any, limits: Limits, *, may_skip: bool) -> bool:
     return room < 0
 
 
-def check_values(body: Any, limits: Limits) -> None:
+def _check_values(body: Any, limits: Limits) -> None:
     """Goes level by level, so that neither depth nor a cycle can exhaust the stack."""
     level, count = [body] if isinstance(body, _CONTAINERS) else [], 0
     for _ in range(MAX_DEPTH):
@@ -71,7 +72,13 @@ def check_values(body: Any, limits: Limits) -> None:
         level = [value for values in contents for value in values if isinstance(value, _CONTAINERS)]
         if not level:
             return
-    raise RequestError(400, "invalid_json", f"The body is nested over {MAX_DEPTH} levels deep.", field="body")
+    raise too_deep()
+
+
+def too_deep() -> RequestError:
+    return RequestError(
+        400, "invalid_json", f"The body is nested over {MAX_DEPTH} levels deep.", field="body"
+    )
 
 
 def _contents(container: Any) -> Any:
@@ -82,5 +89,8 @@ def _contents(container: Any) -> Any:
 
 def _items_in(message: Any) -> int:
     """The message, and its parts and tool calls."""
-    fields = _contents(message) if isinstance(message, dict | BaseModel) else ()
-    return 1 + sum(len(field) for field in fields if isinstance(field, list | tuple))
+    count = 1
+    for field in _contents(message) if isinstance(message, _OBJECTS) else ():
+        if isinstance(field, _ARRAYS):
+            count += len(field)
+    return count

@@ -151,7 +151,11 @@ async def test_a_reload_in_mid_run(serve, use_chat, after_approval):
             await pause.wait(state)
 
     pause, first, rest = Pause(), ScriptedModel(["a", "c"]), ScriptedModel(["b", "d"])
-    graph = chain(speaker(first), ask, wait, speaker(rest), checkpointer=InMemorySaver())
+
+    async def finish(state):
+        return await speaker(rest)(state)
+
+    graph = chain(speaker(first), ask, wait, finish, checkpointer=InMemorySaver())
     client = await use_chat(await serve(create_app(graph)), headers=RESUMABLE)
     await client.send("One")
     action = client.send("Two")

@@ -73,7 +73,7 @@ async def test_reasoning_shows_and_its_signature_returns(serve, use_chat, saver)
 
 async def test_files_both_ways(serve, use_chat):
     model = ScriptedModel([AIMessage([{"type": "image", "base64": "QkJC", "mime_type": "image/png"}])])
-    client = await use_chat(await serve(create_app(chat(model))))
+    client = await use_chat(await serve(create_app(chat(model), media_hosts=["example.com"])))
     files = [
         {
             "type": "file",
@@ -84,11 +84,13 @@ async def test_files_both_ways(serve, use_chat):
         {"type": "file", "mediaType": "image/png", "url": "https://example.com/a.png"},
     ]
     await client.send("Draw these", files=files)
-    assert model.seen[0][0].content == [
-        {"type": "file", "mime_type": "application/pdf", "base64": "QUFB", "extras": {"filename": "a.pdf"}},
-        {"type": "image", "mime_type": "image/png", "url": "https://example.com/a.png"},
-        {"type": "text", "text": "Draw these"},
-    ]
+    pdf, image, text = model.seen[0][0].content
+    assert (pdf["mime_type"], pdf["base64"], pdf["extras"]["filename"]) == (
+        "application/pdf",
+        "QUFB",
+        "a.pdf",
+    )
+    assert (image["type"], image["url"], text["text"]) == ("image", "https://example.com/a.png", "Draw these")
     assert [(p["mediaType"], p["url"]) for p in client.parts("file")] == [
         ("image/png", "data:image/png;base64,QkJC")
     ]

@@ -78,7 +78,7 @@ async def test_sources_and_a_providers_tool_in_simple(serve):
     [
         (AIMessage("1. Op", response_metadata={"finish_reason": "length"}), "length", None),
         (AIMessage("", response_metadata={"finish_reason": "content_filter"}), "content-filter", None),
-        (AIMessage("", additional_kwargs={"refusal": "I cannot."}), "content-filter", True),
+        (AIMessage([{"type": "refusal", "refusal": "I cannot."}]), "content-filter", True),
     ],
 )
 async def test_an_answer_that_was_cut_off_or_refused_says_so(serve, use_chat, reply, reason, is_refusal):

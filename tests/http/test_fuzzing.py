@@ -197,7 +197,7 @@ async def test_no_request_breaks_the_server_or_its_thread(path, checkpointer):
             response = await http.post(path, content=sent, headers={"content-type": "application/json"})
             if response.status_code == 200:
                 served += 1
-                assert any(end in response.text for end in GOOD_ENDS), (response.text[-300:], sent)
+                assert any(end in response.text for end in GOOD_ENDS), f"{response.text[-200:]} for {sent}"
                 for dialect in ("agui", "ai-sdk"):
                     assert (await http.get(f"/threads/{thread_id}?dialect={dialect}")).status_code == 200
             else:

@@ -175,13 +175,20 @@ VALUES = st.recursive(
 def test_the_scanner_keeps_the_newest_messages_wherever_the_pieces_are_cut(
     other, messages, step, most, indent
 ):
-    body = {"state": {"messages": [other]}, "before": [other], "messages": messages, "after": [{"a": other}]}
+    body = {
+        "commas": "," * 1001,
+        "state": {"messages": [other]},
+        "before": [other],
+        "messages": messages,
+        "after": [{"a": other}],
+    }
     encoded, scanner = (
         json.dumps(body, indent=indent).encode(),
-        Scanner(Limits(body_items=most), may_skip=True),
+        Scanner(Limits(body_items=most, body_values=1000, resent_bytes=2**40), may_skip=True),
     )
     for start in range(0, len(encoded), step):
-        scanner.feed(encoded[start : start + step])
+        scanner.add(encoded[start : start + step])
+        list(scanner.scan())
     assert json.loads(scanner.json()) == {**body, "messages": messages[-most:]}
 
 

@@ -39,6 +39,7 @@ def image(source_type):
         (b"\xff\xfe", JSON, 400, "body"),
         ('{"state": ' + "[" * 100_000 + "]" * 100_000 + "}", JSON, 400, "body"),
         (body(state={"n": float("nan")}), JSON, 400, "body"),
+        (body() + "],[" + body(), JSON, 400, "body"),
         ("[]", JSON, 422, "body"),
         ("{}", JSON, 422, "threadId"),
         (body(messages="hi"), JSON, 422, "messages"),
