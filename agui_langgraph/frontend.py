@@ -14,3 +14,9 @@ def context() -> list[Json]:
     """The front end's context, as `{description, value}`. It is the browser's word."""
     run = served_run.get()
     return run.context if run else []
+
+
+def tool_choice() -> str | None:
+    """The one of `tools()` that the page asks the model to call, if any: `bind_tools` takes it as it is."""
+    run = served_run.get()
+    return run.tool_choice if run else None

@@ -1,39 +1,101 @@
 """Finds the messages in whatever a node, a tool or an entrypoint returns."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import is_dataclass
 from typing import Any
 from uuid import uuid4
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite
+from pydantic import BaseModel
 
-from agui_langgraph.convert.messages import as_messages, mark_of
+from agui_langgraph.convert.messages import as_messages
+
+# The key of a bare message, or a list of them, which is not a state update.
+_BARE = ""
+_PLACEHOLDER = "unidentified-"
 
 
-def messages_in(value: Any, given: Any = None) -> list[BaseMessage]:
-    """The messages in whatever a node, a tool or an entrypoint returns.
+def messages_in(value: Any, given: Any = None, keys: Collection[str] = ("messages",)) -> list[BaseMessage]:
+    """The messages under these state keys. `given` is the input of whatever returned them.
 
-    Tuples and dicts have no id to be known by, so those that are only history are left out here.
+    Tuples and dicts have no id to be known by, so those that only repeat the input are left out here.
     """
-    items, minted = list(_items(value)), f"{uuid4()}:"
-    if all(isinstance(item, BaseMessage) for item in items):
-        return as_messages(items, minted)
-    passed_along = {id(item) for item in _items(given) if not isinstance(item, BaseMessage)}
-    messages = as_messages([item for item in items if id(item) not in passed_along], minted)
-    asked = max((n for n, m in enumerate(messages) if m.type == "human" and mark_of(m)), default=0)
-    return [m for n, m in enumerate(messages) if n >= asked or not str(m.id).startswith(minted)]
+    items = list(_items(value, keys))
+    messages = as_messages(items, f"{_PLACEHOLDER}{uuid4()}:")
+    if not any(map(lacks_id, messages)):
+        return messages
+    before = list(_items(given, keys))
+    passed_along = {id(item) for item in before if not isinstance(item, BaseMessage)}
+    if passed_along.intersection(map(id, items)):
+        messages = as_messages([i for i in items if id(i) not in passed_along], f"{_PLACEHOLDER}{uuid4()}:")
+    return _without_history(messages, as_messages(before, _PLACEHOLDER))
 
 
-def _items(value: Any) -> Iterator[Any]:
+def lacks_id(message: BaseMessage) -> bool:
+    """Whether `messages_in` made its id up, so that it will have another in the graph's state."""
+    return str(message.id).startswith(_PLACEHOLDER)
+
+
+def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:
+    """The messages under any other state keys, such as `researcher_messages`."""
+    found: list[Any] = []
+    for key, written in writes_in(value):
+        if key not in keys and key != _BARE:
+            # Hand-written reducers take forms such as {"type": "override", "value": [...]}.
+            for part in (written, *(written.values() if isinstance(written, dict) else ())):
+                items = part if isinstance(part, list) else [part]
+                # One look tells a list of messages from a long list of anything else.
+                found += items if items and _is_message(items[-1]) else []
+    return as_messages(found, f"{_PLACEHOLDER}{uuid4()}:")
+
+
+def writes_in(value: Any) -> Iterator[tuple[str, Any]]:
+    """Each state key that a result writes, with its value."""
     if isinstance(value, BaseMessage):
-        yield value
+        yield _BARE, value
     elif isinstance(value, Command):
-        yield from _items(dict(value.update) if isinstance(value.update, list | tuple) else value.update)
+        yield from writes_in(dict(value.update) if isinstance(value.update, list | tuple) else value.update)
     elif isinstance(value, list | tuple):
         for item in value:
-            if isinstance(item, BaseMessage | Command) or (isinstance(item, dict) and "messages" in item):
-                yield from _items(item)
-    else:
-        found = value.get("messages") if isinstance(value, dict) else getattr(value, "messages", None)
-        found = found.value if isinstance(found, Overwrite) else found
-        yield from found if isinstance(found, list) else [found] if found else []
+            yield from writes_in(item)
+    elif isinstance(value, dict | BaseModel) or is_dataclass(value):
+        for key, written in value.items() if isinstance(value, dict) else _fields(value):
+            yield key, written.value if isinstance(written, Overwrite) else written
+
+
+def _fields(state: Any) -> Iterator[tuple[str, Any]]:
+    names = type(state).model_fields if isinstance(state, BaseModel) else state.__dataclass_fields__
+    return ((name, getattr(state, name, None)) for name in names)
+
+
+def _items(value: Any, keys: Collection[str]) -> Iterator[Any]:
+    for key, written in writes_in(value):
+        if key in keys or (key == _BARE and isinstance(written, BaseMessage)):
+            yield from written if isinstance(written, list) else [written] if written else []
+
+
+def _is_message(item: Any) -> bool:
+    return isinstance(item, BaseMessage) or (isinstance(item, dict) and "role" in item and "content" in item)
+
+
+def _without_history(messages: list[BaseMessage], before: list[BaseMessage]) -> list[BaseMessage]:
+    """A result that has the user's last message in it has the whole conversation, perhaps rebuilt."""
+    last = _last_position(before, None)
+    cut = _last_position(messages, before[last].text if last is not None else None)
+    if cut is None or (last is None and lacks_id(messages[cut])):
+        return messages
+    earlier = Counter((m.type, str(m.text)) for m in (before[last:] if last is not None else ()))
+    kept = [message for message in messages[:cut] if not lacks_id(message)]
+    for message in messages[cut:]:
+        earlier[message.type, str(message.text)] -= 1
+        if not lacks_id(message) or earlier[message.type, str(message.text)] < 0:
+            kept.append(message)
+    return kept
+
+
+def _last_position(messages: list[BaseMessage], text: str | None) -> int | None:
+    """Of the last human message, or of the last with this text."""
+    matches = (n for n, m in enumerate(messages) if m.type == "human" and text in (None, m.text))
+    return max(matches, default=None)

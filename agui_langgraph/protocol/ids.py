@@ -21,6 +21,11 @@ def reply_ids(message_id: str) -> tuple[str, str, str]:
     return reasoning_id(message_id), message_id, media_id(message_id)
 
 
+def reply_id(part_id: str) -> str:
+    """The assistant message that any of `reply_ids` belongs to."""
+    return part_id.removesuffix(":reasoning").removesuffix(":media")
+
+
 def drawing_id(call_id: str) -> str:
     """The component that a model draws with this tool call."""
     return f"{call_id}:ui"

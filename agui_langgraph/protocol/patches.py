@@ -62,6 +62,8 @@ def diff(old: Any, new: Any, path: str = "") -> list[Json]:
 
 def as_json(value: Any, old: Any, *within: object) -> Any:
     """`jsonable(value)`, which is slow, with the parts that have not changed taken from `old` instead."""
+    if _same(old, value):
+        return old
     if type(value) is dict and type(old) is dict and all(type(key) is str and key.isascii() for key in value):
         return {key: as_json(item, old.get(key), value, *within) for key, item in value.items()}
     if type(value) is list and type(old) is list:
@@ -72,7 +74,7 @@ def as_json(value: Any, old: Any, *within: object) -> Any:
             for index in changed:
                 result[index] = jsonable(items[index], value, *within)
             return result
-    return old if type(value) is str and value == old else jsonable(value, *within)
+    return jsonable(value, *within)
 
 
 def _diff(old: Any, new: Any, path: str) -> Iterator[Json]:

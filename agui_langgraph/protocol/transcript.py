@@ -1,7 +1,8 @@
 """AG-UI events folded into the messages and state that a client ends up with."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from itertools import takewhile
 from typing import Any
 
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
@@ -38,6 +39,14 @@ class Transcript:
         self._join_deltas()
         return list(self._order)
 
+    def last_turn(self) -> list[Json]:
+        """The messages since the user's last one. An answer to an interrupt does not begin a turn."""
+        self._join_deltas()
+        return list(takewhile(lambda m: not _begins_turn(m), reversed(self._order)))[::-1]
+
+    def has(self, message_id: str) -> bool:
+        return message_id in self._by_id
+
     def message(self, message_id: str) -> Json | None:
         if message_id in self._text:
             self._join_deltas()
@@ -46,6 +55,9 @@ class Transcript:
     def caller(self, call_id: str) -> Json | None:
         """The message that made a tool call, or the activity that has taken its place."""
         return self._callers.get(call_id)
+
+    def call_ids(self) -> Collection[str]:
+        return self._callers.keys()
 
     def call(self, call_id: str) -> Json | None:
         if call_id in self._arguments:
@@ -210,6 +222,10 @@ def open_calls(messages: list[Json]) -> list[Json]:
     return [
         call for message in messages for call in message.get("toolCalls", ()) if call["id"] not in answered
     ]
+
+
+def _begins_turn(message: Json) -> bool:
+    return message["role"] == "user" and not message.get("metadata", {}).get("answer")
 
 
 def _merge_metadata(target: Json, event: Json) -> None:

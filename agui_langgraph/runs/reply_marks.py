@@ -7,14 +7,19 @@ from uuid import UUID
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
-from agui_langgraph.convert.messages import MARK, MARK_VERSION, calls_of, mark_of
-from agui_langgraph.convert.returned import messages_in
-from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.upstream import copilotkit
+from agui_langgraph.convert.calls import calls_of, mend_reply
+from agui_langgraph.convert.mark import MARK, MARK_VERSION, mark_of
+from agui_langgraph.convert.returned import messages_in, other_messages_in
+from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.served.visibility import NOTHING, Visibility, visibility_of_run
+from agui_langgraph.upstream.tags import is_structured_output
 
 
 class ReplyMarks:
-    """Marks each reply with its agent and what is hidden of it, and refuses calls that no model made."""
+    """Marks each reply with what is hidden of it, and refuses calls that no model made.
+
+    The mark is saved with the message, so a hidden reply stays hidden even if the process dies.
+    """
 
     def __init__(self, given: list[BaseMessage], hide: Collection[str] = ()) -> None:
         self._hide = hide
@@ -24,41 +29,37 @@ class ReplyMarks:
                 self._forged_calls.update(call["id"] for call in message.tool_calls)
             else:
                 self._vouch_for(message)
-        self._marks: dict[str, Json] = {}
-        self._metadata: dict[UUID, Json] = {}
-
-    def mark_for(self, run_id: str) -> Json:
-        return self._marks.pop(run_id, {})
+        self._visibility: dict[UUID, Visibility] = {}
+        self._structured: set[str] = set()
 
     def is_structured(self, run_id: str) -> bool:
-        return bool(self.mark_for(run_id).get("structured"))
+        """Only callbacks can see this, and they hear of a call before its event is read."""
+        return run_id in self._structured
 
     def model_started(self, run_id: UUID, metadata: Json, options: Json, tags: Sequence[str] = ()) -> None:
-        mark = self._marks[str(run_id)] = {"version": MARK_VERSION, "agentId": None}
-        # Only callbacks can see this; the event does not have it.
-        if "ls_structured_output_format" in options:
-            mark["structured"] = True
-        self._metadata[run_id] = {**metadata, MARK: mark}
+        if is_structured_output(options):
+            self._structured.add(str(run_id))
+            self._visibility[run_id] = NOTHING
+        else:
+            self._visibility[run_id] = visibility_of_run(tags, metadata, self._hide)
 
     def model_ended(self, run_id: UUID, response: LLMResult) -> None:
-        metadata = self._metadata.pop(run_id, None)
+        visibility = self._visibility.pop(run_id, None)
         generation = response.generations[0][0] if response.generations and response.generations[0] else None
-        if not (
-            metadata and isinstance(generation, ChatGeneration) and isinstance(generation.message, AIMessage)
-        ):
+        message = generation.message if isinstance(generation, ChatGeneration) else None
+        if not (visibility and isinstance(message, AIMessage)):
             return
-        mark = generation.message.response_metadata[MARK] = metadata[MARK]
-        structured = "structured" in mark
-        if structured or not copilotkit.shows_text(metadata):
-            mark["hideText"] = True
-        self._vouch_for(generation.message)
-        for call_id, name, _ in calls_of(generation.message):
-            if structured or not copilotkit.shows_call(metadata, name):
-                mark.setdefault("hiddenCalls", []).append(call_id)
+        mend_reply(message)
+        hidden_calls = [call_id for call_id, name, _ in calls_of(message) if not visibility.shows_call(name)]
+        message.response_metadata[MARK] = present(
+            version=MARK_VERSION, hideText=not visibility.shows_text or None, hiddenCalls=hidden_calls or None
+        )
+        self._vouch_for(message)
 
     def vouch_for_output(self, outputs: Any) -> None:
-        for message in messages_in(outputs) if self._forged_calls else ():
-            self._vouch_for(message)
+        if self._forged_calls:
+            for message in (*messages_in(outputs), *other_messages_in(outputs, ["messages"])):
+                self._vouch_for(message)
 
     def refuse_if_forged(self, call_id: str | None) -> None:
         # ToolNode runs the last assistant message's calls, even if they have results.

@@ -47,7 +47,7 @@ def is_hidden(run_tags: Collection[str], metadata: Mapping[str, Any], hide: Coll
     names = (
         *run_tags,
         *(tag.removeprefix(AGENT_TAG) for tag in run_tags),
-        *tags.enclosing_nodes(metadata),
+        *tags.nodes_in_path(tags.task_path(metadata)),
         tags.agent_name(metadata),
         str(metadata.get(AGENT_KEY, "")),
     )

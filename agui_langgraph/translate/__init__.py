@@ -1,1 +1,19 @@
-"""From `astream_events(version="v2")` to AG-UI events. Synchronous, with no I/O."""
+"""From the events of `astream_events(version="v2")` to AG-UI events.
+
+Rules: everything here is synchronous, does no I/O and sets no timer of its own. `Translator` is the only way
+in. It starts from plain values, changes none of them, and hands back a frozen `RunResult`. Nothing reaches
+the client unless a part here chose to send it.
+
+How it works: LangChain reports a tree of runs, which `scopes` mirrors, working out for each run its agent and
+whether it is hidden. `translator` passes each event to the part that it concerns:
+
+- `replies` streams a model call as one message. `calls` follows its tool calls to their results, and `edits`
+  notices when the user changed a call before approving it.
+- `returned` shows the messages that nodes return and no model streamed. `final_reply` shows an output key.
+- `steps` reports nodes and nested graphs. `state` sends the visible state keys.
+- `ui_changes` applies `ui` calls to `components`. `writers` finds the node behind a stream writer's chunk.
+- `staying` decides which replies stay in the conversation, `attempts` finds the work that a retry replaces,
+  and `rollback` takes either back.
+
+All of them send through `output`, which folds each event into a view of what the client now has.
+"""

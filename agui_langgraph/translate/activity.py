@@ -1,16 +1,19 @@
 """One component on the wire: its props as they grow, and its status."""
 
-import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from pydantic import BaseModel
 from pydantic_core import from_json
 
+from agui_langgraph.protocol.events import ActivityDelta, ActivitySnapshot
 from agui_langgraph.protocol.frame_limit import FRAME_BYTES
 from agui_langgraph.protocol.jsonable import Json, encode, present
 from agui_langgraph.protocol.patches import patched, pointer
 from agui_langgraph.protocol.props import problem
 from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.ui.changes import Edit
 
 # Checking the props and resending a string both cost the whole size. Doing so each time that it has grown
@@ -19,6 +22,15 @@ _GROWTH = 1 / 8
 _SMALL = 512
 # Held text goes out anyway after a wait, which keeps resending to this many characters a second.
 _RESEND_RATE = 10_000
+_OPTIONAL_METADATA = ("parentId", "toolCallId", "reason")
+
+
+class Timer(Protocol):
+    def cancel(self) -> None: ...
+
+
+# As `loop.call_later`: the delay in seconds, and what to call then.
+CallLater = Callable[[float, Callable[[], None]], Timer]
 
 
 @dataclass(slots=True)
@@ -26,13 +38,21 @@ class _Tail:
     """Text that a string has gained since it was last sent."""
 
     sent: str
-    timer: asyncio.TimerHandle
+    timer: Timer | None
     pieces: list[str] = field(default_factory=list)
     length: int = 0
 
 
 class Activity:
-    def __init__(self, output: Output, activity_id: str, name: str, model: type[BaseModel] | None) -> None:
+    def __init__(
+        self,
+        output: Output,
+        activity_id: str,
+        name: str,
+        model: type[BaseModel] | None,
+        call_later: CallLater | None,
+    ) -> None:
+        self._call_later = call_later
         self.id = activity_id
         self.name = name
         self._output = output
@@ -49,20 +69,26 @@ class Activity:
         status: str | None = self.message.get("metadata", {}).get("status")
         return status
 
-    def show(self, props: Json, origin: Json, refusal: str | None = None) -> None:
+    def show(self, props: Json, metadata: Json, scope: Scope | None, refusal: str | None = None) -> None:
         reason = refusal or self._problem(props, growing=True)
         # Clients merge metadata, so what a replaced component had must be unset.
-        metadata = dict.fromkeys(self.message.get("metadata", ())) | origin["metadata"]
+        metadata = {key: None for key in _OPTIONAL_METADATA if key in self.message.get("metadata", ())} | metadata
         metadata |= present(status="failed" if reason else metadata["status"], reason=reason)
-        fields = {"messageId": self.id, "activityType": self.name, "content": {} if reason else props}
-        self._output.emit({"type": "ACTIVITY_SNAPSHOT", **fields, **origin, "metadata": metadata})
+        event: ActivitySnapshot = {
+            "type": "ACTIVITY_SNAPSHOT",
+            "messageId": self.id,
+            "activityType": self.name,
+            "content": {} if reason else props,
+            "metadata": metadata,
+        }
+        self._output.emit(event, scope)
 
     def edit(self, edit: Edit) -> None:
         if edit.op == "extend":
             self._extend(edit.path, edit.value)
             return
         for path in [path for path in self._tails if f"{path}/".startswith(f"{edit.path}/")]:
-            self._tails.pop(path).timer.cancel()
+            self._take_tail(path)
         self._patch({"op": edit.op, "path": edit.path, "value": edit.value})
 
     def finish(self) -> None:
@@ -77,7 +103,7 @@ class Activity:
 
     def mark(self, status: str, reason: str | None = None) -> None:
         self.flush()
-        self._delta([], metadata=present(status=status, reason=reason))
+        self._output.emit({**self._delta([]), "metadata": present(status=status, reason=reason)})
 
     def flush(self) -> None:
         while self._tails:
@@ -85,21 +111,27 @@ class Activity:
 
     def discard_held_text(self) -> None:
         while self._tails:
-            self._tails.popitem()[1].timer.cancel()
+            self._take_tail(next(iter(self._tails)))
 
     def _extend(self, path: str, text: str) -> None:
         if not (tail := self._tails.get(path)):
             sent = pointer(path).resolve(self.message["content"])
-            timer = asyncio.get_running_loop().call_later(len(sent) / _RESEND_RATE, self._send_tail, path)
+            wait = len(sent) / _RESEND_RATE
+            timer = self._call_later(wait, lambda: self._send_tail(path)) if self._call_later else None
             tail = self._tails[path] = _Tail(sent, timer)
         tail.pieces.append(text)
         tail.length += len(text)
         if _is_due(tail.length, len(tail.sent)):
             self._send_tail(path)
 
-    def _send_tail(self, path: str) -> None:
+    def _take_tail(self, path: str) -> _Tail:
         tail = self._tails.pop(path)
-        tail.timer.cancel()
+        if tail.timer:
+            tail.timer.cancel()
+        return tail
+
+    def _send_tail(self, path: str) -> None:
+        tail = self._take_tail(path)
         self._patch({"op": "replace", "path": path, "value": tail.sent + "".join(tail.pieces)})
 
     def _patch(self, operation: Json) -> None:
@@ -111,18 +143,10 @@ class Activity:
                 self.discard_held_text()
                 self.mark("failed", reason)
                 return
-        self._delta([operation])
+        self._output.emit(self._delta([operation]))
 
-    def _delta(self, patch: list[Json], **fields: Json) -> None:
-        self._output.emit(
-            {
-                "type": "ACTIVITY_DELTA",
-                "messageId": self.id,
-                "activityType": self.name,
-                "patch": patch,
-                **fields,
-            }
-        )
+    def _delta(self, patch: list[Json]) -> ActivityDelta:
+        return {"type": "ACTIVITY_DELTA", "messageId": self.id, "activityType": self.name, "patch": patch}
 
     def _problem(self, props: Json, *, growing: bool) -> str | None:
         self._checked_size, self._unchecked_size = len(encode(props)), 0

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from langgraph.errors import GraphBubbleUp
 
 from agui_langgraph.translate.scopes import Scope
-
-_FALLBACKS = "RunnableWithFallbacks"
+from agui_langgraph.upstream import tags
 
 
 @dataclass(slots=True)
@@ -79,7 +78,7 @@ class Attempts:
 
 def _takes_over(scope: Scope, failed: Scope) -> bool:
     # A node's router also starts under the node, but as a later step of it.
-    if _sequence_steps(scope) != _sequence_steps(failed):
+    if tags.sequence_position(scope.tags) != tags.sequence_position(failed.tags):
         return False
     if failed.kind != "tool":
         return True
@@ -87,22 +86,20 @@ def _takes_over(scope: Scope, failed: Scope) -> bool:
     assert parent
     return (
         _call(scope) == _call(failed) != _call(parent)
-        or any(tag.startswith("retry:attempt:") for tag in scope.tags)
+        or tags.is_retry(scope.tags)
         # The wrapper's attempts are its children or, under `ainvoke`, its siblings.
-        or any(run.name == _FALLBACKS for run in (parent, *parent.children.values()) if run is not scope)
+        or any(
+            run.name == tags.FALLBACKS_RUN for run in (parent, *parent.children.values()) if run is not scope
+        )
     )
 
 
 def _call(scope: Scope) -> str | None:
-    return scope.metadata.get("lc_tool_call_id")
-
-
-def _sequence_steps(scope: Scope) -> list[str]:
-    return [tag for tag in scope.tags if tag.startswith("seq:step:")]
+    return tags.tool_call_id(scope.metadata)
 
 
 def _task(node: Scope) -> str:
-    return str(node.metadata.get("langgraph_checkpoint_ns", node.id))
+    return tags.task_path(node.metadata) or node.id
 
 
 def _nodes_around(node: Scope) -> list[Scope]:
@@ -111,4 +108,4 @@ def _nodes_around(node: Scope) -> list[Scope]:
 
 def _step(node: Scope) -> tuple[object, ...]:
     """Names a step in a way that holds when its graph starts afresh, which its task's id does not."""
-    return node.metadata.get("langgraph_step"), node.name, *(outer.name for outer in _nodes_around(node))
+    return tags.step_number(node.metadata), node.name, *(outer.name for outer in _nodes_around(node))

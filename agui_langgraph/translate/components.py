@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from langgraph.errors import GraphBubbleUp
 from pydantic import BaseModel
 
-from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.snapshots import removal
+from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.transcript import REMOVED
-from agui_langgraph.translate.activity import Activity
+from agui_langgraph.translate.activity import Activity, CallLater
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update, task_prefix
@@ -30,7 +29,10 @@ class _Entry:
 
 
 class Components:
-    def __init__(self, output: Output, declared: Mapping[str, type[BaseModel]]) -> None:
+    def __init__(
+        self, output: Output, declared: Mapping[str, type[BaseModel]], call_later: CallLater | None
+    ) -> None:
+        self._call_later = call_later
         self.declared = declared
         self._output = output
         self._entries: dict[str, _Entry] = {}
@@ -65,10 +67,9 @@ class Components:
         if not preview_of:
             self._write(entry, scope)
         scope.record(shown_id)
-        origin = _origin(
-            scope, parentId=entry.parent, toolCallId=preview_of or scope.call_id, status="streaming"
-        )
-        entry.activity.show(mount.props, origin, refusal)
+        call_id = preview_of or scope.call_id
+        metadata = present(agentId=scope.agent, parentId=entry.parent, toolCallId=call_id, status="streaming")
+        entry.activity.show(mount.props, metadata, scope, refusal)
 
     def update(self, update: Update, scope: Scope) -> None:
         entry = self._entries.get(self._shown_id(update.mount.id))
@@ -86,9 +87,7 @@ class Components:
 
     def notify(self, notice: Notice, scope: Scope) -> None:
         call = {"toolCallId": scope.call_id} if scope.call_id and notice.name == "agui.progress" else {}
-        self._output.emit(
-            {"type": "CUSTOM", "name": notice.name, "value": notice.value | call, **_origin(scope)}
-        )
+        self._output.emit({"type": "CUSTOM", "name": notice.name, "value": notice.value | call}, scope)
 
     def remove(self, shown_id: str) -> None:
         doomed = [shown_id]
@@ -97,7 +96,7 @@ class Components:
         for component_id in reversed(doomed):
             self._removed.add(component_id)
             if entry := self._forget(component_id):
-                self._output.emit(removal(entry.activity.message))
+                self._output.remove(entry.activity.message)
 
     def restore(self, shown_id: str) -> bool:
         """Put back the component that a failed attempt replaced with this one, if there was one."""
@@ -111,7 +110,7 @@ class Components:
             return False
         self._forget(shown_id)
         self._add(old)
-        old.activity.show(message["content"], {"metadata": message["metadata"]})
+        old.activity.show(message["content"], message["metadata"], old.maker)
         return True
 
     def scope_ended(self, scope: Scope, error: BaseException | None) -> None:
@@ -173,7 +172,7 @@ class Components:
         return component_id == ancestor
 
     def _activity(self, shown_id: str, name: str) -> Activity:
-        return Activity(self._output, shown_id, name, self.declared.get(name))
+        return Activity(self._output, shown_id, name, self.declared.get(name), self._call_later)
 
     def _adopt(self, message: Json) -> _Entry:
         activity = self._activity(message["id"], message["activityType"])
@@ -191,9 +190,3 @@ class Components:
             del self._children[entry.parent][shown_id]
             entry.activity.discard_held_text()
         return entry
-
-
-def _origin(scope: Scope, **metadata: str | None) -> Json:
-    origin = scope.origin(**metadata)
-    # Clients are never told of a `nostream` subagent.
-    return {"metadata": origin["metadata"]} if scope.quiet else origin

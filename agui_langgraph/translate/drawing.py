@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from jsonpointer import escape
 
 from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.ids import drawing_id
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.output import Output
@@ -26,16 +27,16 @@ class _Preview:
 class Drawings:
     def __init__(self, output: Output, components: Components) -> None:
         self._output = output
-        self.components = components
+        self._components = components
         self._previews: dict[str, _Preview] = {}
 
     def call_started(self, call_id: str, tool_name: str, scope: Scope) -> None:
         name = tool_name.removeprefix(TOOL_PREFIX)
-        if name != tool_name and (model := self.components.declared.get(name)):
+        if name != tool_name and (model := self._components.declared.get(name)):
             keys = {escape(field.alias or key) for key, field in model.model_fields.items()}
-            mount = Mount(component_id(call_id), name, {})
+            mount = Mount(drawing_id(call_id), name, {})
             self._previews[call_id] = _Preview(mount, scope, keys, PartialObject())
-            self.components.mount(mount, scope, preview_of=call_id)
+            self._components.mount(mount, scope, preview_of=call_id)
 
     def add_arguments(self, call_id: str, delta: str) -> None:
         if not (preview := self._previews.get(call_id)):
@@ -47,7 +48,7 @@ class Drawings:
             return
         for edit in edits:
             if edit.path.split("/")[1] in preview.keys and not UNPATCHABLE.search(edit.path):
-                self.components.update(Update(preview.mount, edit), preview.scope)
+                self._components.update(Update(preview.mount, edit), preview.scope)
 
     def confirm(self, draw: Draw, tool: Scope) -> None:
         call_id = tool.call_id or ""
@@ -56,15 +57,15 @@ class Drawings:
         # The props are the call's arguments, so a hidden call draws nothing.
         if (call_id, TOOL_PREFIX + draw.name) not in shown_calls:
             return
-        if draw.name not in self.components.declared:
+        if draw.name not in self._components.declared:
             logger.warning("Add %r to the components option, so that it is drawn as it streams.", draw.name)
         self._previews.pop(call_id, None)
-        if (shown := self.components.get(component_id(call_id))) and shown.status == "streaming":
+        if (shown := self._components.get(drawing_id(call_id))) and shown.status == "streaming":
             shown.flush()
         if shown and shown.status == "streaming" and _same(shown.message["content"], draw.props):
             shown.finish()
         else:
-            self.components.mount(Mount(component_id(call_id), draw.name, draw.props), tool)
+            self._components.mount(Mount(drawing_id(call_id), draw.name, draw.props), tool)
 
     def model_failed(self, model: Scope) -> None:
         for call_id in [key for key, preview in self._previews.items() if preview.scope is model]:
@@ -73,19 +74,15 @@ class Drawings:
     def call_answered(self, call_id: str, status: str) -> None:
         """Settle a preview that its tool did not confirm."""
         self._previews.pop(call_id, None)
-        shown = self.components.get(component_id(call_id))
+        shown = self._components.get(drawing_id(call_id))
         if not shown or shown.status not in ("streaming", "incomplete"):
             return
         if status == "rejected":
-            self.components.remove(shown.id)
+            self._components.remove(shown.id)
         elif shown.status == "streaming" and status == "error":
             shown.mark("failed", shown.problem() or "It was not drawn.")
         elif shown.status == "streaming":
             shown.mark("incomplete")
-
-
-def component_id(call_id: str) -> str:
-    return f"{call_id}:ui"
 
 
 def _same(shown: Json, checked: Json) -> bool:

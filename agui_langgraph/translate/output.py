@@ -1,4 +1,4 @@
-"""Where translated events go, and what has been shown so far."""
+"""Where translated events go, and how what has been shown relates to what the graph stores."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +9,11 @@ from agui_langgraph.protocol.errors import Reporter
 from agui_langgraph.protocol.events import Event
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import Presentation
+from agui_langgraph.protocol.snapshots import removal
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.translate.scopes import Scope
 
+# An exception's text this short could be in any message by chance.
 _TOO_SHORT_TO_TELL = 8
 
 
@@ -22,54 +24,81 @@ class Output:
         # The transcript and state as the client has them.
         self.view = view
         self.reporter = reporter
-        self.aliases = dict(earlier.aliases)
-        self.hidden = set(earlier.hidden)
-        # Ids of the graph's messages that need no more attention.
-        self.handled = {message["id"] for message in view.messages()} | self.aliases.keys()
-        # Shown messages that the graph has held in its state. If they are gone at the end, it deleted them.
-        self.once_stored: set[str] = set()
-        # The exceptions of failed model calls.
-        self.model_errors: list[Exception] = []
-        self.unsaved = earlier.unsaved
-        self._reworded = dict(earlier.reworded)
         self._send = send
+        self._aliases = dict(earlier.aliases)
+        self._hidden = set(earlier.hidden)
+        self._reworded = dict(earlier.reworded)
+        self._passed_over: set[str] = set()
+        self._model_errors: list[Exception] = []
 
-    def emit(self, event: Event | Json, scope: Scope | None = None, **metadata: Any) -> None:
-        """Send an event. One that begins something is given its `scope`; the rest follow their beginning."""
+    def emit(self, event: Event, scope: Scope | None = None, **metadata: Any) -> None:
+        """Send an event, naming the nested agent that it belongs to.
+
+        An event that begins something is given the `scope` that it comes from, and any more metadata. One
+        that goes on with a message or a call belongs to the same agent as that does.
+        """
         fields: Any = event
         if scope:
-            fields.update(scope.tag(), metadata=present(**{"agentId": scope.agent, **metadata}))
-        elif self.view.open.subagents and (subagent := self.view.subagent_of(fields)):
-            fields["subagentRunId"] = subagent
+            fields["metadata"] = {"agentId": scope.agent, **fields.get("metadata", {}), **present(**metadata)}
+        if self.view.open.subagents and "subagentRunId" not in fields:
+            subagent = self.subagent_around(scope) if scope else self.view.subagent_of(fields)
+            if subagent:
+                fields["subagentRunId"] = subagent
         self.view.apply(fields)
         self._send(fields)
 
+    def remove(self, message: Json) -> None:
+        """AG-UI cannot delete a message, but an activity can take its place."""
+        event: Any = removal(message)
+        self.emit(event)
+
+    def subagent_around(self, scope: Scope) -> str | None:
+        """The innermost one that the client knows to be running. It is never told of a `nostream` one."""
+        return next((outer.id for outer in scope.lineage() if outer.id in self.view.open.subagents), None)
+
     def presentation(self) -> Presentation:
         return Presentation(
-            aliases=dict(self.aliases),
-            hidden=frozenset(self.hidden),
-            reworded=dict(self._reworded),
-            unsaved=self.unsaved,
+            aliases=dict(self._aliases), hidden=frozenset(self._hidden), reworded=dict(self._reworded)
         )
 
-    def hide(self, key: str) -> None:
-        """Keep a stored message, or a call by its `call_key`, out of the thread's history."""
-        self.hidden.add(key)
+    def is_known(self, stored_id: str | None) -> bool:
+        """Whether a message of the graph's has been shown, hidden or passed over."""
+        key = str(stored_id)
+        return key in self._passed_over or key in self._aliases or key in self._hidden or self.view.has(key)
+
+    def pass_over(self, stored_id: str | None) -> None:
+        self._passed_over.add(str(stored_id))
 
     def alias(self, stored_id: str | None, shown_id: str) -> None:
         if stored_id:
-            self.handled.add(stored_id)
+            self.pass_over(stored_id)
             if stored_id != shown_id:
-                self.aliases[stored_id] = shown_id
+                self._aliases[stored_id] = shown_id
 
-    def reworded(self, message: BaseMessage) -> str | None:
+    def shown_id(self, stored_id: str | None) -> str:
+        return self._aliases.get(str(stored_id), str(stored_id))
+
+    def hide(self, key: str) -> None:
+        """Keep a stored message, or a call by its `call_key`, out of the thread's history."""
+        self._hidden.add(key)
+
+    def reword(self, stored_id: str | None, text: str) -> None:
+        """Have the thread's history show this text for a stored message."""
+        self._reworded[str(stored_id)] = text
+
+    def is_reworded(self, stored_id: str | None) -> bool:
+        return stored_id in self._reworded
+
+    def model_failed(self, error: Exception) -> None:
+        self._model_errors.append(error)
+
+    def model_errors(self) -> tuple[Exception, ...]:
+        return tuple(self._model_errors)
+
+    def without_exception(self, message: BaseMessage) -> str | None:
         """What to show for a message that quotes a model's exception, as retry middleware's do."""
-        quoted = [
-            error
-            for error in self.model_errors
-            if len(str(error)) > _TOO_SHORT_TO_TELL and str(error) in message.text
-        ]
-        if not quoted:
-            return None
-        text = self._reworded[str(message.id)] = self.reporter.describe(quoted[-1])
-        return text
+        for error in reversed(self._model_errors):
+            if len(str(error)) > _TOO_SHORT_TO_TELL and str(error) in message.text:
+                self.reword(message.id, text := self.reporter.describe(error))
+                return text
+        return None

@@ -1,89 +1,203 @@
-"""Messages that nodes return. Most were streamed already; the rest are shown whole."""
+"""Messages that nodes return. Most were streamed already; the rest are shown whole, if not private."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
+from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 
-from agui_langgraph.convert.messages import calls_of, mark_of
-from agui_langgraph.convert.returned import messages_in
-from agui_langgraph.protocol.ids import model_call_id
-from agui_langgraph.served.visibility import visibility_of_stored
+from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.mark import mark_of
+from agui_langgraph.convert.reply import read_reply
+from agui_langgraph.convert.returned import lacks_id, messages_in, other_messages_in
+from agui_langgraph.protocol.ids import call_key
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
+from agui_langgraph.translate.answers import Answers
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.replies import ReplyStream
 from agui_langgraph.translate.scopes import Scope
+from agui_langgraph.translate.staying import Staying, squeezed
 
 
 class Returned:
-    def __init__(self, output: Output, calls: Calls) -> None:
+    def __init__(
+        self, served: ServedGraph, output: Output, calls: Calls, staying: Staying, answers: Answers
+    ) -> None:
+        self._hide = served.settings.hide
+        self._chat_keys = (served.messages_key,) if served.messages_key else ()
         self._output = output
         self._calls = calls
-        # Shown messages that some node has returned.
-        self._returned: set[str] = set()
+        self._staying = staying
+        self._answers = answers
+        # A graph with state reports first what it starts from. An entrypoint reports only its result.
+        self._awaits_start = served.stores_messages
+        self._once_stored: set[str] = set()
+        # By message id, the `nostream` model calls. Their replies are shown if a node returns them.
+        self._quiet_calls: dict[str | None, Scope] = {}
+        # Hidden tuples and dicts get their ids only when stored, so they must be known again by their text.
+        self._hidden_texts: set[tuple[str, ...]] = set()
 
-    def adopt(self, messages: list[BaseMessage], scope: Scope, given: Any = None) -> None:
-        """`given` is the node's input. What it only passes along, such as examples, is not news."""
-        output = self._output
-        new = [message for message in messages if message.id not in output.handled]
-        output.once_stored.update(
-            str(m.id) for m in messages if scope.parent is None or isinstance(m, RemoveMessage)
-        )
-        claimed = {output.aliases.get(str(message.id), str(message.id)) for message in messages}
-        self._returned |= claimed
-        if not new:
-            return
-        passed_along = {message.id for message in messages_in(given)} if scope.subagent else set()
-        for message in new:
-            if message.id in passed_along:
-                continue
+    def once_stored(self) -> frozenset[str]:
+        return frozenset(self._once_stored)
+
+    def keys_for(self, scope: Scope) -> tuple[str, ...]:
+        """Where messages to show may be. A nested agent has its own, whatever the root calls its chat."""
+        return (*self._chat_keys, "messages") if scope.subagent or scope.in_tool else self._chat_keys
+
+    def quiet_call_ended(self, model: Scope, message: AIMessage) -> None:
+        self._quiet_calls[message.id] = model
+
+    def hidden_run_ended(self, scope: Scope, result: Any, given: Any) -> None:
+        """What a hidden run makes stays hidden, whoever passes it on."""
+        keys = (*self._chat_keys, "messages")
+        for message in self._unknown(
+            [*messages_in(result, given, keys), *other_messages_in(result, keys)], given
+        ):
             if isinstance(message, ToolMessage):
                 self._calls.answer(message, scope)
             elif isinstance(message, AIMessage):
-                self._assistant(message, scope, claimed)
-            elif isinstance(message, HumanMessage):
-                # The user did not write it, so it is a prompt.
-                output.hidden.add(str(message.id))
-            output.handled.add(str(message.id))
+                self._conceal(message)
+            else:
+                self._output.hide(str(message.id))
 
-    def _assistant(self, message: AIMessage, scope: Scope, claimed: set[str]) -> None:
-        if original := self._streamed_as(message, scope, claimed):
-            claimed.add(original)
-            self._returned.add(original)
-            self._output.alias(message.id, original)
+    def node_ended(self, node: Scope, result: Any, given: Any, *, is_cached: bool = False) -> None:
+        if node.hidden:
+            self.hidden_run_ended(node, result, given)
+        if node.is_silent:
             return
-        if text := self._output.reworded(message):
-            message = message.model_copy(update={"content": text})
-        mark = mark_of(message)
-        # A copy that shares `made`, so that the message is still the node's.
-        speaker = replace(scope, agent=mark.get("agentId") or scope.wrapped_agent or scope.agent)
-        shown_calls = [
-            name for call_id, name, _ in calls_of(message) if call_id not in mark.get("hiddenCalls", ())
-        ]
-        flags = {"emit-messages": not mark.get("hideText"), "emit-tool-calls": shown_calls}
-        speaker.visibility = visibility_of_stored(message, ())
-        ReplyStream(self._output, self._calls, speaker, flags=flags).finish(message)
+        keys = self.keys_for(node)
+        chat = self._with_repeats_renewed(messages_in(result, given, keys), given, keys, is_cached)
+        self._once_stored.update(str(message.id) for message in chat if isinstance(message, RemoveMessage))
+        # Under other keys, a message only settles what is on screen: nothing new is shown from there.
+        others = other_messages_in(result, keys)
+        unknown = self._unknown(chat, given if node.subagent else None)
+        if is_cached:
+            unknown = self._not_yet_shown(unknown)
+        unshown = self._without_streamed(unknown, chat, node)
+        self._without_streamed(self._unknown(others, given), others, node)
+        self._staying.node_ended(node, result, chat, others, stores_new_reply=self._has_reply(unshown, node))
+        self._show(unshown, node)
+        self._staying.node_returned(node, chat, others)
+        for message in others:
+            if isinstance(message, ToolMessage):
+                self._calls.answer(message, node)
 
-    def _streamed_as(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
-        """The message that this one repeats under a new id, as in `AIMessage(reply.text)`."""
-        text = message.text.strip()
-        call_ids = {call_id for call_id, _, _ in calls_of(message)}
-        if not text and not call_ids:
-            return None
-        # What an earlier node of the same graph streamed, and left for this one to return.
-        left_over = [
-            message_id
-            for message_id, maker in (scope.parent or scope).made.items()
-            if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
-            if message_id not in self._returned
+    def root_holds(self, messages: list[BaseMessage], root: Scope) -> None:
+        """An entrypoint's messages are only seen here. So are the ids that tuples and dicts end up with."""
+        self._once_stored.update(str(message.id) for message in messages)
+        if self._awaits_start:
+            self._awaits_start = False
+            for message in messages:
+                self._output.pass_over(message.id)
+            self._staying.root_began_with(messages)
+        else:
+            self._show(self._without_streamed(self._unknown(messages), messages, root), root)
+            self._staying.root_holds(messages)
+
+    def show_emitted(self, message: AIMessage, scope: Scope) -> None:
+        """A message that a node sends on purpose, whatever it has said about its model calls."""
+        visibility = visibility_of_stored(message, self._hide)
+        ReplyStream(self._output, self._calls, scope.speaker(scope.agent, visibility)).finish(message)
+
+    def _unknown(self, messages: list[BaseMessage], given: Any = None) -> list[BaseMessage]:
+        """Leaves out what was only passed along from the input, such as a nested agent's examples."""
+        unknown = [message for message in messages if not self._output.is_known(message.id)]
+        keys = (*self._chat_keys, "messages")
+        passed_along = {message.id for message in messages_in(given, None, keys)} if unknown else ()
+        return [message for message in unknown if message.id not in passed_along]
+
+    def _without_streamed(
+        self, unknown: list[BaseMessage], returned: list[BaseMessage], scope: Scope
+    ) -> list[BaseMessage]:
+        """Leaves out what repeats a shown message under a new id, as `AIMessage(reply.text)` does."""
+        claimed = {self._output.shown_id(message.id) for message in returned} if unknown else set()
+        rest = []
+        for message in unknown:
+            if isinstance(message, AIMessage) and (
+                shown := self._staying.original_of(message, scope, claimed)
+            ):
+                claimed.add(shown)
+                self._output.alias(message.id, shown)
+            else:
+                rest.append(message)
+        return rest
+
+    def _show(self, messages: Iterable[BaseMessage], scope: Scope) -> None:
+        for message in messages:
+            if isinstance(message, ToolMessage):
+                self._calls.answer(message, scope)
+            elif isinstance(message, AIMessage):
+                self._show_reply(message, scope)
+            elif isinstance(message, HumanMessage) and not self._answers.show_if_users_own(message, scope):
+                # The user did not write it, so it is a prompt.
+                self._output.hide(str(message.id))
+            if not isinstance(message, RemoveMessage):
+                self._output.pass_over(message.id)
+
+    def _show_reply(self, message: AIMessage, scope: Scope) -> None:
+        speaker = self._speaker(message, scope)
+        if not speaker.visibility.shows_text and lacks_id(message):
+            self._hidden_texts.add(_signature(message))
+        if text := self._output.without_exception(message):
+            message = message.model_copy(update={"content": text})
+        ReplyStream(self._output, self._calls, speaker).finish(message)
+
+    def _speaker(self, message: AIMessage, scope: Scope) -> Scope:
+        model = self._quiet_calls.get(message.id)
+        visibility = model.visibility if model else visibility_of_run(scope.tags, scope.metadata, self._hide)
+        if self._hidden_texts and _signature(message) in self._hidden_texts:
+            visibility = NOTHING
+        agent = model.agent if model else scope.wrapped_agent or scope.agent
+        return scope.speaker(agent, visibility & visibility_of_stored(message, self._hide))
+
+    def _has_reply(self, messages: list[BaseMessage], node: Scope) -> bool:
+        return any(
+            isinstance(message, AIMessage) and self._speaker(message, node).visibility.shows_text
+            for message in messages
+        )
+
+    def _conceal(self, message: AIMessage) -> None:
+        self._output.hide(str(message.id))
+        for call_id, _, _ in calls_of(message):
+            self._output.hide(call_key(str(message.id), call_id))
+        if lacks_id(message):
+            self._hidden_texts.add(_signature(message))
+
+    def _with_repeats_renewed(
+        self, messages: list[BaseMessage], given: Any, keys: tuple[str, ...], is_cached: bool
+    ) -> list[BaseMessage]:
+        """A cached node, or one that returns a constant, repeats an earlier turn's message and its id."""
+        if not any(self._output.is_known(message.id) for message in messages) or any(
+            isinstance(message, HumanMessage | RemoveMessage) for message in messages
+        ):
+            return messages
+        earlier = [
+            m for m in messages if self._output.is_known(m.id) and self._staying.is_from_earlier_turn(m)
         ]
-        # A subgraph's node returns what was said before a pause only when it ends.
-        before_pause = [] if scope.subagent else self._output.unsaved
-        for message_id in reversed([*before_pause, *left_over, *scope.made]):
-            shown = self._output.view.message(message_id)
-            if message_id in claimed or not shown or shown["role"] != "assistant":
-                continue
-            shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
-            if call_ids <= shown_calls and (call_ids or shown["content"].strip() == text):
-                return message_id
-        return None
+        held = {message.id: message for message in messages_in(given, None, keys)} if earlier else {}
+        repeats = {m.id for m in earlier if is_cached or _is_said_again(m, held.get(m.id))}
+        renewed = [m.model_copy(update={"id": str(uuid4())}) if m.id in repeats else m for m in messages]
+        for message, copy in zip(messages, renewed, strict=True):
+            if copy is not message:
+                self._staying.count_as_stored(str(copy.id))
+        return renewed
+
+    def _not_yet_shown(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""
+        shown = {squeezed(m.get("content")) for m in self._output.view.last_turn() if m["role"] == "assistant"}
+        return [m for m in messages if not (lacks_id(m) and squeezed(m.text) in shown)]
+
+
+def _is_said_again(message: BaseMessage, held: BaseMessage | None) -> bool:
+    """As opposed to being handed back from the node's input, or edited."""
+    if held is None or held is message:
+        return held is None
+    if mark_of(held).get("fromClient"):
+        return not mark_of(message).get("fromClient") and squeezed(held.text) == squeezed(message.text)
+    return held == message
+
+
+def _signature(message: AIMessage) -> tuple[str, ...]:
+    return squeezed(read_reply(message).text), *(call_id for call_id, _, _ in calls_of(message))

@@ -1,36 +1,42 @@
 """Taking back what was shown."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from agui_langgraph.protocol.errors import logger
-from agui_langgraph.protocol.ids import model_call_id, reply_ids
+from agui_langgraph.protocol.events import Custom
+from agui_langgraph.protocol.ids import call_key, model_call_id, reply_ids
 from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.snapshots import removal
+from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import REMOVED
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
+from agui_langgraph.translate.model_calls import ModelCalls
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.scopes import Scope
+from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.ui.changes import Retract
 
+# The library's own reasons: another attempt took its place, its node stored another reply instead, or it was
+# a step on the way to the turn's answer.
 RETRIED = "retried"
+REPLACED = "replaced"
+WORKING = "working"
 
 
 class Rollback:
     def __init__(
-        self, output: Output, calls: Calls, components: Components, silence: Callable[[str], None]
+        self, output: Output, scopes: Scopes, models: ModelCalls, calls: Calls, components: Components
     ) -> None:
-        """`silence` closes a message if it is still streaming."""
         self._output = output
         self._calls = calls
         self._components = components
-        self._silence = silence
+        self._scopes = scopes
+        self._models = models
         # Retracted assistant messages, with the ids of their calls.
         self._retracted: dict[str, list[str]] = {}
 
     def request(self, request: Retract, scope: Scope) -> None:
         view, reason = self._output.view, request.reason
-        message = view.message(self._output.aliases.get(request.id, request.id))
+        message = view.message(self._output.shown_id(request.id))
         if component := self._components.get(request.id):
             self._announce(component.message, reason, soft=request.soft)
             if request.soft:
@@ -42,23 +48,30 @@ class Rollback:
             if request.soft:
                 self._supersede(message, reason)
             else:
-                self._retract_all(self._with_dependants(message), reason)
+                self.take_back(message["id"], reason)
         elif not message or message.get("activityType") != REMOVED:
             logger.warning(
                 "ui.rollback in %r: %r is no component or assistant message.", scope.name, request.id
             )
 
-    def abandon(self, made: dict[str, Scope], root: Scope) -> None:
-        """Retract an attempt's work, except for components that something else has replaced since."""
-        self._retract_all([key for key, maker in made.items() if root.made[key] is maker], RETRIED)
+    def take_back(self, message_id: str, reason: str) -> None:
+        """Retract a component, or a reply with all that came of it. Nothing happens if it is gone already."""
+        message = self._output.view.message(message_id) or {"id": message_id}
+        self._retract_all(self._with_dependants(message), reason)
 
-    def close(self) -> None:
-        """Keep what the graph stores of retracted messages out of the thread's history."""
-        aliases = self._output.aliases
-        # Left until now, since a retry can store another message under the same id.
-        for stored_id in (*self._retracted, *aliases):
-            if (calls := self._retracted.get(aliases.get(stored_id, stored_id))) is not None:
-                self._output.hidden |= {stored_id, *(f"{stored_id}/{model_call_id(call)}" for call in calls)}
+    def abandon(self, made: dict[str, Scope]) -> None:
+        """Retract an attempt's work, except for components that something else has replaced since."""
+        current = self._scopes.root.made
+        self._retract_all([key for key, maker in made.items() if current[key] is maker], RETRIED)
+
+    def presentation(self, base: Presentation) -> Presentation:
+        """Keeps what the graph stores of retracted messages out of the thread's history."""
+        # Worked out only now, since a retry can store another message under the same id.
+        hidden: set[str] = set()
+        for stored_id in (*self._retracted, *base.aliases) if self._retracted else ():
+            if (calls := self._retracted.get(base.aliases.get(stored_id, stored_id))) is not None:
+                hidden |= {stored_id, *(call_key(stored_id, model_call_id(call)) for call in calls)}
+        return replace(base, hidden=base.hidden | hidden) if hidden else base
 
     def _with_dependants(self, message: Json) -> list[str]:
         """A message with its reasoning and media, and all that came of its tool calls."""
@@ -92,31 +105,45 @@ class Rollback:
             self._calls.reopen(message["toolCallId"])
         elif message["role"] == "assistant":
             call_ids = self._retracted[message["id"]] = _call_ids(message)
-            for call in self._calls.unanswered():
-                if call.id in call_ids:
-                    self._calls.forget(call)
-        self._output.emit(removal(message))
+            self._calls.forget(call_ids)
+        self._output.remove(message)
 
     def _supersede(self, message: Json, reason: str) -> None:
         self._announce(message, reason, soft=True)
         # Opening a message again is the only way to change its metadata.
-        agent, target = _agent(message), {"messageId": message["id"]}
-        start = {"role": "assistant", "name": agent, "metadata": {"agentId": agent}}
-        self._output.emit({"type": "TEXT_MESSAGE_START", **target, **start})
-        self._output.emit(
-            {"type": "TEXT_MESSAGE_END", **target, "metadata": {"status": "superseded", "reason": reason}}
+        key, agent, emit = message["id"], _agent(message), self._output.emit
+        metadata = {"agentId": agent}
+        emit(
+            {
+                "type": "TEXT_MESSAGE_START",
+                "messageId": key,
+                "role": "assistant",
+                "name": agent,
+                "metadata": metadata,
+            }
+        )
+        emit(
+            {
+                "type": "TEXT_MESSAGE_END",
+                "messageId": key,
+                "metadata": {"status": "superseded", "reason": reason},
+            }
         )
 
     def _announce(self, message: Json, reason: str, *, soft: bool) -> None:
-        value = {"messageId": message["id"], "reason": reason, "soft": soft}
-        self._output.emit(
-            {
-                "type": "CUSTOM",
-                "name": "agui.rollback",
-                "value": value,
-                "metadata": {"agentId": _agent(message)},
-            }
-        )
+        event: Custom = {
+            "type": "CUSTOM",
+            "name": "agui.rollback",
+            "value": {"messageId": message["id"], "reason": reason, "soft": soft},
+            "metadata": {"agentId": _agent(message)},
+        }
+        if subagent := self._output.view.subagent_of({"type": "CUSTOM", "messageId": message["id"]}):
+            event["subagentRunId"] = subagent
+        self._output.emit(event)
+
+    def _silence(self, message_id: str) -> None:
+        if maker := self._scopes.root.made.get(message_id):
+            self._models.silence(maker)
 
 
 def _call_ids(message: Json) -> list[str]:

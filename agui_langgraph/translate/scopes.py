@@ -1,19 +1,22 @@
-"""The tree of LangChain runs, and the agent that each belongs to."""
+"""The tree of LangChain runs: the agent that each belongs to, and whether the client may see it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
-
-from langgraph.constants import TAG_NOSTREAM
+from typing import TYPE_CHECKING
 
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.served.visibility import Visibility
+from agui_langgraph.served.settings import Settings
+from agui_langgraph.served.visibility import AGENT_KEY, AGENT_TAG, Visibility, is_hidden
+from agui_langgraph.upstream import inspection, tags
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
+
+# First nodes whose names say nothing about their graph.
+_GENERIC_NODES = {"agent", "assistant", "call_model", "chatbot", "llm", "model", "start"}
 
 
 @dataclass(slots=True, eq=False)
@@ -27,10 +30,16 @@ class Scope:
     tags: list[str] = field(default_factory=list)
     metadata: Json = field(default_factory=dict)
     parent: Scope | None = None
-    # Whether a tag or metadata on this very run named its agent.
-    labelled: bool = False
-    # Under `nostream`.
+    # Whether this very run names its agent, in any way.
+    is_named: bool = False
+    # Whether this run, or one around it other than the root, has a tag or an `agent_id`.
+    is_tagged: bool = False
+    # Under `nostream`: nothing is shown live, but a message is shown if its node returns it.
     quiet: bool = False
+    # Under `hide=` or `do-not-render`: nothing is ever shown.
+    hidden: bool = False
+    in_tool: bool = False
+    # For a model call, or whoever speaks for a node: what may be shown of the reply.
     visibility: Visibility = field(default_factory=Visibility)
     # The innermost enclosing node, nested graph and tool call. Each may be this scope itself.
     node: Scope | None = None
@@ -45,6 +54,10 @@ class Scope:
     ended: bool = False
     error: BaseException | None = None
 
+    @property
+    def is_silent(self) -> bool:
+        return self.quiet or self.hidden
+
     def lineage(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope:
@@ -55,29 +68,32 @@ class Scope:
         for scope in self.lineage():
             scope.made[message_id] = self
 
-    def tag(self) -> Json:
-        """The field that places an event in its subagent, for as long as that runs."""
-        return {"subagentRunId": self.subagent.id} if self.subagent and not self.subagent.ended else {}
-
-    def origin(self, **metadata: Any) -> Json:
-        """The fields that say where an event comes from."""
-        return {**self.tag(), "metadata": present(**{"agentId": self.agent, **metadata})}
+    def speaker(self, agent: str, visibility: Visibility) -> Scope:
+        """A scope within this one, for a message that no model call streams."""
+        return replace(
+            self, id="", kind="speaker", parent=self, agent=agent, visibility=visibility, children={}, made={}
+        )
 
     def placement(self) -> Json:
         """Metadata that tells a nested agent's messages from those of the graph's own conversation."""
-        in_tool = any(scope.kind == "tool" for scope in self.lineage())
-        subgraph = self.subagent.name if self.subagent and not in_tool else None
-        return present(parentToolCallId=self.call_id, subgraph=subgraph)
+        subgraph = self.subagent.name if self.subagent and not self.in_tool else None
+        return present(parentToolCallId=self.call_id, subgraph=subgraph, inner=self.in_tool or None)
 
 
 class Scopes:
-    def __init__(self, graph_name: str, agent_id: Callable[[StreamEvent], str | None] | None) -> None:
+    def __init__(self, graph_name: str, settings: Settings) -> None:
         self.root = Scope("", "chain", graph_name, graph_name)
+        self._graph_name = graph_name
+        self._settings = settings
         self._running: dict[str, Scope] = {}
-        self._agent_id = agent_id
+        # Nested graphs, by the path that their stream chunks have.
+        self._graphs: dict[str, Scope] = {}
 
     def get(self, run_id: str) -> Scope | None:
         return self._running.get(run_id)
+
+    def graph_at(self, path: str) -> Scope | None:
+        return self._graphs.get(path) if path else self.root
 
     def enclosing(self, event: StreamEvent) -> Scope:
         """The innermost run around an event that has not ended."""
@@ -87,26 +103,21 @@ class Scopes:
         return self.root
 
     def start(self, event: StreamEvent, kind: str) -> Scope:
+        # A graph that is invoked again within the run is the root again.
         parent = self.enclosing(event) if event["parent_ids"] and self.root.id else None
         scope = Scope(
-            event["run_id"], kind, event["name"], self.root.agent, event["tags"], event["metadata"], parent
+            event["run_id"], kind, event["name"], self._graph_name, event["tags"], event["metadata"], parent
         )
-        if parent is None:
-            self.root = scope
-        else:
-            is_node = kind == "chain" and any(tag.startswith("graph:step:") for tag in _new_tags(scope))
-            if is_node and parent is not self.root and parent.subagent is not parent:
-                _become_subagent(parent)
-            scope.agent, scope.subagent, scope.call_id = parent.agent, parent.subagent, parent.call_id
-            scope.node = scope if is_node else parent.node
-        scope.quiet = TAG_NOSTREAM in scope.tags or bool(parent and parent.quiet)
-        if label := (self._agent_id and self._agent_id(event)) or _label(scope):
-            scope.agent, scope.labelled = str(label), True
-            if node := _wrapping_node(scope):
-                node.wrapped_agent = scope.agent
-        self._running[scope.id] = scope
         if parent:
-            parent.children[scope.id] = scope
+            self._nest(scope, parent)
+        else:
+            scope.made, self.root = self.root.made, scope
+        scope.quiet |= tags.is_nostream(scope.tags)
+        self._name(scope, self._settings.agent_id(event) if self._settings.agent_id else None)
+        hide = self._settings.hide
+        is_listed = (parent and scope.name in hide) or (scope.is_named and scope.agent in hide)
+        scope.hidden = scope.hidden or is_listed or is_hidden(scope.tags, scope.metadata, hide)
+        self._running[scope.id] = scope
         return scope
 
     def end(self, scope: Scope, error: BaseException | None) -> None:
@@ -115,45 +126,82 @@ class Scopes:
         if scope.parent:
             scope.parent.children.pop(scope.id, None)
 
+    def _nest(self, scope: Scope, parent: Scope) -> None:
+        is_node = scope.kind == "chain" and tags.is_node(_own_tags(scope))
+        # A run shows itself to be a graph only when its first node starts.
+        if is_node and parent is not self.root and parent.subagent is not parent:
+            _become_subagent(parent, scope)
+            self._graphs[tags.graph_path(scope.metadata)] = parent
+        scope.agent, scope.subagent, scope.call_id = parent.agent, parent.subagent, parent.call_id
+        scope.is_tagged, scope.quiet, scope.hidden = parent.is_tagged, parent.quiet, parent.hidden
+        scope.in_tool = parent.in_tool or scope.kind == "tool"
+        scope.node = scope if is_node else parent.node
+        parent.children[scope.id] = scope
 
-def _become_subagent(graph: Scope) -> None:
-    """A run shows itself to be a graph only when its first node starts."""
+    def _name(self, scope: Scope, chosen: str | None) -> None:
+        label = chosen or _label(scope)
+        if name := label or _agent_name(scope):
+            scope.agent, scope.is_named = str(name), True
+            scope.is_tagged |= bool(label and scope.parent)
+            if node := _wrapping_node(scope):
+                node.wrapped_agent = scope.agent
+
+
+def _become_subagent(graph: Scope, first_node: Scope) -> None:
     graph.subagent = graph
-    if node := _wrapping_node(graph):
-        if not any(scope.labelled for scope in graph.lineage() if scope.node is node):
-            graph.agent = node.name
+    if not (node := _wrapping_node(graph)):
+        return
+    siblings = graph.parent.children.values() if graph.parent else ()
+    is_one_of_several = any(other is not graph and other.kind == "chain" for other in siblings)
+    if not any(scope.is_named for scope in graph.lineage() if scope.node is node):
+        # A node that fans out is the graphs' caller. Otherwise the node and its graph are one thing.
+        graph.agent = (is_one_of_several and _own_name(graph, first_node)) or node.name
+    if not is_one_of_several:
         node.wrapped_agent = graph.agent
+
+
+def _own_name(graph: Scope, first_node: Scope) -> str | None:
+    if graph.name != inspection.UNNAMED:
+        return graph.name
+    # Middleware's nodes have a dot in their names.
+    is_telling = first_node.name not in _GENERIC_NODES and "." not in first_node.name
+    return first_node.name if is_telling and not tags.is_plumbing(first_node.tags) else None
 
 
 def _wrapping_node(scope: Scope) -> Scope | None:
     """The node that runs this chain, unless it does so through a tool."""
     within = takewhile(lambda outer: outer is not scope.node, scope.lineage())
-    if scope.quiet or scope.node is scope or any(outer.kind != "chain" for outer in within):
+    if scope.is_silent or scope.node is scope or any(outer.kind != "chain" for outer in within):
         return None
     return scope.node
 
 
 def _label(scope: Scope) -> str | None:
-    """The agent that this run names itself, as opposed to what it inherits."""
+    """The agent that this run's own tags or `agent_id` name, as opposed to those that it inherits."""
     parent = scope.parent
-    inherited = parent.metadata if parent else {}
     # The order of tags means nothing: LangChain sometimes sorts them.
-    tags = sorted(_new_tags(scope))
-    for tag in tags:
-        if tag.startswith("agent:") and tag != "agent:":
-            return tag.removeprefix("agent:")
-    if (named := scope.metadata.get("agent_id")) != inherited.get("agent_id") and named:
+    own_tags = sorted(_own_tags(scope))
+    for tag in own_tags:
+        if tag.startswith(AGENT_TAG) and tag != AGENT_TAG:
+            return tag.removeprefix(AGENT_TAG)
+    if (named := scope.metadata.get(AGENT_KEY)) and not (parent and parent.metadata.get(AGENT_KEY) == named):
         return str(named)
-    # A node and the runnable it wraps are one thing to the user, and the node's explicit name ranks higher.
-    if parent and parent.node is parent and parent.labelled and scope.kind == "chain":
+    if not parent or _is_named_by_its_node(scope):
         return None
-    # Framework tags all have a colon, but for nostream.
-    if parent and (plain := [tag for tag in tags if ":" not in tag and tag != TAG_NOSTREAM]):
-        return plain[0]
-    if (named := scope.metadata.get("lc_agent_name")) != inherited.get("lc_agent_name") and named:
-        return str(named)
-    return None
+    return next(filter(tags.is_users_own, own_tags), None)
 
 
-def _new_tags(scope: Scope) -> list[str]:
+def _agent_name(scope: Scope) -> str | None:
+    named = tags.agent_name(scope.metadata)
+    is_inherited = scope.parent and tags.agent_name(scope.parent.metadata) == named
+    return None if is_inherited or _is_named_by_its_node(scope) else named
+
+
+def _is_named_by_its_node(scope: Scope) -> bool:
+    """A node and the runnable it wraps are one thing to the user, and the node's own name ranks higher."""
+    parent = scope.parent
+    return bool(parent and parent.node is parent and parent.is_named and scope.kind == "chain")
+
+
+def _own_tags(scope: Scope) -> list[str]:
     return [tag for tag in scope.tags if tag not in scope.parent.tags] if scope.parent else scope.tags

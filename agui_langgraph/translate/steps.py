@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from langgraph.constants import TAG_HIDDEN
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from agui_langgraph.protocol.jsonable import present
+from agui_langgraph.protocol.events import SubagentStarted
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
+from agui_langgraph.upstream import tags
 
 
 class Steps:
@@ -15,47 +15,42 @@ class Steps:
         self._output = output
         # A step cannot be open twice, but `Send` runs one node many times at once.
         self._tasks: Counter[tuple[Scope | None, str]] = Counter()
-        self._subagents: set[Scope] = set()
 
     def node_started(self, node: Scope) -> None:
-        if node.quiet:
+        if node.is_silent:
             return
-        if node.subagent and node.subagent not in self._subagents:
+        if node.subagent and node.subagent.id not in self._output.view.open.subagents:
             self._start_subagent(node.subagent)
-        if TAG_HIDDEN not in node.tags:
+        if not tags.is_plumbing(node.tags):
             self._tasks[node.subagent, node.name] += 1
             if self._tasks[node.subagent, node.name] == 1:
-                self._output.emit({"type": "STEP_STARTED", "stepName": node.name, **node.origin()})
+                self._output.emit({"type": "STEP_STARTED", "stepName": node.name}, node)
 
     def node_ended(self, node: Scope) -> None:
-        if not node.quiet and TAG_HIDDEN not in node.tags:
+        if not node.is_silent and not tags.is_plumbing(node.tags):
             self._tasks[node.subagent, node.name] -= 1
             if not self._tasks[node.subagent, node.name]:
-                self._output.emit({"type": "STEP_FINISHED", "stepName": node.name, **node.tag()})
+                self._output.emit({"type": "STEP_FINISHED", "stepName": node.name}, node)
 
     def graph_ended(self, graph: Scope, error: BaseException | None) -> None:
-        if graph not in self._subagents:
+        emit = self._output.emit
+        if graph.id not in self._output.view.open.subagents:
             return
         if error is None or isinstance(error, GraphBubbleUp):
             outcome = {"type": "suspended" if isinstance(error, GraphInterrupt) else "success"}
-            event = {"type": "SUBAGENT_FINISHED", "outcome": outcome}
+            emit({"type": "SUBAGENT_FINISHED", "outcome": outcome}, graph)
         elif isinstance(error, Exception):
-            event = {
-                "type": "SUBAGENT_ERROR",
-                "message": self._output.reporter.describe(error),
-                "code": "failed",
-            }
+            message = self._output.reporter.describe(error)
+            emit({"type": "SUBAGENT_ERROR", "message": message, "code": "failed"}, graph)
         else:
-            event = {"type": "SUBAGENT_ERROR", "message": "Stopped.", "code": "cancelled"}
-        self._output.emit({**event, **graph.origin()})
+            emit({"type": "SUBAGENT_ERROR", "message": "Stopped.", "code": "cancelled"}, graph)
 
     def _start_subagent(self, graph: Scope) -> None:
-        self._subagents.add(graph)
-        outer = graph.parent.subagent if graph.parent else None
-        caller = self._output.view.caller(graph.call_id) if graph.call_id else None
-        links = present(
-            parentSubagentRunId=outer.id if outer in self._subagents and outer else None,
-            parentToolCallId=graph.call_id,
-            parentMessageId=caller and caller["id"],
-        )
-        self._output.emit({"type": "SUBAGENT_STARTED", "name": graph.agent, **links, **graph.origin()})
+        event: SubagentStarted = {"type": "SUBAGENT_STARTED", "subagentRunId": graph.id, "name": graph.agent}
+        if outer := self._output.subagent_around(graph):
+            event["parentSubagentRunId"] = outer
+        if graph.call_id:
+            event["parentToolCallId"] = graph.call_id
+            if caller := self._output.view.caller(graph.call_id):
+                event["parentMessageId"] = caller["id"]
+        self._output.emit(event, graph)

@@ -7,88 +7,99 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ag_ui.core import TokenUsage, token_usage_from_langchain_metadata
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.constants import START
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from agui_langgraph.convert.messages import stored_messages
-from agui_langgraph.convert.returned import messages_in
+from agui_langgraph.convert.returned import messages_in, other_messages_in
 from agui_langgraph.protocol.errors import Reporter
-from agui_langgraph.protocol.events import Event
 from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.result import Presentation, RunResult
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.served.visibility import NOTHING, Visibility, visibility_of_run
+from agui_langgraph.translate.activity import CallLater
+from agui_langgraph.translate.answers import Answers
+from agui_langgraph.translate.attempts import Attempts
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
+from agui_langgraph.translate.edits import Edits
+from agui_langgraph.translate.final_reply import FinalReply
+from agui_langgraph.translate.model_calls import ModelCalls
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.replies import ReplyStream
 from agui_langgraph.translate.returned import Returned
+from agui_langgraph.translate.rollback import Rollback
+from agui_langgraph.translate.root_stream import RootStream
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
+from agui_langgraph.translate.staying import Staying
 from agui_langgraph.translate.steps import Steps
 from agui_langgraph.translate.ui_changes import UiChanges
+from agui_langgraph.translate.writers import Writers
 from agui_langgraph.ui.changes import Change
-from agui_langgraph.upstream import copilotkit
+from agui_langgraph.upstream import chunks, copilotkit
+from agui_langgraph.upstream.chunks import STREAM_OPTIONS as STREAM_OPTIONS
+from agui_langgraph.upstream.ui_messages import Deleted, Pushed, read_ui_message
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
 
-# What `astream_events` must be given for the root's chunks to have the shape read here.
-STREAM_OPTIONS: Json = {"stream_mode": ["updates", "values", "custom", "checkpoints"], "subgraphs": True}
-
 
 class Translator:
+    """For one run: `feed` it each event, then `close` it, `settle` it and take its `result`."""
+
     def __init__(
         self,
         served: ServedGraph,
-        output: Output | None = None,
-        mark_for: Callable[[str], Json] | None = None,
         *,
+        send: Callable[[Any], None],
         shown: Iterable[Json] = (),
         state: Json | None = None,
         presentation: Presentation | None = None,
         known_ids: Iterable[str] = (),
         answers: Iterable[Any] = (),
+        frontend_tools: Collection[str] = (),
         reporter: Reporter | None = None,
         is_structured: Callable[[str], bool] = lambda run_id: False,
-        send: Callable[[Any], None] = lambda event: None,
         on_step: Callable[[], None] = lambda: None,
-        frontend_tools: Collection[str] | None = None,
-        call_later: Callable[..., Any] | None = None,
+        call_later: CallLater | None = None,
     ) -> None:
-        reporter = reporter or Reporter(served.settings.format_error)
-        output = output or Output(Transcript(shown, state), presentation or Presentation(), reporter, send)
-        output.handled.update(known_ids)
+        """`shown` and `state` are what the client holds, and `known_ids` the messages given to the graph.
+
+        `presentation` is from the turn's last result, and `answers` are to its interrupts, if the run goes on
+        with a turn. `is_structured` says of a model's run id whether `with_structured_output` made the call.
+        `on_step` is called when a step of any graph has finished. `call_later` is an event loop's: without
+        it, text that a component holds back waits for more to come.
+        """
+        settings, earlier = served.settings, presentation or Presentation()
+        reporter = reporter or Reporter(settings.format_error)
+        self._output = output = Output(Transcript(shown, state), earlier, reporter, send)
         self.view = output.view
-        self._on_step = on_step
-        self._checkpoint_id: str | None = None
-        self.state = StateFeed(output, served.visible)
-        drawings = Drawings(output, Components(output, served.settings.components))
-        self.calls = Calls(output, self.state, drawings, served.name)
-        # The root graph's latest state, and the ids of the interrupts it raised (none for a breakpoint).
-        self.values: Any = None
-        self.interrupts: set[str] | None = None
-        # Whether any node has started.
-        self.has_begun = False
-        self.usage: list[TokenUsage] = []
-        self._served = served
-        self._output = output
-        self._mark_for = mark_for or (lambda run_id: {"structured": is_structured(run_id)})
-        self._scopes = Scopes(served.name, served.settings.agent_id)
+        for message_id in known_ids:
+            output.pass_over(message_id)
+        self._scopes = scopes = Scopes(served.name, settings)
+        self._state = StateFeed(output, served.visible)
+        self._components = Components(output, settings.components, call_later)
+        drawings, users_answers = Drawings(output, self._components), Answers(output, answers)
+        self._edits = Edits(output, users_answers)
+        self._calls = calls = Calls(served, output, self._state, drawings, self._edits, frontend_tools)
+        self._models = ModelCalls(output, calls, settings.hide, is_structured)
+        self._rollback = Rollback(output, scopes, self._models, calls, self._components)
+        self._ui_changes = UiChanges(self._components, drawings, self._rollback)
+        self._staying = Staying(output, scopes, calls, self._rollback, earlier)
+        self._returned = returned = Returned(served, output, calls, self._staying, users_answers)
+        self._final_reply = FinalReply(served, output, returned, self._staying, earlier.written_outputs)
+        self._writers = Writers(scopes)
+        self._root = RootStream(served, scopes, self._writers, self._state, returned, self._final_reply)
+        self._attempts = Attempts(checkpointed=served.checkpointer is not None)
         self._steps = Steps(output)
-        self._returned = Returned(output, self.calls)
-        self._ui_changes = UiChanges(served, output, self.calls, drawings, self._silence)
-        self._replies: dict[str, ReplyStream] = {}
-        self._subagents: dict[str, Scope] = {}
+        self._on_step = on_step
+        self._has_begun = False
 
     def feed(self, event: StreamEvent) -> None:
         name, run_id, data = event["event"], event["run_id"], event["data"]
         if name == "on_chat_model_stream":
-            if reply := self._replies.get(run_id):
+            if reply := self._models.reply_of(run_id):
                 reply.add(data["chunk"])
         elif name == "on_chain_stream":
             if run_id == self._scopes.root.id:
@@ -96,180 +107,126 @@ class Translator:
         elif name == "on_custom_event":
             self._custom(event["name"], data, self._scopes.enclosing(event))
         elif name.endswith("_start"):
-            self._start(self._scopes.start(event, name[3:-6]))
+            kind = name.removeprefix("on_").removesuffix("_start")
+            self._start(self._scopes.start(event, kind), data.get("input"))
         elif name.endswith(("_end", "_error")) and (scope := self._scopes.get(run_id)):
             self._end(scope, data.get("error"), data.get("output"), data.get("input"))
 
     def close(self, error: BaseException | None) -> None:
         """End all that is still open. Cancelled runs, and nodes that time out, send no end event."""
-        root = self._scopes.root
-        self._end_children(root, error)
-        for call in self.calls.unanswered():
-            if call.unparseable or error:
-                self.calls.abandon(call, root)
-        self._ui_changes.close()
+        self._end_children(self._scopes.root, error)
+        if error:
+            self._calls.abandon_all(self._scopes.root)
+            self._components.close()
 
     def settle(self, values: Json, messages: list[BaseMessage], *, is_complete: bool) -> None:
-        """Catch up with the checkpoint that the run ended on."""
-        root, output = self._scopes.root, self._output
-        self.state.finish(values)
-        self._returned.adopt(messages, root)
-        if is_complete and self.interrupts is None:
-            # A node that paused ran again from its start, and what it had called is void.
-            void = set(output.unsaved) - {output.aliases.get(str(m.id), m.id) for m in messages}
-            for call in self.calls.unanswered():
-                caller = output.view.caller(call.id) or {}
-                if caller.get("id") in void and "subagentRunId" not in caller:
-                    self.calls.abandon(call, root)
+        """Catch up with the checkpoint that the run ended on, and decide what stays."""
+        root = self._scopes.root
+        is_over = is_complete and self._root.interrupts is None
+        self._state.finish(values)
+        self._returned.root_holds(messages, root)
+        if is_over:
+            self._final_reply.show(values or self._root.values, messages, root)
+        self._staying.settle(is_over=is_over)
+        if is_over:
+            self._calls.close_all(root)
+        self._components.close()
 
-    def correct(self, events: Iterable[Event | Json]) -> None:
+    def correct(self, events: Iterable[Any]) -> None:
         """Send the events that bring the client in line with what the thread stored."""
         for event in events:
             self._output.emit(event)
 
     def result(self) -> RunResult:
-        """The run so far. Later events do not change its ids or its order of messages."""
-        output, state = self._output, self.state
+        """The run so far. A message that is still streaming goes on growing, so encode it at once."""
+        messages = self.view.messages()
+        if amended := self._edits.amendments(self._staying.amendments()):
+            messages = [amended.get(message["id"], message) for message in messages]
+        presentation = self._rollback.presentation(self._output.presentation())
+        presentation = self._staying.presentation(presentation, self._ui_changes.pushed())
         return RunResult(
-            messages=output.view.messages(),
-            presentation=output.presentation(),
-            once_stored=frozenset(output.once_stored),
-            unfinished=frozenset(self._unfinished()),
-            values=self.values,
-            checkpoint_id=self._checkpoint_id,
-            started_calls=frozenset(self.calls.started),
-            interrupts=None if self.interrupts is None else frozenset(self.interrupts),
-            has_begun=self.has_begun,
-            usage=tuple(self.usage),
-            first_state=state.first,
-            last_state=dict(state.encoded),
-            passed_states={key: tuple(values) for key, values in state.passed.items()},
+            messages=messages,
+            presentation=replace(presentation, written_outputs=self._final_reply.written()),
+            once_stored=self._returned.once_stored(),
+            unfinished=self._staying.unfinished(),
+            values=self._root.values,
+            checkpoint_id=self._root.checkpoint_id,
+            started_calls=self._calls.started(),
+            interrupts=self._root.interrupts,
+            has_begun=self._has_begun,
+            usage=tuple(self._models.usage),
+            model_errors=self._output.model_errors(),
+            state=self._state.shown(),
+            passed_values=self._state.passed(),
         )
 
-    def _unfinished(self) -> set[str]:
-        """The messages of the root graph's nodes that did not finish, but for those inside tools."""
-        root = self._scopes.root
-
-        def is_lost(maker: Scope) -> bool:
-            errors = [scope.error for scope in maker.lineage() if scope.parent is root]
-            return not maker.call_id and any(
-                error and not isinstance(error, ParentCommand) for error in errors
-            )
-
-        return {message_id for message_id, maker in root.made.items() if is_lost(maker)}
-
-    def _start(self, scope: Scope) -> None:
-        if timed_out := self._ui_changes.attempts.timed_out(scope):
+    def _start(self, scope: Scope, given: Any) -> None:
+        if timed_out := self._attempts.timed_out(scope):
             self._end(timed_out, TimeoutError())
-        self._ui_changes.scope_started(scope)
+        self._rollback.abandon(self._attempts.started(scope))
+        self._writers.scope_started(scope)
         if scope.kind == "chat_model":
-            self.calls.release(scope.node)
-            mark = self._mark_for(scope.id)
-            mark["agentId"] = scope.agent
-            # A `nostream` reply is shown if its node returns it, perhaps redacted.
-            if not scope.quiet:
-                hidden = bool(mark.get("structured"))
-                scope.visibility = NOTHING if hidden else visibility_of_run(scope.tags, scope.metadata, ())
-                self._replies[scope.id] = ReplyStream(
-                    self._output, self.calls, scope, flags=scope.metadata, hidden=hidden
-                )
+            self._staying.model_started(scope)
+            self._models.started(scope)
         elif scope.kind == "tool":
-            self.calls.tool_started(scope)
+            self._calls.tool_started(scope, given)
         elif scope.node is scope:
-            self.has_begun |= scope.name != START
+            self._has_begun |= scope.name != START
             self._steps.node_started(scope)
-            if scope.subagent:
-                self._subagents[scope.metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0]] = (
-                    scope.subagent
-                )
 
     def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
         if error or scope.subagent is scope:
             self._end_children(scope, error)
-        self._ui_changes.scope_ended(scope, error)
-        if scope.kind == "chat_model":
-            self._model_ended(scope, result)
-            if isinstance(error, Exception):
-                self._output.model_errors.append(error)
-        elif scope.kind == "tool":
-            results = [message for message in messages_in(result) if isinstance(message, ToolMessage)]
-            self.calls.tool_ended(scope, results, error)
-        elif scope.node is scope:
-            self._node_ended(scope, error, result, given)
-        elif scope.subagent is scope:
-            self._graph_ended(scope, error)
         self._scopes.end(scope, error)
+        self._attempts.ended(scope, error)
+        self._ui_changes.scope_ended(scope, error)
+        # A handoff leaves its graph as an exception.
+        result = error.args[0] if isinstance(error, ParentCommand) else result
+        if scope.kind == "chat_model":
+            self._models.ended(scope, result, error)
+            if scope.quiet and isinstance(result, AIMessage):
+                self._returned.quiet_call_ended(scope, result)
+        elif scope.kind == "tool":
+            keys = self._returned.keys_for(scope)
+            messages = [*messages_in(result, None, keys), *other_messages_in(result, keys)]
+            self._calls.tool_ended(scope, [m for m in messages if isinstance(m, ToolMessage)])
+        if scope.node is scope:
+            self._returned.node_ended(scope, result, given)
+            self._calls.node_ended(scope)
+            self._steps.node_ended(scope)
+        elif scope.hidden:
+            self._returned.hidden_run_ended(scope, result, given)
+        if scope.subagent is scope:
+            self._graph_ended(scope, error, result)
 
     def _end_children(self, scope: Scope, error: BaseException | None) -> None:
         for child in list(scope.children.values()):
             self._end(child, error if isinstance(error, GraphBubbleUp) else CancelledError())
 
-    def _model_ended(self, scope: Scope, message: Any) -> None:
-        reply = self._replies.pop(scope.id, None)
-        if not isinstance(message, AIMessage):
-            if reply:
-                reply.close(cut_short=True)
-            return
-        provider, model = scope.metadata.get("ls_provider"), scope.metadata.get("ls_model_name")
-        if usage := token_usage_from_langchain_metadata(
-            message.usage_metadata, provider=provider, model=model
-        ):
-            self.usage.append(usage)
-        if reply:
-            reply.finish(message)
-
-    def _silence(self, message_id: str) -> None:
-        maker = self._scopes.root.made.get(message_id)
-        if maker and (reply := self._replies.pop(maker.id, None)):
-            reply.close(cut_short=True)
-
-    def _node_ended(self, node: Scope, error: BaseException | None, result: Any, given: Any) -> None:
-        if not node.quiet:
-            # A handoff leaves its graph as an exception.
-            returned = error.args[0] if isinstance(error, ParentCommand) else result
-            self._returned.adopt(messages_in(returned, given), node, given)
-        self.calls.release(node)
-        self._steps.node_ended(node)
-
-    def _graph_ended(self, graph: Scope, error: BaseException | None) -> None:
+    def _graph_ended(self, graph: Scope, error: BaseException | None, result: Any) -> None:
         if error and not isinstance(error, GraphBubbleUp):
-            for call in self.calls.unanswered():
-                if call.scope and call.scope.subagent is graph:
-                    self.calls.abandon(call, graph)
+            self._calls.abandon_all(graph)
+        self._staying.graph_ended(graph, messages_in(result, None, self._returned.keys_for(graph)))
         self._steps.graph_ended(graph, error)
 
     def _root_chunk(self, namespace: tuple[str, ...], mode: str, payload: Any) -> None:
-        if mode == "custom":
-            self._custom("custom", payload, self._subagents.get("|".join(namespace), self._scopes.root))
-        elif namespace:  # a subgraph's state is never the client's
+        path = chunks.graph_path(namespace)
+        if mode != "custom":
+            self._root.read(path, mode, payload)
             if mode == "values":
                 self._on_step()
-        elif mode == "checkpoints":
-            self._checkpoint_id = payload["config"]["configurable"].get("checkpoint_id")
-        elif mode == "values":
-            self._root_values(payload)
-            self._on_step()
-        elif isinstance(payload, dict) and "__interrupt__" in payload:
-            self.interrupts = (self.interrupts or set()) | {item.id for item in payload["__interrupt__"]}
-
-    def _root_values(self, values: Any) -> None:
-        if isinstance(values, dict) and values.keys() == {"__interrupt__"}:
-            return
-        self.values = values
-        self.state.update(values)
-        # Cached nodes and entrypoints show their messages only here.
-        stored = self._served.stores_messages
-        messages = stored_messages(values) if stored else messages_in(values)
-        self._returned.adopt(messages, self._scopes.root)
+        elif writer := self._writers.writer(path):
+            self._custom("custom", read_ui_message(payload) or payload, writer)
 
     def _custom(self, name: str, value: Any, scope: Scope) -> None:
-        if isinstance(value, Change):
+        if isinstance(value, Change | Pushed | Deleted):
             self._ui_changes.apply(value, scope)
+        elif scope.hidden:
+            return
         elif message := copilotkit.emitted_message(name, value):
-            speaker = replace(scope, visibility=Visibility())
-            ReplyStream(self._output, self.calls, speaker, flags={}).finish(message)
+            self._returned.show_emitted(message, scope)
         elif copilotkit.emits_state(name):
-            self.state.update(value, as_snapshot=True)
+            self._state.preview(value)
         else:
-            fields = {"name": copilotkit.custom_event_name(name), "value": jsonable(value)}
-            self._output.emit({"type": "CUSTOM", **fields, **scope.origin()})
+            name = copilotkit.custom_event_name(name)
+            self._output.emit({"type": "CUSTOM", "name": name, "value": jsonable(value)}, scope)

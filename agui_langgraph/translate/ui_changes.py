@@ -1,33 +1,31 @@
 """Follows `ui` calls, and the starts and ends of runs, to the components and rollbacks that they cause."""
 
-from collections.abc import Callable
-
-from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.translate.attempts import Attempts
-from agui_langgraph.translate.calls import Calls
+from agui_langgraph.protocol.jsonable import jsonable
+from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
-from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.rollback import Rollback
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.ui.changes import Change, Draw, Mount, Notice, Retract, Update
+from agui_langgraph.upstream.ui_messages import Deleted, Pushed
 
 
 class UiChanges:
-    def __init__(
-        self,
-        served: ServedGraph,
-        output: Output,
-        calls: Calls,
-        drawings: Drawings,
-        silence: Callable[[str], None],
-    ) -> None:
-        self.attempts = Attempts(checkpointed=served.checkpointer is not None)
+    def __init__(self, components: Components, drawings: Drawings, rollback: Rollback) -> None:
+        self._components = components
         self._drawings = drawings
-        self._components = drawings.components
-        self._rollback = Rollback(output, calls, self._components, silence)
+        self._rollback = rollback
+        self._pushed: dict[str, Scope] = {}
 
-    def apply(self, change: Change, scope: Scope) -> None:
+    def pushed(self) -> dict[str, Scope]:
+        """The components from `push_ui_message`, whose default ids are new each time that their task runs."""
+        return dict(self._pushed)
+
+    def apply(self, change: Change | Pushed | Deleted, scope: Scope) -> None:
         match change:
+            case Retract():
+                self._rollback.request(change, scope)
+            case _ if scope.hidden:
+                return
             case Update():
                 self._components.update(change, scope)
             case Mount():
@@ -36,19 +34,23 @@ class UiChanges:
                 self._components.notify(change, scope)
             case Draw():
                 self._drawings.confirm(change, scope)
-            case Retract():
-                self._rollback.request(change, scope)
-
-    def scope_started(self, scope: Scope) -> None:
-        if abandoned := self.attempts.started(scope):
-            self._rollback.abandon(abandoned, root=[*scope.lineage()][-1])
+            case Pushed():
+                self._push(change, scope)
+            case Deleted() if shown := self._components.get(change.id):
+                self._components.remove(shown.id)
 
     def scope_ended(self, scope: Scope, error: BaseException | None) -> None:
-        self.attempts.ended(scope, error)
         self._components.scope_ended(scope, error)
         if error and scope.kind == "chat_model":
             self._drawings.model_failed(scope)
 
-    def close(self) -> None:
-        self._components.close()
-        self._rollback.close()
+    def _push(self, pushed: Pushed, scope: Scope) -> None:
+        props = jsonable(pushed.props)
+        props = props if isinstance(props, dict) else {"value": props}
+        if pushed.merges and (old := self._components.get(pushed.id)):
+            props = old.message["content"] | props
+        # Names that start with `agui.` are the library's own activities.
+        self._components.mount(Mount(pushed.id, pushed.name.removeprefix("agui."), props), scope)
+        if shown := self._components.get(pushed.id):
+            shown.finish()
+            self._pushed[shown.id] = scope

@@ -1,4 +1,12 @@
-"""Interface as data, from any node or tool, sync or async. Outside a served run, nothing is sent."""
+"""Interface as data, from any node or tool, sync or async. Outside a served run, nothing is sent.
+
+Rules: a call checks its arguments and copies its values at once, so that a mistake raises where it was made.
+It never writes to the client itself.
+
+How it works: each call becomes a small `changes.Change`, posted as a LangChain custom event. That keeps it in
+order with the model's tokens, and says which node or tool it came from. The translator turns it into AG-UI
+events. `current` finds the run that a call belongs to.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +21,7 @@ from agui_langgraph.ui.changes import Mount, Notice, Retract, post, task_prefix
 from agui_langgraph.ui.current import served_run
 from agui_langgraph.ui.handle import Component, as_props, as_text
 from agui_langgraph.ui.tools import tool
+from agui_langgraph.upstream import tags
 
 __all__ = ["Action", "Component", "action", "mount", "progress", "rollback", "status", "tool"]
 
@@ -76,5 +85,5 @@ def _default_id(name: str) -> str:
         return str(uuid4())
     metadata = ensure_config()["metadata"]
     # One task can run several tool calls at once, in any order.
-    series = "-".join(filter(None, (task_prefix(metadata), metadata.get("lc_tool_call_id"), name)))
+    series = "-".join(filter(None, (task_prefix(metadata), tags.tool_call_id(metadata), name)))
     return f"{series}-{next(run.counters[series])}"

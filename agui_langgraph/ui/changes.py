@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.ui.current import served_run
+from agui_langgraph.upstream import tags
 
 EVENT_NAME = "agui.ui"
 # A tool with this prefix and a component's name draws that component.
@@ -78,5 +79,5 @@ def post(change: Change) -> None:
 
 def task_prefix(metadata: Json) -> str:
     """How the default ids of a task's components begin. It is the same each time the task runs."""
-    task = metadata.get("langgraph_checkpoint_ns", "")
+    task = tags.task_path(metadata)
     return f"ui-{blake2b(task.encode(), digest_size=8).hexdigest()}"

@@ -9,12 +9,21 @@ from langchain_core.messages import AIMessage
 
 from agui_langgraph.protocol.jsonable import Json, jsonable, parsed_arguments, present
 
+# The state keys that the adapter fills, if the graph declares them.
+STATE_KEYS = ("tools", "ag-ui", "copilotkit")
+
+# With an empty context from the front end, `CopilotKitMiddleware` shows the model the graph's whole runtime
+# context instead, secrets and all. So it never gets an empty one. It takes a blank string for nothing to
+# show, but nodes read the state's copy too, and that must stay a list of entries.
+_BLANK_CONTEXT = " "
+_NO_CONTEXT = {"description": "The application's context", "value": "None was sent."}
+
 _PREFIX = "copilotkit_"
 _STATE_EVENTS = ("manually_emit_state", "manually_emit_intermediate_state")
 
 
 def properties(request: RunAgentInput) -> Json:
-    """What CopilotKit's middleware looks for under `copilotkit`, in state and then in config."""
+    """The front end's tools and context, in the shape that CopilotKit gives them."""
     return {
         "actions": [
             tool.model_dump(include={"name", "description", "parameters"}) for tool in request.tools or ()
@@ -23,21 +32,37 @@ def properties(request: RunAgentInput) -> Json:
     }
 
 
-def state_for(request: RunAgentInput, declared: frozenset[str]) -> Json:
+def config_for(request: RunAgentInput) -> Json:
+    """What CopilotKit's middleware looks for under `copilotkit` in the config, if the state has nothing."""
+    values = properties(request)
+    return values | {"context": values["context"] or _BLANK_CONTEXT}
+
+
+def state_for(request: RunAgentInput, declared: frozenset[str], *, has_runtime_context: bool = True) -> Json:
     """The conventional keys that the graph declares. All are set on every run, so withdrawn tools go."""
-    if declared.isdisjoint(("tools", "ag-ui", "copilotkit")):
+    if declared.isdisjoint(STATE_KEYS):
         return {}
-    copilotkit = properties(request)
-    forwarded = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+    given = properties(request)
+    tools, context = given["actions"], [item for item in given["context"] if not _is_a2ui_schema(item)]
+    inject = _forwarded(request).get("injectA2UITool")
     ag_ui = present(
-        tools=copilotkit["actions"],
-        context=[Context(**item) for item in copilotkit["context"]],
-        inject_a2ui_tool=forwarded.get("injectA2UITool")
-        if isinstance(forwarded.get("injectA2UITool"), bool)
-        else None,
+        tools=tools,
+        context=[Context(**item) for item in context],
+        a2ui_schema=next((item["value"] for item in given["context"] if _is_a2ui_schema(item)), None),
+        inject_a2ui_tool=inject if isinstance(inject, bool | str) else None,
     )
-    values = {"tools": copilotkit["actions"], "ag-ui": ag_ui, "copilotkit": copilotkit}
+    if tools and not context and has_runtime_context:
+        context = [dict(_NO_CONTEXT)]
+    values = {"tools": tools, "ag-ui": ag_ui, "copilotkit": {"actions": tools, "context": context}}
     return {key: value for key, value in values.items() if key in declared}
+
+
+def tool_choice(request: RunAgentInput) -> str | None:
+    """The front-end tool that the page asks the model to call, as CopilotKit's suggestions do."""
+    match _forwarded(request).get("toolChoice"):
+        case {"function": {"name": str(name)}} | {"toolName": str(name)}:
+            return name if any(tool.name == name for tool in request.tools or ()) else None
+    return None
 
 
 def keeping_parked_calls(values: Json, paused: Json) -> Json:
@@ -57,13 +82,6 @@ def shown_tools(metadata: Mapping[str, Any]) -> list[str] | None:
     if isinstance(flag, str | list):
         return [flag] if isinstance(flag, str) else flag
     return [] if flag is False else None
-
-
-def shows_call(metadata: Mapping[str, Any], tool_name: str) -> bool:
-    flag = _flag(metadata, "emit-tool-calls")
-    if isinstance(flag, str | list):
-        return tool_name in ([flag] if isinstance(flag, str) else flag)
-    return flag is not False
 
 
 def predicted_state(metadata: Mapping[str, Any], tool_name: str) -> list[Json]:
@@ -98,3 +116,11 @@ def custom_event_name(name: str) -> str:
 
 def _flag(metadata: Mapping[str, Any], name: str) -> Any:
     return metadata.get(name, metadata.get(f"copilotkit:{name}"))
+
+
+def _forwarded(request: RunAgentInput) -> Json:
+    return request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+
+
+def _is_a2ui_schema(item: Json) -> bool:
+    return bool(item["description"].startswith("A2UI Component Schema"))

@@ -59,8 +59,8 @@ def node_name(metadata: Metadata) -> str | None:
     return metadata.get("langgraph_node")
 
 
-def step_number(metadata: Metadata) -> int | None:
-    return metadata.get("langgraph_step")
+def step_number(metadata: Metadata) -> int:
+    return int(metadata.get("langgraph_step", 0))
 
 
 def task_path(metadata: Metadata) -> str:
@@ -73,10 +73,10 @@ def graph_path(metadata: Metadata) -> str:
     return task_path(metadata).rpartition("|")[0]
 
 
-def enclosing_nodes(metadata: Metadata) -> list[str]:
-    """The names of the nodes that a run is in, outermost first."""
+def nodes_in_path(path: str) -> list[str]:
+    """The names of the nodes in a task's or a graph's path, outermost first."""
     # A part without a colon only counts a node's second and later subgraph calls.
-    return [part.partition(":")[0] for part in task_path(metadata).split("|") if ":" in part]
+    return [part.partition(":")[0] for part in path.split("|") if ":" in part]
 
 
 def tool_call_id(metadata: Metadata) -> str | None:

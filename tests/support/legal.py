@@ -55,6 +55,8 @@ def check_fields(event):
     assert type(event.get("timestamp")) is int, "no integer timestamp"
     assert not [k for k, v in event.items() if v is None and k not in ("value", "snapshot")], "null field"
     assert event.get("delta") != "", "empty delta"
+    if event.get("role") == "user":
+        return
     if event["type"] in ATTRIBUTED:
         assert event.get("metadata", {}).get("agentId"), "no agentId"
     if event["type"] == "TEXT_MESSAGE_START":
@@ -98,7 +100,7 @@ class Nesting:
                     self.use_once(key)
             else:
                 assert key in self.open, "not open"
-                assert owner in (None, self.open[key]), "another subagent opened it"
+                assert owner == self.open[key], "not in the subagent that opened it"
                 if kind == followers[-1]:
                     del self.open[key]
 

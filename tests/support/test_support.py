@@ -23,7 +23,7 @@ CLOSE = event("TEXT_MESSAGE_END", messageId="m")
 ENTER = event("SUBAGENT_STARTED", subagentRunId="s", name="a")
 LEAVE = event("SUBAGENT_FINISHED", subagentRunId="s")
 NESTED = {**OPEN, "subagentRunId": "s"}
-GOOD = [STARTED, ENTER, NESTED, DELTA, CLOSE, LEAVE, FINISHED]
+GOOD = [STARTED, ENTER, *({**each, "subagentRunId": "s"} for each in (OPEN, DELTA, CLOSE)), LEAVE, FINISHED]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,7 @@ GOOD = [STARTED, ENTER, NESTED, DELTA, CLOSE, LEAVE, FINISHED]
         ([OPEN, {**DELTA, "delta": ""}, CLOSE], "empty delta"),
         ([NESTED, CLOSE], "subagent is not open"),
         ([ENTER, NESTED, LEAVE, CLOSE], "items open"),
+        ([ENTER, NESTED, DELTA], "not in the subagent that opened it"),
         ([{**OPEN, "metadata": {}}, CLOSE], "no agentId"),
         ([{**OPEN, "timestamp": 1.0}, CLOSE], "integer timestamp"),
         ([{**OPEN, "agentId": "a"}, CLOSE], "Extra inputs"),

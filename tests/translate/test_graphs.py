@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from agui_langgraph import GraphAdapter, Limits, create_app
 from agui_langgraph.testing import ScriptedModel, collect
-from tests.graphs import chain, chat, contents, parallel
+from tests.graphs import chain, chat, contents
 from tests.support import run_input
 
 CONVERSATION = [("human", "One"), ("ai", "First reply"), ("human", "Two")]
@@ -130,8 +130,7 @@ def remote():
     [
         (lambda: StateGraph(MessagesState), r"graph\.compile\(\)"),
         (lambda: RunnableLambda(str), r"StateGraph\.compile\(\)"),
-        (remote, r"remote\.ainvoke"),
-        (lambda: parallel(far=remote()), r"'far'.*remote\.ainvoke"),
+        (remote, "node of a local graph"),
         (lambda: chat(None, checkpointer=True), "InMemorySaver"),
         (lambda: chat(None, checkpointer=SqliteSaver(sqlite3.connect(":memory:"))), "AsyncSqliteSaver"),
         (bare_list_graph, "MessagesState"),

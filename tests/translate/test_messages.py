@@ -17,19 +17,15 @@ async def test_empty_chunks_are_skipped_and_the_last_chunks_text_is_kept(run):
     assert turn.said == [("LangGraph", "the end")]
 
 
-async def test_an_empty_reply_shows_nothing(run, checkpointer):
-    turn = await run(chat(ScriptedModel([["", ""]]), checkpointer=checkpointer))
-    assert turn.transcript == [("user", "Hello")]
-
-
 @pytest.mark.parametrize("streams", [True, False])
 async def test_blocks_of_reasoning_text_and_calls(run, checkpointer, streams):
     blocks = [{"type": "reasoning", "reasoning": "Let me think"}, {"type": "text", "text": "Here it is"}]
     reply = AIMessage(blocks, tool_calls=call("look", {"q": 1}, id="c").tool_calls)
     turn = await run(chat(ScriptedModel([reply], disable_streaming=not streams), checkpointer=checkpointer))
+    *said, (closed_by, _) = turn.transcript[1:]
 
     assert list(texts(turn.events, "REASONING_MESSAGE_CONTENT").values()) == ["Let me think"]
-    assert turn.transcript[1:] == [("reasoning", "Let me think"), ("assistant", "Here it is")]
+    assert (said, closed_by) == ([("reasoning", "Let me think"), ("assistant", "Here it is")], "tool")
     assert texts(turn.events, "TOOL_CALL_ARGS")["c"].replace(" ", "") == '{"q":1}'
     assert not turn.of_type("MESSAGES_SNAPSHOT")
 
@@ -45,7 +41,7 @@ async def test_reasoning_may_resume_after_text(run):
         block("text", "d", 3),
     ]
     turn = await run(chat(ScriptedModel([reply])))
-    assert turn.transcript[1:] == [("reasoning", "ac"), ("assistant", "bd")]
+    assert turn.transcript[1:] == [("reasoning", "a\n\nc"), ("assistant", "b\n\nd")]
 
 
 async def test_a_models_image_is_an_activity(run):

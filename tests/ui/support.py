@@ -1,5 +1,7 @@
 """What the tests of components share."""
 
+from itertools import zip_longest
+
 from pydantic import BaseModel, Field
 
 from tests.support import http_client
@@ -14,6 +16,11 @@ class Table(BaseModel):
 
 def components(messages):
     return [message for message in messages if message["role"] == "activity"]
+
+
+def own_metadata(message):
+    """Without what the thread's record stamps on every message."""
+    return {k: v for k, v in message["metadata"].items() if k not in ("runId", "traceId", "createdAt")}
 
 
 def summary(messages):
@@ -45,4 +52,5 @@ async def assert_history_matches(client):
             for m in messages
         ]
 
-    assert essence(await history(client)) == essence(client.messages)
+    stored, held = essence(await history(client)), essence(client.messages)
+    assert stored == held, next((pair for pair in zip_longest(stored, held) if pair[0] != pair[1]), None)

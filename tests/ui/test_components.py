@@ -19,7 +19,7 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call, collect
 from tests.graphs import chain, parallel, speaker
 from tests.support import VERSIONS, eventually, http_client, open_stream, run_input, serving
-from tests.ui.support import Table, answers, assert_history_matches, components, custom, history, summary
+from tests.ui.support import Table, answers, assert_history_matches, components, custom, history, own_metadata, summary
 
 
 def fill(state):
@@ -95,7 +95,7 @@ async def test_order_against_text_and_tools_is_kept(client_of, is_sync):
     assert custom(turn, "agui.progress") == [
         {"message": "Writing", "done": 4096, "total": 65536, "toolCallId": "c1"}
     ]
-    assert components(turn.messages)[0]["metadata"] == {
+    assert own_metadata(components(turn.messages)[0]) == {
         "agentId": "scout",
         "toolCallId": "c1",
         "status": "done",
@@ -205,7 +205,7 @@ async def test_an_id_is_replaced_in_place_and_its_old_handle_goes_dead(client_of
     assert turn.messages[1]["metadata"]["reason"] == "The source timed out"
     turn = await client.run("Two")
     assert [content for _, content in turn.transcript] == ["One", {"turn": 3}, "First", "Two", "Second"]
-    assert turn.messages[1]["metadata"] == {"agentId": "LangGraph", "status": "done", "reason": None}
+    assert own_metadata(turn.messages[1]) == {"agentId": "LangGraph", "status": "done", "reason": None}
     await assert_history_matches(client)
 
 

@@ -1,0 +1,92 @@
+"""The root graph's own stream, which reports its state, its updates and those of every nested graph."""
+
+from collections import defaultdict
+from typing import Any
+
+from agui_langgraph.convert.messages import BY_POSITION, as_messages
+from agui_langgraph.convert.returned import messages_in, writes_in
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.visibility import is_hidden
+from agui_langgraph.translate.final_reply import FinalReply
+from agui_langgraph.translate.returned import Returned
+from agui_langgraph.translate.scopes import Scope, Scopes
+from agui_langgraph.translate.state import StateFeed
+from agui_langgraph.translate.writers import Writers
+from agui_langgraph.upstream import chunks, subgraphs, tags
+
+
+class RootStream:
+    def __init__(
+        self,
+        served: ServedGraph,
+        scopes: Scopes,
+        writers: Writers,
+        state: StateFeed,
+        returned: Returned,
+        final_reply: FinalReply,
+    ) -> None:
+        # The root's latest state and checkpoint, and the ids of its interrupts (none for a breakpoint).
+        self.values: Any = None
+        self.checkpoint_id: str | None = None
+        self.interrupts: frozenset[str] | None = None
+        self._served = served
+        self._scopes = scopes
+        self._writers = writers
+        self._state = state
+        self._returned = returned
+        self._final_reply = final_reply
+        # By graph, the keys written in the step under way.
+        self._written: dict[str, set[str]] = defaultdict(set)
+
+    def read(self, path: str, mode: str, payload: Any) -> None:
+        if mode == "updates" and isinstance(payload, dict):
+            self._updates(path, payload)
+        elif mode == "values" and not chunks.only_interrupts(payload):
+            written = self._written.pop(path, set())
+            if path:
+                self._nested_values(path, payload, written)
+            else:
+                self._root_values(payload, written)
+        elif mode == "checkpoints" and not path:
+            self.checkpoint_id = chunks.checkpoint_id(payload)
+
+    def _updates(self, path: str, payload: Json) -> None:
+        if not path and (raised := chunks.interrupt_ids(payload)) is not None:
+            self.interrupts = raised.union(self.interrupts or ())
+        for name, update in chunks.node_updates(payload):
+            node = self._cached(path, name, update) if chunks.is_cached(payload) else None
+            node = node or self._writers.reported(path, name)
+            keys = [key for key, _ in writes_in(update)]
+            is_hidden_node = bool(node and node.hidden)
+            if not path:
+                self._final_reply.note_writes(keys, is_hidden=is_hidden_node)
+            if not (path and is_hidden_node):
+                self._written[path].update(keys)
+
+    def _cached(self, path: str, name: str, update: Any) -> Scope | None:
+        """A cached node does not run, so this is the only word of what it returns."""
+        graph, hide = self._scopes.graph_at(path), self._served.settings.hide
+        if not (graph and self._served.state_schema):
+            return None
+        node = graph.speaker(graph.agent, graph.visibility)
+        node.node = node
+        node.metadata = graph.metadata | ({} if path else subgraphs.node_metadata(self._served.graph, name))
+        node.hidden = graph.hidden or name in hide or is_hidden(graph.tags, node.metadata, hide)
+        self._returned.node_ended(node, update, None, is_cached=True)
+        return node
+
+    def _root_values(self, values: Any, written: set[str]) -> None:
+        key = self._served.messages_key
+        self.values = values
+        self._state.stored(values, written)
+        if key and self._served.stores_messages:
+            self._returned.root_holds(as_messages(values.get(key) or [], BY_POSITION), self._scopes.root)
+        elif key:
+            self._returned.root_holds(messages_in(values, None, (key,)), self._scopes.root)
+
+    def _nested_values(self, path: str, values: Any, written: set[str]) -> None:
+        graph, keys = self._scopes.graph_at(path), [key for key in self._served.visible if key in written]
+        if keys and graph and not (graph.is_silent or graph.in_tool):
+            nodes = tags.nodes_in_path(path)
+            self._state.preview(values, subgraphs.keys_shared_with(self._served.graph, nodes, keys))

@@ -1,0 +1,283 @@
+"""Which replies stay in the conversation. Every visible model call streams, and afterwards:
+
+1. What the root graph stored stays. So do nested agents' stored turns, and calls with a tag or an `agent_id`.
+2. Any other call, such as a router's or a grader's, is working text. It is taken back once the turn has a
+   stored answer. If the turn has none, it stays.
+3. A reply that its node kept nowhere, while storing another, was replaced. It is taken back, tagged or not.
+
+A reply that led to something is never taken back: one whose tools ran, or that brought an image.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
+from langgraph.errors import ParentCommand
+
+from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.reply import read_reply
+from agui_langgraph.convert.returned import writes_in
+from agui_langgraph.protocol.ids import media_id, model_call_id, reasoning_id, reply_id
+from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.result import Presentation
+from agui_langgraph.protocol.transcript import DATA, MEDIA
+from agui_langgraph.translate.answers import parts_of
+from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.rollback import REPLACED, RETRIED, WORKING, Rollback
+from agui_langgraph.translate.scopes import Scope, Scopes
+from agui_langgraph.upstream import tags
+
+
+class Staying:
+    """Ids here are the ones that messages are shown under."""
+
+    def __init__(
+        self, output: Output, scopes: Scopes, calls: Calls, rollback: Rollback, earlier: Presentation
+    ) -> None:
+        self._output = output
+        self._view = output.view
+        self._scopes = scopes
+        self._calls = calls
+        self._rollback = rollback
+        self._earlier = earlier
+        self._drafts = dict(earlier.drafts)
+        # What the root held as the run began, and what it has stored since.
+        self._held_before: set[str] = set()
+        self._stored: set[str] = set()
+        # What any node has returned as part of its chat, and what nested graphs have stored under any key.
+        self._returned: set[str] = set()
+        self._nested_turns: set[str] = set()
+        # The final text of nested agents' messages that changed after they were shown.
+        self._new_texts: dict[str, str] = {}
+
+    def root_began_with(self, messages: list[BaseMessage]) -> None:
+        self._held_before = self._shown_ids(messages)
+
+    def root_holds(self, messages: list[BaseMessage]) -> None:
+        self._stored |= self._shown_ids(messages) - self._held_before
+        self._take_back_unrendered(messages)
+
+    def count_as_stored(self, shown_id: str) -> None:
+        """For an answer that the root's messages do not have under its own id."""
+        self._stored.add(shown_id)
+
+    def is_from_earlier_turn(self, message: BaseMessage) -> bool:
+        shown_id = self._output.shown_id(message.id)
+        if shown_id in self._scopes.root.made or not self._view.has(shown_id):
+            return False
+        return all(shown["id"] != shown_id for shown in self._view.last_turn())
+
+    def original_of(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
+        """The shown message that this one repeats, if no other message has `claimed` it."""
+        text = squeezed(read_reply(message).text)
+        call_ids = {call_id for call_id, _, _ in calls_of(message)}
+        if not text and not call_ids:
+            return None
+        # What an earlier node of the same graph streamed, and left for this one to return.
+        left_over = [
+            message_id
+            for message_id, maker in (scope.parent or scope).made.items()
+            if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
+            if message_id not in self._returned
+        ]
+        # A subgraph's node returns what was said before a pause only when it ends.
+        before_pause = [] if scope.subagent else [*self._earlier.unsaved, *self._earlier.provisional]
+        for message_id in reversed([*before_pause, *left_over, *scope.made]):
+            shown = self._view.message(message_id)
+            if message_id in claimed or not shown or shown["role"] != "assistant":
+                continue
+            shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
+            if call_ids <= shown_calls and (call_ids or squeezed(shown.get("content")) == text):
+                return message_id
+        return None
+
+    def model_started(self, model: Scope) -> None:
+        """A task that paused or failed runs again from its start, so this call replaces its earlier ones."""
+        if self._drafts and not model.is_silent:
+            self._take_back_drafts(model, "assistant", "reasoning")
+
+    def node_ended(
+        self,
+        node: Scope,
+        result: Any,
+        chat: list[BaseMessage],
+        others: list[BaseMessage],
+        *,
+        stores_new_reply: bool,
+    ) -> None:
+        """Rule 3. `chat` and `others` are the messages in the node's result."""
+        self._take_back_unrendered(chat)
+        if self._drafts and not node.error:
+            self._take_back_drafts(node, "activity")
+        own = [key for key, model in _replies(node).items() if model.node is node]
+        stored = self._shown_ids(chat)
+        if not stores_new_reply and stored.isdisjoint(own):
+            return
+        removed = {self._output.shown_id(m.id) for m in chat if isinstance(m, RemoveMessage)}
+        unreturned = [key for key in own if key not in stored | self._shown_ids(others)]
+        kept_texts = _texts_beside_replies(result, chat) if unreturned else []
+        for key in [*unreturned, *(removed & self._scopes.root.made.keys())]:
+            text = squeezed((self._view.message(key) or {}).get("content") or "")
+            is_kept = key not in removed and any(text in kept for kept in kept_texts)
+            if text and not is_kept and self._may_go(key):
+                self._rollback.take_back(key, REPLACED)
+
+    def node_returned(self, node: Scope, chat: list[BaseMessage], others: list[BaseMessage]) -> None:
+        self._returned |= (returned := self._shown_ids(chat))
+        if node.subagent:
+            self._nested_turns |= returned | self._shown_ids(others)
+
+    def graph_ended(self, graph: Scope, messages: list[BaseMessage]) -> None:
+        """A guardrail may change a reply in place, or store another under its id."""
+        for message in messages:
+            key = self._output.shown_id(message.id)
+            shown = self._view.message(key) if key in graph.made else None
+            if shown and shown.get("content") and isinstance(message, AIMessage):
+                text = read_reply(message).text
+                if squeezed(text) != squeezed(shown["content"]) and not self._output.is_reworded(message.id):
+                    self._new_texts[key] = text
+
+    def settle(self, *, is_over: bool) -> None:
+        """Rule 2. Until the turn is over, text that came after its last answer may be what it waits on."""
+        order = [*self._earlier.provisional, *self._drafts, *self._scopes.root.made]
+        last_answer = max((n for n, key in enumerate(order) if self._is_answer(key)), default=None)
+        if is_over and (last_answer is not None or self._was_answered_before_pause()):
+            doomed = self._working()
+        else:
+            passed = {reply_id(key) for key in order[: last_answer or 0]} - self._owed().keys()
+            doomed = [key for key in self._working() if key in passed]
+        for key in reversed(doomed):
+            self._rollback.take_back(key, WORKING)
+
+    def unfinished(self) -> frozenset[str]:
+        return frozenset(self._owed())
+
+    def presentation(self, base: Presentation, pushed: dict[str, Scope]) -> Presentation:
+        """What the turn's next run must know. `pushed` has the components that a task cannot mount again."""
+        cut_short = {
+            key: tags.task_path(maker.metadata)
+            for key, maker in (_replies(self._scopes.root) | pushed).items()
+            if maker.node and _did_not_finish(maker.node)
+        }
+        drafts = {key: task for key, task in (self._drafts | cut_short).items() if key not in self._stored}
+        return replace(base, provisional=tuple(self._working()), drafts=drafts, unsaved=self._earlier.unsaved)
+
+    def amendments(self) -> dict[str, Json]:
+        """By id, the messages as they should end up, where no event can say so."""
+        amended, owed = {}, self._owed()
+        for key in {*self._scopes.root.made, *self._stored, *self._earlier.provisional, *self._drafts}:
+            message = self._view.message(key)
+            if not message or message["role"] != "assistant":
+                continue
+            metadata = message.get("metadata", {})
+            is_inner = key not in self._stored and key not in self._held_before and key not in owed
+            if is_inner != metadata.get("inner", False) or key in self._new_texts:
+                metadata = {name: value for name, value in metadata.items() if name != "inner"}
+                amended[key] = message | {
+                    "content": self._new_texts.get(key, message.get("content", "")),
+                    "metadata": metadata | ({"inner": True} if is_inner else {}),
+                }
+        return amended
+
+    def _owed(self) -> dict[str, Scope]:
+        """What root nodes that did not finish were about to store, as far as can be told."""
+        root = self._scopes.root
+        lost = {
+            key: maker
+            for key, maker in root.made.items()
+            if not maker.in_tool and any(s.parent is root and _did_not_finish(s) for s in maker.lineage())
+        }
+        # A node that went on to another model call had its use for the earlier one's text.
+        latest = {maker.node: maker for maker in lost.values() if maker.kind == "chat_model"}
+
+        def is_owed(key: str, maker: Scope) -> bool:
+            if maker.kind != "chat_model" or reply_id(key) in self._returned:
+                return True
+            has_calls = "toolCalls" in (self._view.message(reply_id(key)) or ())
+            is_last = latest[maker.node] is maker
+            return bool(maker.node and _did_not_finish(maker.node)) and (is_last or has_calls)
+
+        return {key: maker for key, maker in lost.items() if is_owed(key, maker)}
+
+    def _working(self) -> list[str]:
+        untagged = [key for key, model in _replies(self._scopes.root).items() if not model.is_tagged]
+        return [
+            key
+            for key in (*self._earlier.provisional, *untagged)
+            if not (key in self._stored or key in self._held_before or key in self._nested_turns)
+            if self._may_go(key)
+        ]
+
+    def _may_go(self, key: str) -> bool:
+        message = self._view.message(key) or self._view.message(reasoning_id(key))
+        if not message or message["role"] == "activity" or self._view.has(media_id(key)):
+            return False
+        if message.get("metadata", {}).get("status") == "superseded":
+            return False
+        return not any(self._calls.has_effect(call["id"]) for call in message.get("toolCalls", ()))
+
+    def _is_answer(self, key: str) -> bool:
+        message = self._view.message(key) if reply_id(key) in self._stored else None
+        return bool(message and self._reads_as_answer(message))
+
+    def _reads_as_answer(self, message: Json) -> bool:
+        if message["role"] == "activity":
+            return message["activityType"] in (MEDIA, DATA)
+        # Words that lead up to a tool's result are not the answer.
+        leads_on = any(self._calls.was_run(call["id"]) for call in message.get("toolCalls", ()))
+        return message["role"] == "assistant" and bool(squeezed(message.get("content"))) and not leads_on
+
+    def _was_answered_before_pause(self) -> bool:
+        return bool(self._earlier.provisional) and any(
+            message["id"] in self._held_before
+            and "toolCalls" not in message
+            and self._reads_as_answer(message)
+            for message in self._view.last_turn()
+        )
+
+    def _take_back_drafts(self, scope: Scope, *roles: str) -> None:
+        task = tags.task_path(scope.metadata)
+        for key in [key for key, its_task in self._drafts.items() if its_task == task]:
+            message = self._view.message(key) or self._view.message(reasoning_id(key))
+            if message and message["role"] in roles:
+                del self._drafts[key]
+                if key not in self._scopes.root.made:
+                    self._rollback.take_back(key, RETRIED)
+
+    def _take_back_unrendered(self, messages: list[BaseMessage]) -> None:
+        """A node may give a reply a `do-not-render-` id after it has streamed."""
+        for message in messages:
+            if tags.is_unrendered_id(message.id) and isinstance(message, AIMessage):
+                self._rollback.take_back(self._output.shown_id(message.id), REPLACED)
+
+    def _shown_ids(self, messages: Iterable[BaseMessage]) -> set[str]:
+        return {self._output.shown_id(m.id) for m in messages if not isinstance(m, RemoveMessage)}
+
+
+def squeezed(text: Any) -> str:
+    """For comparing texts: what is shown has blank lines between blocks, which `message.text` lacks."""
+    return "".join(text.split()) if isinstance(text, str) else ""
+
+
+def _replies(scope: Scope) -> dict[str, Scope]:
+    """The model calls in a scope that showed something, by the id of each one's message."""
+    first_ids: dict[Scope, str] = {}
+    for key, maker in scope.made.items():
+        if maker.kind == "chat_model":
+            first_ids.setdefault(maker, reply_id(key))
+    return {key: model for model, key in first_ids.items()}
+
+
+def _did_not_finish(scope: Scope) -> bool:
+    # A handoff leaves its graph as an exception.
+    return scope.error is not None and not isinstance(scope.error, ParentCommand)
+
+
+def _texts_beside_replies(result: Any, chat: list[BaseMessage]) -> list[str]:
+    """Every text that a node's result holds, but for those of the assistant messages that it stores."""
+    replies = {squeezed(message.text) for message in chat if isinstance(message, AIMessage)}
+    values = jsonable([written for _, written in writes_in(result)])
+    texts = [squeezed(part) for part in parts_of(values) if isinstance(part, str)]
+    return [text for text in texts if text not in replies]

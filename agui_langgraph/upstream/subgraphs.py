@@ -1,0 +1,42 @@
+"""What a compiled graph's nodes tell of the graphs and middleware inside them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from langgraph.config import get_config
+from langgraph.pregel import Pregel
+
+from agui_langgraph.upstream.inspection import Graph, schemas_of
+
+
+def keys_shared_with(graph: Graph, nodes: Sequence[str], keys: Collection[str]) -> list[str]:
+    """Which of the graph's keys mean the same in the subgraph that this path of nodes leads to."""
+    if not nodes:
+        return list(keys)
+    node, outer = graph.nodes.get(nodes[0]), schemas_of(graph)
+    inner = node.subgraphs[0] if node and node.subgraphs else None
+    if not (node and outer and isinstance(inner, Pregel) and (schemas := schemas_of(inner))):
+        return []
+    # A function that calls a graph maps its state as it likes, so a key there may be private.
+    if node.bound is not inner and schemas.state is not outer.state:
+        return []
+    return keys_shared_with(inner, nodes[1:], [key for key in keys if key in schemas.output_keys])
+
+
+def node_metadata(graph: Graph, name: str) -> dict[str, Any]:
+    """What `add_node(metadata=...)` was given."""
+    return dict(node.metadata or {}) if (node := graph.nodes.get(name)) else {}
+
+
+def middleware_of(graph: Graph) -> Iterator[object]:
+    """The `create_agent` middleware, here or in any subgraph, whose hooks are nodes."""
+    for node in graph.nodes.values():
+        for kind in ("func", "afunc"):
+            yield getattr(getattr(node.bound, kind, None), "__self__", None)
+        for inner in node.subgraphs:
+            yield from middleware_of(inner) if isinstance(inner, Pregel) else ()
+
+
+def has_checkpointer() -> bool:
+    """Whether the running node's graph, or one around it, has a checkpointer."""
+    return get_config()["configurable"].get("__pregel_checkpointer") is not None
