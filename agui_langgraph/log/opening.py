@@ -21,15 +21,23 @@ class Opening(RunSnapshot):
         self.seq = 0
         self._messages = messages
         self._state = encode(state)
-        known, self._messages_size = 0, 0
-        # Quick, since Python does not look inside two objects that are the same one.
-        if isinstance(previous, Opening) and messages[: len(previous._messages)] == previous._messages:
-            known, self._messages_size = len(previous._messages), previous._messages_size
-        self._messages_size += len(encode(messages[known:])) + _MESSAGE_OVERHEAD * (len(messages) - known)
-        self.size = self._messages_size + len(self._state)
+        # The last turn's messages may still be replaced, as when its usage is added.
+        users = (index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
+        self._settled = next(users, 0)
+        known = self._settled_size = 0
+        if isinstance(previous, Opening) and (count := previous._settled) <= self._settled:
+            # Quick, since Python does not look inside two objects that are the same one.
+            is_prefix = messages[:count] == previous._messages[:count]
+            known, self._settled_size = (count, previous._settled_size) if is_prefix else (0, 0)
+        self._settled_size += _size(messages[known : self._settled])
+        self.size = self._settled_size + _size(messages[self._settled :]) + len(self._state)
 
     def json(self) -> bytes:
         return b'{"messages":%b,"state":%b,"begun":[]}' % (encode(self._messages), self._state)
 
     def view(self) -> Json:
         return {"messages": list(self._messages), "state": from_json(self._state), "begun": []}
+
+
+def _size(messages: list[Json]) -> int:
+    return len(encode(messages)) + _MESSAGE_OVERHEAD * len(messages)

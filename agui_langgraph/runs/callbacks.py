@@ -45,7 +45,9 @@ class RunCallbacks(BaseCallbackHandler):
 
     def on_chat_model_start(self, *args: Any, run_id: UUID, **kwargs: Any) -> None:
         # Raising on the loop would leave LangChain's other callbacks unawaited. The first token will do.
-        if not (self._gate.is_stopped and self._gate.is_on_loop()):
+        if self._gate.is_stopped and self._gate.is_on_loop():
+            self._gate.spare_no_tokens()
+        else:
             self._gate.pass_through()
         metadata, options = kwargs.get("metadata") or {}, kwargs.get("options") or {}
         self._marks.model_started(run_id, metadata, options, kwargs.get("tags") or [])

@@ -125,3 +125,4 @@ class Execution:
             # Blocking code can see this as `runtime.drain_requested`.
             self._graph_control.request_drain()
             graph.cancel(self._gate.cancellation())
+            self._gate.expect_cancellation()

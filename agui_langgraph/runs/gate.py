@@ -17,6 +17,10 @@ from agui_langgraph.log.control import Control
 _SLICE = 0.002
 # Turns of the loop that take a token from the model to the socket.
 _TURNS_TO_SOCKET = 3
+# After a stop, the tokens that async models may still send, and for how many seconds. A model that is
+# cancelled while it waits for its provider closes the connection. One stopped in a callback may leave it open.
+_SPARE_TOKENS = 64
+_SPARE_TIME = 1
 
 
 class Gate:
@@ -31,11 +35,20 @@ class Gate:
         self._control = control
         self._loop_thread = threading.get_ident()
         self._may_pause = True
+        self._spare_tokens = 0
+        self._spare_until = 0.0
 
     def open_for_good(self, *, stop: bool) -> None:
         """Pause nothing more from now on. With `stop`, all that comes through is cancelled."""
         self._may_pause = False
         self.is_stopped |= stop
+
+    def expect_cancellation(self) -> None:
+        """The graph's task was just cancelled, which takes a few turns of the loop to reach its models."""
+        self._spare_tokens, self._spare_until = _SPARE_TOKENS, time.monotonic() + _SPARE_TIME
+
+    def spare_no_tokens(self) -> None:
+        self._spare_tokens = 0
 
     def cancellation(self) -> ExpectedCancellation | None:
         """What to cancel with, so that traces show a stop as a cancellation and a time-out as an error."""
@@ -52,6 +65,10 @@ class Gate:
             self._control.wait_in_thread()
         # Code that is handling its cancellation may clean up. Code that swallowed it may not go on.
         if self.is_stopped and not isinstance(sys.exception(), asyncio.CancelledError):
+            is_async_token = "chunk" in kwargs and self.is_on_loop()
+            if is_async_token and self._spare_tokens and time.monotonic() < self._spare_until:
+                self._spare_tokens -= 1
+                return
             # Not an Exception, so that retries and fallbacks let it by.
             raise asyncio.CancelledError(self.cancellation())
         self.has_begun = True
@@ -71,5 +88,7 @@ class Gate:
         # Blocking code on the loop has its async callbacks run on another one.
         if self.is_on_loop():
             for _ in range(_TURNS_TO_SOCKET):
+                if self.is_stopped:
+                    return
                 await asyncio.sleep(0)
             await self._control.wait_on_loop()

@@ -16,7 +16,7 @@ from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
 from tests.support import assert_legal, eventually, of_type, open_stream, post, run_input
 from tests.support.load_graphs import Firehose
-from tests.support.streams import RESUMABLE, frames_after, said, slow_client
+from tests.support.streams import RESUMABLE, frames_after, message, said, slow_client
 
 MB = 1024 * 1024
 
@@ -25,7 +25,8 @@ MB = 1024 * 1024
 async def test_a_reader_that_stops_pauses_the_model(worker, sync):
     hose, ended = Firehose(3000), []
     url = await worker(hose.graph(sync), on_run_end=ended.append)
-    async with slow_client(url, run_input()) as client:
+    # With an intent, so that no closing snapshot repeats the whole answer in one event.
+    async with slow_client(url, message("Hello")) as client:
         # The kernel's buffers take up to 4 MB, which is 1,000 tokens.
         assert await hose.paused() < 2000
         events = await client.finish()
@@ -62,13 +63,13 @@ async def test_a_slow_reader_of_one_large_event_is_kept(serve):
     app = create_app(Firehose(1, size=3 * MB).graph(), limits=Limits(reader_stall=1))
 
     async def over_a_slow_link(scope, receive, send):
-        async def slow_send(message):
-            await asyncio.sleep(len(message.get("body", b"")) / (1.2 * MB))
-            await send(message)
+        async def slow_send(part):
+            await asyncio.sleep(len(part.get("body", b"")) / (1.2 * MB))
+            await send(part)
 
         await app(scope, receive, slow_send)
 
-    events = await post(await serve(over_a_slow_link), run_input())
+    events = await post(await serve(over_a_slow_link), message("Hello"))
     assert events[-1]["outcome"] == {"type": "success"}
 
 

@@ -1,6 +1,7 @@
 """A reader that goes away stops the work. benchmarks/cancel_latency.py measures how soon."""
 
 import asyncio
+import gc
 import json
 import threading
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +18,7 @@ from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from agui_langgraph import GraphAdapter, create_app
+from agui_langgraph.runs import gate
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chain, chat, parallel
 from tests.support import VERSIONS, eventually, open_stream, post, run_input
@@ -248,6 +250,27 @@ async def test_the_provider_sees_its_connection_close(serve, flavour, interval):
         async with open_stream(url, run_input()) as stream:
             await stream.until("more")
         await eventually(lambda: provider.hung_up_at)
+
+
+@every_api
+async def test_the_connection_closes_too_if_the_stop_finds_the_model_in_a_callback(
+    serve, flavour, monkeypatch
+):
+    model, provider = await provider_model(serve, flavour, Endless(0.001))
+    url, gave_way = await serve(create_app(chat(model))), []
+    gc.disable()  # or a collection would close it
+    try:
+        async with open_stream(url, run_input()) as stream:
+            await stream.until("more")
+            # As on a busy worker, where a model often waits for its token to reach the socket.
+            monkeypatch.setattr(gate, "_TURNS_TO_SOCKET", 10**9)
+            monkeypatch.setattr(
+                gate.Gate, "must_give_way", lambda self: gave_way.append(1) or not self.is_stopped
+            )
+            await eventually(lambda: gave_way)
+        await eventually(lambda: provider.hung_up_at)
+    finally:
+        gc.enable()
 
 
 @every_api

@@ -24,7 +24,7 @@ NDJSON = {"Accept": "application/x-ndjson"}
 
 
 async def test_a_body_declared_too_large_is_refused_unread(worker, model):
-    url = await worker(model.graph())
+    url = await worker(chat(model))
     async with slow_client(url, run_input(), {"Content-Length": str(32 * 1024 * 1024 + 1)}) as client:
         await client.until(b"body_too_large")
 
