@@ -70,7 +70,7 @@ class GraphTransport<M extends UIMessage> implements ChatTransport<M> {
       body,
       prepareSendMessagesRequest: ({ id, messages, trigger, messageId, body }) => {
         const isNew = trigger === "submit-message" && messageId === undefined;
-        const forwardedProps = { ...(isNew && this.#editIntent(messages)), ...body?.forwardedProps };
+        const forwardedProps = { ...(isNew && this.#intentOf(messages)), ...body?.forwardedProps };
         return { body: { ...body, id, messages, trigger, messageId, forwardedProps } };
       },
       prepareReconnectToStreamRequest: () => {
@@ -98,13 +98,15 @@ class GraphTransport<M extends UIMessage> implements ChatTransport<M> {
     return this.#cancelOnAbort(chunks, abortSignal);
   }
 
-  /** Some front ends edit by cutting the list short and sending a new message in the old one's place. */
-  #editIntent(messages: M[]) {
-    const replaced = this.#followers.get(messages.at(-2)?.id ?? START);
+  /**
+   * assistant-ui edits by cutting the list short and sending a new message in the old one's place. To the
+   * server that looks like a tab that is behind. Only the page knows whether it ever had the old message.
+   */
+  #intentOf(messages: M[]) {
     const last = messages.at(-1);
-    return (
-      replaced && last?.role === "user" && last.id !== replaced && { intent: "edit", messageId: replaced }
-    );
+    if (last?.role !== "user") return {};
+    const replaced = this.#followers.get(messages.at(-2)?.id ?? START);
+    return replaced && replaced !== last.id ? { intent: "edit", messageId: replaced } : { intent: "send" };
   }
 
   #noteFollowers(messages: M[]) {

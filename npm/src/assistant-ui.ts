@@ -18,6 +18,7 @@ export class GraphThread {
   /** A run that was under way when the history was read. */
   #runToJoin: string | undefined;
   #nextProps: object = {};
+  #firstMessageId: string | undefined;
 
   constructor(options: ConnectionOptions) {
     const { url, threadId, headers, fetch, credentials } = options;
@@ -42,6 +43,7 @@ export class GraphThread {
   async #load(): ReturnType<ThreadHistoryAdapter["load"]> {
     const thread = await readThread(this.#server, this.#threadId);
     this.#runToJoin = thread.activeRun?.runId;
+    this.#firstMessageId = thread.messages.find(({ role }) => role === "user")?.id;
     return {
       ...ExportedMessageRepository.fromArray(toThreadMessages(thread)),
       state: thread.state as Record<string, never>,
@@ -55,9 +57,18 @@ export class GraphThread {
     this.#runToJoin = undefined;
     if (runId) return this.#join(runId);
 
-    const forwardedProps = { ...input.forwardedProps, ...this.#nextProps };
+    const forwardedProps = { ...this.#editIntent(input), ...input.forwardedProps, ...this.#nextProps };
     this.#nextProps = {};
     return next.run({ ...input, forwardedProps });
+  }
+
+  /** The edit of a first message is sent alone, under a new id, so it looks just like a next message. */
+  #editIntent({ messages }: RunAgentInput) {
+    const replaced = this.#firstMessageId;
+    const asked = messages.filter(({ role }) => role === "user");
+    this.#firstMessageId = asked[0]?.id;
+    const isEdit = replaced && asked.length === 1 && asked[0].id !== replaced && messages.at(-1) === asked[0];
+    return isEdit ? { intent: "edit", messageId: replaced } : {};
   }
 
   #join(runId: string): Observable<BaseEvent> {

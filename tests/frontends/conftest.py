@@ -11,7 +11,8 @@ from examples.frontends import hosting
 from tests.frontends.support import Demo, Site
 from tests.support import free_port, need
 
-expect.set_options(timeout=20_000)
+PATIENCE_MS = 20_000
+expect.set_options(timeout=PATIENCE_MS)
 
 # No name resolves, so nothing can leave this machine.
 CHROMIUM_FLAGS = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -68,14 +69,18 @@ async def open_tab():
     async def open_tab(url):
         page = await context.new_page()
         page.on("pageerror", lambda error: problems.append(error.stack or error.message))
+        page.on("console", lambda message: print(f"console.{message.type}: {message.text}"))
         await page.goto(url)
         return page
 
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=need("chromium"), args=CHROMIUM_FLAGS)
         context = await browser.new_context()
+        context.set_default_timeout(PATIENCE_MS)
         context.on("request", note_request)
         yield open_tab
+        for page in context.pages:  # pytest shows it if the test has failed
+            print(await page.locator("body").aria_snapshot())
         await browser.close()
     assert problems == []
 
