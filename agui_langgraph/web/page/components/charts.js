@@ -9,7 +9,7 @@ import { barPoints, formatTick, linePoints, thinned, ticksFor } from "./series.j
 /** @typedef {{ line?: string, area: string, dots?: string }} Paths */
 
 /** Of a label, in pixels, near enough to tell what fits. */
-const [LETTER_WIDTH, LINE_HEIGHT] = [7, 13];
+const [LETTER_WIDTH, LINE_HEIGHT, LABEL_GAP] = [7, 13, 32];
 const MAX_DOTS = 40;
 const MAX_SPOKEN = 12;
 
@@ -155,7 +155,7 @@ function lineLabels(points, width) {
   return points.flatMap((point, index) => {
     const edge = points.length === 1 ? "" : index === 0 ? "first" : point === last ? "last" : "";
     const room = Math.min(point.at - freeFrom, 100 - reach(last) - point.at);
-    if (!edge && points.length > 1 && !(room > reach(point) * 0.8)) return [];
+    if (!edge && points.length > 1 && !(room > reach(point) * 0.5 + (100 * LABEL_GAP) / width)) return [];
     freeFrom = point.at + reach(point) * (edge ? 1 : 0.5);
     return Object.assign(placed(point.label, { marginLeft: `${point.at}%` }), { className: edge });
   });

@@ -95,12 +95,15 @@ function drawEdge(path, conditional, { x, y }, degrees) {
 
 /** @param {Route} route */
 function pathOf({ boxes, upward }) {
-  const curves = boxes.slice(1).map((box, index) => {
-    const [from, to] = [port(boxes[index], box), port(box, boxes[index])];
-    if (upward && index === 0) from.y += ARROW_LENGTH;
-    if (!upward && index === boxes.length - 2) to.y -= ARROW_LENGTH;
+  // A waypoint between two rows of nodes matters only if it holds a label.
+  const stops = boxes.flatMap((box, index) => (box.row % 2 && !box.width ? [] : index));
+  const curves = stops.slice(1).map((end, number) => {
+    const start = stops[number];
+    const [from, to] = [port(boxes[start], boxes[start + 1]), port(boxes[end], boxes[end - 1])];
+    if (upward && start === 0) from.y += ARROW_LENGTH;
+    if (!upward && end === boxes.length - 1) to.y -= ARROW_LENGTH;
     const middle = (from.y + to.y) / 2;
-    return `${index ? "L" : "M"}${from.x},${from.y}C${from.x},${middle} ${to.x},${middle} ${to.x},${to.y}`;
+    return `${start ? "L" : "M"}${from.x},${from.y}C${from.x},${middle} ${to.x},${middle} ${to.x},${to.y}`;
   });
   return curves.join("");
 }

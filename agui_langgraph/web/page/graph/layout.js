@@ -6,12 +6,15 @@
  */
 
 /** @typedef {{ width: number, height: number }} Size */
-/** @typedef {Size & { x: number, y: number, row: number, above: Box[], below: Box[] }} Box `x` and `y` are its middle. */
+/**
+ * A node or a waypoint. `x` and `y` are its middle, and `pull` is how hard it draws its neighbours to itself.
+ * @typedef {Size & { x: number, y: number, row: number, pull: number, above: Box[], below: Box[] }} Box
+ */
 /** @typedef {{ source: string, target: string, labelWidth: number }} Link */
 /** @typedef {{ boxes: Box[], upward: boolean }} Route From the top down, both nodes included. */
 
 export const [START, END] = ["__start__", "__end__"];
-const [GAP_ACROSS, GAP_DOWN, WAYPOINT_HEIGHT] = [14, 13, 12];
+const [GAP_ACROSS, GAP_DOWN, LABEL_HEIGHT] = [16, 22, 14];
 const SWEEPS = 8;
 
 /**
@@ -22,9 +25,9 @@ export function layOut(sizes, links) {
   const rowOf = assignRows([...sizes.keys()], links);
   /** @type {Box[][]} */
   const rows = [];
-  /** @type {(size: Size, row: number) => Box} */
-  const addBox = (size, row) => {
-    const box = { ...size, x: 0, y: 0, row, above: [], below: [] };
+  /** @type {(size: Size, row: number, pull?: number) => Box} */
+  const addBox = (size, row, pull = 1) => {
+    const box = { ...size, x: 0, y: 0, row, pull, above: [], below: [] };
     (rows[row] ??= []).push(box);
     return box;
   };
@@ -38,7 +41,9 @@ export function layOut(sizes, links) {
     const labelRow = upward ? bottom.row - 1 : top.row + 1;
     const boxes = [top];
     for (let row = top.row + 1; row < bottom.row; row++) {
-      boxes.push(addBox({ width: row === labelRow ? labelWidth : 0, height: WAYPOINT_HEIGHT }, row));
+      const size = { width: row === labelRow ? labelWidth : 0, height: 0 };
+      // The way forward stays straight, and loops bend around it.
+      boxes.push(addBox(size, row, upward ? 0.01 : 1));
     }
     boxes.push(bottom);
     boxes.slice(1).forEach((box, index) => (box.above.push(boxes[index]), boxes[index].below.push(box)));
@@ -88,7 +93,8 @@ function placeAcross(rows) {
     for (const row of down ? rows : rows.toReversed()) {
       for (const box of row) {
         const neighbours = down ? box.above : box.below;
-        if (neighbours.length) box.x = neighbours.reduce((sum, { x }) => sum + x, 0) / neighbours.length;
+        const total = neighbours.reduce((sum, { pull }) => sum + pull, 0);
+        if (total) box.x = neighbours.reduce((sum, { x, pull }) => sum + x * pull, 0) / total;
       }
       spread(row.sort((a, b) => a.x - b.x));
     }
@@ -99,16 +105,28 @@ function placeAcross(rows) {
   return Math.max(...boxes.map(({ x, width }) => x + width / 2));
 }
 
-/** @param {Box[]} row Moves overlapping boxes apart, as far to the left as to the right. */
+/**
+ * Moves overlapping boxes apart. Those that touch move as one group, to where its members want it on average.
+ * @param {Box[]} row
+ */
 function spread(row) {
-  /** @type {(a: Box, b: Box) => number} */
-  const apart = (a, b) => (a.width + b.width) / 2 + GAP_ACROSS;
-  const [rightward, leftward] = [row.map(({ x }) => x), row.map(({ x }) => x)];
-  for (let i = 1, j = row.length - 2; i < row.length; i++, j--) {
-    rightward[i] = Math.max(rightward[i], rightward[i - 1] + apart(row[i - 1], row[i]));
-    leftward[j] = Math.min(leftward[j], leftward[j + 1] - apart(row[j], row[j + 1]));
-  }
-  row.forEach((box, index) => (box.x = (rightward[index] + leftward[index]) / 2));
+  /** @type {number[]} How far each box must be from the first. */
+  const offsets = [];
+  /** @type {{ first: number, x: number, pull: number }[]} */
+  const groups = [];
+  row.forEach(({ x, width, pull }, index) => {
+    offsets[index] = index && offsets[index - 1] + (row[index - 1].width + width) / 2 + GAP_ACROSS;
+    let group = { first: index, x: x - offsets[index], pull };
+    while (groups.length && groups[groups.length - 1].x > group.x) {
+      const [left] = groups.splice(-1);
+      const total = left.pull + group.pull;
+      group = { first: left.first, x: (left.x * left.pull + group.x * group.pull) / total, pull: total };
+    }
+    groups.push(group);
+  });
+  row.forEach(
+    (box, index) => (box.x = Number(groups.findLast(({ first }) => first <= index)?.x) + offsets[index]),
+  );
 }
 
 /**
@@ -118,10 +136,10 @@ function spread(row) {
 function placeDown(rows) {
   let top = 0;
   for (const row of rows) {
-    const height = Math.max(...row.map((box) => box.height));
+    const height = Math.max(...row.map((box) => box.height || (box.width && LABEL_HEIGHT)));
     for (const box of row) box.y = top + height / 2;
     // A waypoint spans its row, so that its edge runs straight past the nodes beside it.
-    for (const box of row.filter((each) => each.height === WAYPOINT_HEIGHT)) box.height = height;
+    for (const box of row.filter((each) => !each.height)) box.height = height;
     top += height + GAP_DOWN;
   }
   return top - GAP_DOWN;
