@@ -73,6 +73,7 @@ class Playground:
                 "imageHosts": [host.lower() for host in self.image_hosts],
                 "hasComponents": bool(self.components),
                 "links": dict(self.links),
+                "isReplay": served is None,
                 "bodyBytes": settings.limits.body_bytes,
                 "onBusy": settings.on_busy,
             },
@@ -81,7 +82,7 @@ class Playground:
 
     async def _graph(self, served: ServedGraph | None, request: Request) -> Response:
         if served is None:
-            return JSONResponse({"problem": "A recording has no graph to draw."}, headers=self._headers())
+            raise HTTPException(404)
         try:
             drawing = await run_in_threadpool(outline, served.graph, served.settings.hide)
         except Exception:  # LangGraph finds the edges by a dry run, which calls the graph's reducers

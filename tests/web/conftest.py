@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.support import need
-from tests.web.support import CHROMIUM_FLAGS, PuppetModel, Wire, settle
+from tests.web.support import CHROMIUM_FLAGS, PuppetModel, Stage, Wire, send, settle
 
 expect.set_options(timeout=20_000)
 
@@ -10,6 +10,21 @@ expect.set_options(timeout=20_000)
 @pytest.fixture
 def puppet():
     return PuppetModel()
+
+
+@pytest.fixture
+def stage():
+    return Stage()
+
+
+@pytest.fixture
+def open_stage(stage, visit):
+    async def open_stage(**settings):
+        page = await visit(stage.app(**settings))
+        await send(page, "Go")
+        return page
+
+    return open_stage
 
 
 @pytest.fixture
@@ -28,13 +43,13 @@ async def visit(serve):
         if "Content Security Policy" in message.text:
             problems.append(message.text)
 
-    async def visit(target, **options):
+    async def visit(target, thread=None, status="idle", **options):
         url = target if isinstance(target, str) else await serve(target)
         page = await browser.new_page(**options)
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", note_violation)
-        await page.goto(f"{url}playground")
-        await settle(page)
+        await page.goto(f"{url}playground" + (f"?thread={thread}" if thread else ""))
+        await settle(page, status)
         return page
 
     async with async_playwright() as playwright:

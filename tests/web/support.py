@@ -7,12 +7,15 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
+from langgraph.checkpoint.memory import InMemorySaver
+from playwright.async_api import expect
 from pydantic import Field
 
-from agui_langgraph import create_app
+from agui_langgraph import Playground, create_app, ui
 from examples.demo.components import COMPONENTS
 from examples.demo.graph import build_graph
 from examples.demo.script import scripted_model
+from tests.graphs import chain, chat
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"]
 
@@ -50,6 +53,40 @@ class PuppetModel(BaseChatModel):
         except asyncio.CancelledError:
             self.was_cancelled = True
             raise
+
+
+class Stage:
+    """A node that makes `ui` calls when the test says so."""
+
+    def __init__(self):
+        self._steps = asyncio.Queue()
+        self.actions = []
+
+    def app(self, **settings):
+        async def perform(state):
+            if action := ui.action():
+                self.actions.append((action.id, action.value))
+                return
+            while step := await self._steps.get():
+                step[1].set_result(step[0]())
+
+        return create_app(chain(perform, checkpointer=InMemorySaver()), playground=Playground(**settings))
+
+    async def do(self, step):
+        done = asyncio.get_running_loop().create_future()
+        self._steps.put_nowait((step, done))
+        return await done
+
+    async def mount(self, *args, **options):
+        return await self.do(lambda: ui.mount(*args, **options))
+
+    async def end(self, page):
+        self._steps.put_nowait(None)
+        await settle(page)
+
+
+def chat_app(model, **options):
+    return create_app(chat(model, checkpointer=InMemorySaver()), playground=True, **options)
 
 
 def demo_app(folder=None, **options):
@@ -112,8 +149,12 @@ async def _copy(reader, writer, record):
     writer.close()
 
 
+def message_box(page):
+    return page.get_by_label("Message", exact=True)
+
+
 async def send(page, text):
-    await page.get_by_label("Message", exact=True).fill(text)
+    await message_box(page).fill(text)
     await page.keyboard.press("Enter")
 
 
@@ -126,6 +167,21 @@ async def settle(page, status="idle"):
 async def ask(page, text, status="idle"):
     await send(page, text)
     await settle(page, status)
+
+
+async def begin_answer(page, puppet):
+    await send(page, "Tell me")
+    puppet.say("Once upon ")
+    await expect(replies(page)).to_have_text(["Once upon"])
+
+
+async def reload(page, status="idle"):
+    await page.reload()
+    await settle(page, status)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
 def replies(page):

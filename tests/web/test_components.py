@@ -10,52 +10,7 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.http.playground import Playground
 from tests.graphs import chain
 from tests.support.manual import snippets
-from tests.web.support import send, settle
-
-
-class Stage:
-    """A node that makes `ui` calls when the test says so."""
-
-    def __init__(self):
-        self._steps = asyncio.Queue()
-        self.actions = []
-
-    def app(self, **settings):
-        async def perform(state):
-            if action := ui.action():
-                self.actions.append((action.id, action.value))
-                return
-            while step := await self._steps.get():
-                step[1].set_result(step[0]())
-
-        return create_app(chain(perform, checkpointer=InMemorySaver()), playground=Playground(**settings))
-
-    async def do(self, step):
-        done = asyncio.get_running_loop().create_future()
-        self._steps.put_nowait((step, done))
-        return await done
-
-    async def mount(self, *args, **options):
-        return await self.do(lambda: ui.mount(*args, **options))
-
-    async def end(self, page):
-        self._steps.put_nowait(None)
-        await settle(page)
-
-
-@pytest.fixture
-def stage():
-    return Stage()
-
-
-@pytest.fixture
-def open_stage(stage, visit):
-    async def open_stage(**settings):
-        page = await visit(stage.app(**settings))
-        await send(page, "Go")
-        return page
-
-    return open_stage
+from tests.web.support import button, reload, send, settle
 
 
 async def test_a_patch_keeps_typing_and_focus_and_the_action_comes_back(stage, open_stage):
@@ -86,6 +41,26 @@ async def test_a_patch_keeps_typing_and_focus_and_the_action_comes_back(stage, o
     assert stage.actions == [("book", {"by": 2, "pets": False, "city": "Oslo", "nights": 3})]
 
 
+async def test_a_form_keeps_its_draft_and_its_digits_and_stays_submitted(stage, open_stage):
+    page = await open_stage()
+    props = {"action": "track", "fields": [{"name": "parcel", "type": "number"}]}
+    await stage.mount("form", props)
+    await stage.mount("form", props)
+    await stage.end(page)
+    parcel = page.get_by_label("parcel").first
+    await parcel.fill("1234567890123456789")
+    await reload(page)
+    await button(page, "Submit").first.dblclick()
+
+    for _ in ("live", "after a reload"):
+        await expect(page.locator(".component button")).to_have_text(["Submitted", "Submit"])
+        await expect(parcel).to_have_value("1234567890123456789")
+        await expect(parcel).not_to_be_editable()
+        await settle(page)
+        await reload(page)
+    assert stage.actions == [("track", {"parcel": 1234567890123456789})]
+
+
 async def test_a_button_waits_for_the_run_to_end(stage, open_stage):
     page = await open_stage()
     await stage.mount("button", {"label": "More", "action": "more", "value": {"page": 2}})
@@ -94,37 +69,6 @@ async def test_a_button_waits_for_the_run_to_end(stage, open_stage):
     await page.get_by_role("button", name="More").click()
     await settle(page)
     assert stage.actions == [("more", {"page": 2})]
-
-
-async def test_a_long_table_draws_few_rows_and_keeps_its_scroll(stage, open_stage):
-    page = await open_stage()
-    table = await stage.mount("table", {"title": "Big", "columns": ["n"], "rows": [[n] for n in range(2000)]})
-    frame = page.get_by_role("group", name="Big")
-    await frame.evaluate("(frame) => frame.scrollTop = 32 * 1000")
-    await expect(page.get_by_role("cell", name="1001", exact=True)).to_be_in_viewport()
-
-    await stage.do(
-        lambda: [table.append("/rows", [n]) for n in range(2000, 2500)] and table.patch("/rows/1001/0", "new")
-    )
-
-    await expect(page.get_by_role("cell", name="new")).to_be_in_viewport()
-    assert await frame.evaluate("(frame) => frame.scrollTop") == 32 * 1000
-    assert await page.get_by_role("row").count() < 60
-    await frame.evaluate("(frame) => frame.scrollTop = frame.scrollHeight")
-    await expect(page.get_by_role("cell", name="2499")).to_be_in_viewport()
-
-
-async def test_charts_scale_to_their_points_and_keep_a_spike(stage, open_stage):
-    page = await open_stage()
-    await stage.mount("bar-chart", {"title": "Net", "unit": "k", "points": [["Q1", 40], ["Q2", -20], ["Q3"]]})
-    await stage.mount("line-chart", {"points": [[n, 900 if n == 1234 else 1] for n in range(5000)]})
-
-    await expect(
-        page.get_by_role("img", name="Net, bar chart of 3 points. Q1: 40 k, Q2: -20 k, Q3: no value")
-    ).to_be_visible()
-    await expect(page.locator(".chart.bar .y-axis span")).to_have_text(["40", "20", "0", "-20"])
-    await expect(page.locator(".chart.line .y-axis span")).to_have_text(["1K", "500", "0"])
-    assert await page.locator("path.line").last.evaluate("(path) => path.getBBox().y") == pytest.approx(10)
 
 
 async def test_failure_and_rollback_leave_their_reasons(stage, open_stage):
@@ -195,7 +139,7 @@ async def test_own_components_load_lazily_and_a_broken_one_harms_no_other(stage,
 async def test_the_documented_component_works(stage, open_stage, tmp_path):
     for name, source in zip(("index.js", "gauge.js"), snippets("playground.md", "js"), strict=False):
         (tmp_path / name).write_text(source)
-    page = await open_stage(components=tmp_path)
+    page = await open_stage(components=tmp_path / "index.js")
     await stage.mount("gauge", {"value": 0.5})
     await expect(page.get_by_role("meter")).to_have_js_property("value", 0.5)
 

@@ -1,16 +1,22 @@
-"""Stop, edit, cuts, reloads, interrupts and state, in Chromium."""
+"""Sending, stopping, editing, cuts and reloads, in Chromium."""
 
 import asyncio
+import base64
 import re
-from typing import Literal
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Literal, TypedDict
 
 import pytest
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 from playwright.async_api import expect
 from pydantic import BaseModel, Field
@@ -18,18 +24,10 @@ from pydantic import BaseModel, Field
 from agui_langgraph import Limits, create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually
-from tests.web.support import PuppetModel, are_side_by_side, ask, replies, send, settle
-
-
-def chat_app(model, **options):
-    return create_app(chat(model, checkpointer=InMemorySaver()), playground=True, **options)
-
-
-async def begin_answer(page, puppet):
-    await send(page, "Tell me")
-    puppet.say("Once upon ")
-    await expect(replies(page)).to_have_text(["Once upon"])
+from tests.support import eventually, http_client, serving
+from tests.support.providers import Answer, Endless, provider_model
+from tests.support.server import free_port
+from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
 
 
 @pytest.mark.parametrize("through_snapshot", [False, True])
@@ -126,16 +124,6 @@ async def test_a_refused_message_goes_back_in_the_box(visit):
     await expect(page.locator(".bubble")).to_have_count(0)
 
 
-async def test_a_failed_run_says_why_and_can_be_tried_again(visit):
-    page = await visit(chat_app(ScriptedModel([TimeoutError(), "Fine"]), format_error=lambda _: "Too slow."))
-    await ask(page, "hi", "failed")
-    await expect(page.locator("#outcome span")).to_have_text(
-        "The run failed. Too slow. Trying again may help."
-    )
-    await page.get_by_role("button", name="Retry").click()
-    await expect(replies(page)).to_have_text(["Fine"])
-
-
 async def test_enter_belongs_to_the_input_method_while_it_composes(visit):
     model = ScriptedModel(["はい"])
     page = await visit(chat_app(model))
@@ -214,97 +202,6 @@ async def test_a_tool_card_shows_arguments_progress_and_result(visit, puppet):
     await expect(page.get_by_role("progressbar")).to_be_hidden()
 
 
-class Trip(BaseModel):
-    city: str = Field(min_length=3)
-    nights: int = 2
-    travel: Literal["train", "ferry"]
-    flexible: bool
-    stops: list[str] | None = None
-
-
-async def test_parallel_interrupts_get_forms_and_a_refused_answer_is_kept(visit):
-    answers = {}
-
-    def plan(state):
-        answers["trip"] = interrupt("Where to?", response_schema=Trip)
-
-    def confirm(state):
-        answers["sure"] = interrupt({"question": "Sure?"})
-
-    graph = parallel(plan=plan, confirm=confirm, checkpointer=InMemorySaver())
-    page = await visit(create_app(graph, playground=True))
-    await ask(page, "Book", "waiting")
-    await page.get_by_label("City").fill("O")
-    await page.get_by_label("Travel").select_option("ferry")
-    await page.get_by_label("Flexible").select_option("No")
-    await page.get_by_label("Stops").fill("Kiel\n")
-    await page.get_by_label("Answer", exact=True).fill("false")
-    await page.get_by_label("Send as JSON").check()
-
-    async def answer_all():
-        for button in await page.get_by_role("button", name="Answer").all():
-            await button.click()
-
-    await answer_all()
-    await expect(page.get_by_label("City")).to_have_accessible_description("Enter at least 3 characters.")
-    await page.get_by_label("City").fill("Oslo")
-    await page.keyboard.press("Enter")
-    await settle(page)
-
-    assert answers == {
-        "trip": Trip(city="Oslo", travel="ferry", flexible=False, stops=["Kiel"]),
-        "sure": False,
-    }
-
-
-async def test_an_approval_offers_only_the_allowed_decisions(visit):
-    model = ScriptedModel([call("add", {"a": 1, "b": 2}), "So be it."])
-    review = HumanInTheLoopMiddleware({"add": {"allowed_decisions": ["respond"]}})
-    agent = create_agent(model, [add], middleware=[review], checkpointer=InMemorySaver())
-    page = await visit(create_app(agent, playground=True))
-    await ask(page, "Add", "waiting")
-    await expect(page.locator("#interrupts button")).to_have_text(["Respond", "Dismiss"])
-    await page.get_by_label("Your own result").fill("four")
-    await page.get_by_role("button", name="Respond").click()
-    await settle(page)
-    assert contents(model.seen[1])[-1] == ("tool", "four")
-
-
-async def test_a_breakpoint_continues_and_can_be_edited_past(visit):
-    model = ScriptedModel(["Hello"])
-    page = await visit(
-        create_app(chat(model, checkpointer=InMemorySaver(), interrupt_before=["speak"]), playground=True)
-    )
-    await ask(page, "hi", "waiting")
-    await page.get_by_role("button", name="Edit").click()
-    await page.get_by_label("Edit message").fill("hey")
-    await page.keyboard.press("Enter")
-    await expect(page.locator(".bubble")).to_have_text("hey")
-    await page.get_by_role("button", name="Continue").click()
-    await expect(replies(page)).to_have_text(["Hello"])
-    assert [contents(seen) for seen in model.seen] == [[("human", "hey")]]
-
-
-async def test_the_state_view_shows_state_and_runs_with_a_change(visit):
-    class State(MessagesState):
-        count: int
-
-    def double(state):
-        return {"count": 2 * state.get("count", 1), "messages": [AIMessage("Doubled")]}
-
-    graph = chain(double, state=State, checkpointer=InMemorySaver())
-    page = await visit(create_app(graph, shared_state=["count"], playground=True))
-    await page.get_by_role("button", name="State").click()
-    await ask(page, "Go")
-    await expect(page.get_by_label("count")).to_have_value("2")
-
-    await page.get_by_label("count").fill("21")
-    await page.get_by_role("button", name="Run with this state").click()
-
-    await expect(page.get_by_label("count")).to_have_value("42")
-    await expect(replies(page)).to_have_text(["Doubled", "Doubled"])
-
-
 async def test_the_page_follows_the_end_until_the_reader_scrolls_up(visit, puppet):
     page = await visit(chat_app(puppet))
     await send(page, "Go")
@@ -316,3 +213,119 @@ async def test_the_page_follows_the_end_until_the_reader_scrolls_up(visit, puppe
     await settle(page)
 
     assert await page.evaluate("scroller.scrollTop") == 100
+
+
+async def test_stop_during_a_cut_says_so_and_gets_through_later(serve, relay, visit, puppet):
+    wire = await relay(await serve(chat_app(puppet)))
+    page = await visit(wire.url)
+    await begin_answer(page, puppet)
+
+    wire.cut()
+    await button(page, "Stop").click()
+    await expect(page.locator("#outcome span")).to_contain_text("Not stopped yet")
+    assert not puppet.was_cancelled
+    wire.mend()
+
+    await settle(page, "stopped")
+    assert puppet.was_cancelled
+
+
+async def test_a_failure_survives_a_reload_and_retry_does_not_run_the_tool_again(visit):
+    payments = []
+
+    @tool
+    def pay() -> str:
+        """Pay the bill."""
+        payments.append("paid")
+        return "Paid"
+
+    model = ScriptedModel([call("pay"), TimeoutError(), "It is paid.", ValueError(), "Bye"])
+    agent = create_agent(model, [pay], checkpointer=InMemorySaver())
+    page = await visit(create_app(agent, format_error=lambda _: "Too slow.", playground=True))
+    await ask(page, "Pay", "failed")
+    await reload(page, "failed")
+    await expect(page.locator("#outcome span")).to_have_text("The run failed. Too slow. Trying again may help.")
+
+    await button(page, "Retry").click()
+    await expect(replies(page)).to_have_text(["It is paid."])
+    assert payments == ["paid"]
+
+    await settle(page)
+    await ask(page, "Thanks", "failed")
+    await ask(page, "Never mind")
+    for _ in ("live", "after a reload"):
+        await expect(page.locator(".ending")).to_have_text(["", "The run failed. Too slow.", ""])
+        await reload(page)
+
+
+async def test_a_double_click_is_one_action(visit, puppet):
+    page = await visit(chat_app(puppet))
+    await message_box(page).fill("Tell me")
+    # Long enough between the clicks for Stop to take the place of Send.
+    await button(page, "Send").dblclick(delay=80)
+    puppet.say("One", end=True)
+    await settle(page)
+    await button(page, "Regenerate").dblclick(delay=80)
+    puppet.say("Two", end=True)
+    await settle(page)
+
+    await expect(replies(page)).to_have_text(["Two"])
+    await expect(page.get_by_role("group", name="Branches")).to_contain_text("2 of 2")
+    await expect(page.locator("#notice")).to_be_empty()
+    assert not puppet.was_cancelled
+
+
+async def test_an_edit_to_spaces_is_refused(visit):
+    model = ScriptedModel(["Hi"])
+    page = await visit(chat_app(model))
+    await ask(page, "hello")
+    await button(page, "Edit").click()
+    await page.get_by_label("Edit message").fill(" \n ")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".editor").get_by_role("alert")).to_have_text("A message cannot be empty.")
+    await page.keyboard.press("Escape")
+    await expect(page.locator(".bubble")).to_have_text("hello")
+    assert len(model.seen) == 1
+
+
+async def test_a_draft_survives_a_reload_until_it_is_sent(visit):
+    page = await visit(chat_app(ScriptedModel(["Hi"])))
+    await message_box(page).fill("Half a\nthought")
+    await reload(page)
+    await expect(message_box(page)).to_have_value("Half a\nthought")
+    await expect(page.locator("#welcome")).to_be_visible()
+    await button(page, "Send").click()
+    await expect(replies(page)).to_have_text(["Hi"])
+    await reload(page)
+    await expect(message_box(page)).to_have_value("")
+
+
+async def test_a_message_during_a_run_waits_if_the_server_queues(visit, puppet):
+    page = await visit(chat_app(puppet, on_busy="queue"))
+    await begin_answer(page, puppet)
+    await send(page, "And then?")
+    await expect(page.get_by_role("list", name="Queued messages")).to_have_text("Queued: And then?")
+    puppet.say("a time.", end=True)
+    puppet.say("The end.", end=True)
+    await expect(page.locator(".bubble, .message")).to_have_text(["Tell me", "Once upon a time.", "And then?", "The end."])
+    await expect(page.locator("#queued")).to_be_empty()
+
+
+async def test_replies_and_code_can_be_copied_and_long_lists_keep_their_numbers(visit):
+    reply = "".join(f"{n}. item\n" for n in range(998, 1002)) + "\n```\nls -l\n```"
+    page = await visit(chat_app(ScriptedModel([reply])), permissions=["clipboard-read", "clipboard-write"])
+    await ask(page, "List")
+    await button(page, "Copy reply").click()
+    await expect(button(page, "Copied")).to_be_visible()
+    assert await page.evaluate("navigator.clipboard.readText()") == reply
+    await page.locator(".markdown pre").hover()
+    await button(page, "Copy code").click()
+    await expect(page.locator("#copy-code")).to_have_text("Copied")
+    assert (await page.evaluate("navigator.clipboard.readText()")).strip() == "ls -l"
+
+    room_to_spare = """(list) => {
+      const ruler = document.createElement("canvas").getContext("2d");
+      ruler.font = getComputedStyle(list).font;
+      return parseFloat(getComputedStyle(list).paddingLeft) - ruler.measureText("1001. ").width;
+    }"""
+    assert await page.locator(".markdown ol").evaluate(room_to_spare) >= 0

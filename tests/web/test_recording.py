@@ -26,6 +26,8 @@ async def test_what_the_page_saves_replays_in_the_page_run_by_run(visit, tmp_pat
 
     page = await visit(build_app(ReplayRunner(runs, instant=True), Playground()))
 
+    await expect(page.locator("#replay")).to_contain_text("Run 1 of 3 is next.")
     assert await save_a_report(page) == live
+    await expect(page.locator("#replay")).to_contain_text("That was the end of the recording.")
     await page.reload()
     await expect(replies(page)).to_have_text(live)

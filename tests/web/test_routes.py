@@ -47,6 +47,21 @@ async def test_the_missing_slash_keeps_the_thread(get):
     assert redirect.headers["location"] == "playground/?thread=t1"
 
 
+async def test_the_root_leads_to_the_page_and_the_graph_is_served_only_with_it(get):
+    root, graph = await get("", "playground/graph.json", playground=True)
+    assert root.headers["location"] == "playground/"
+    assert [node["id"] for node in graph.json()["nodes"]] == ["__start__", "speak", "__end__"]
+    assert statuses(await get("", "playground/graph.json")) == [405, 404]
+
+
+async def test_an_index_module_brings_its_neighbouring_modules_and_nothing_else(get, tmp_path):
+    names = ("index.js", "gauge.js", ".env")
+    for name in names:
+        (tmp_path / name).touch()
+    page = Playground(components=tmp_path / "index.js")
+    assert statuses(await get(*(f"playground/custom/{name}" for name in names), playground=page)) == [200, 200, 404]
+
+
 async def test_only_the_page_and_the_named_module_are_served(get, tmp_path):
     for name in ("mine.js", "neighbour.js"):
         (tmp_path / name).write_text(f"// {name}")

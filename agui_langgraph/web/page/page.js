@@ -21,7 +21,7 @@ import { Welcome } from "./welcome.js";
 /** @typedef {Error & { code?: string, field?: string }} Refusal */
 
 /** Turns read at a time. */
-const PAGE_SIZE = undefined;
+const PAGE_SIZE = 50;
 
 /** Joins one client to the parts of the page. */
 export class Page {
@@ -44,7 +44,7 @@ export class Page {
     /** @type {Features} */
     this.features = capabilities.custom ?? {};
     /** Whether the server keeps threads. */
-    this.remembers = !!(capabilities.state?.persistentState || this.features.replay);
+    this.remembers = !!(capabilities.state?.persistentState || config.isReplay);
     /** @type {MarkdownOptions} */
     this.markdown = { imageHosts: config.imageHosts };
     this.client = new Client("..", { threadId, recorder, storage: tabStorage(), pageSize: PAGE_SIZE });

@@ -12,8 +12,8 @@ export class Replay {
   }
 
   update() {
-    const { client, features } = this.#page;
-    if (!features.replay) return;
+    const { client, config } = this.#page;
+    if (!config.isReplay) return;
     byId("replay").hidden = true;
     if (!client.thread.running) this.#show().catch((error) => this.#page.notify(error.message));
   }

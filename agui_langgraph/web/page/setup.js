@@ -7,6 +7,7 @@
  * @property {string[]} imageHosts
  * @property {boolean} hasComponents
  * @property {Record<string, string>} links
+ * @property {boolean} isReplay
  * @property {number} bodyBytes The largest request that the server takes.
  * @property {string} onBusy What the server does with a message during a run.
  */
@@ -21,7 +22,6 @@
  * @property {string[]} [sharedState]
  * @property {string[]} [readonlyState]
  * @property {boolean} [listsThreads]
- * @property {boolean} [replay]
  */
 
 import { parseJson } from "../client/index.js";

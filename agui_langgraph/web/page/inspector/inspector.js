@@ -38,7 +38,7 @@ export class Inspector {
         if (id && this.#open === "timeline") timeline.inspect(id);
       });
     }
-    byId("show-graph").hidden = !!page.features.replay;
+    byId("show-graph").hidden = page.config.isReplay;
     const [remembered, usual] = [this.#memory.read(), matchMedia(ROOMY).matches ? "graph" : null];
     const first = remembered === undefined ? usual : remembered;
     if (first && !byId(`show-${first}`).hidden && !matchMedia(NARROW).matches) this.show(first);
