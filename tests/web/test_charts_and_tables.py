@@ -1,33 +1,11 @@
 """Charts and tables show every value, where it belongs."""
 
-import asyncio
-import base64
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from decimal import Decimal
-from typing import Literal, TypedDict
 
 import pytest
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.tools import tool
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
-from langgraph.types import interrupt
 from playwright.async_api import expect
-from pydantic import BaseModel, Field
-
-from agui_langgraph import Limits, create_app, ui
-from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
-from tests.support.providers import Answer, Endless, provider_model
-from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
 
 
 def corners(path):
@@ -97,9 +75,21 @@ async def test_rows_of_any_shape_are_shown_digit_for_digit(stage, open_stage):
     page = await open_stage()
     order = {"order_id": 1234567890123456789, "price": Decimal("1.10")}
     tables = [
-        ({"rows": [order, {"note": "late"}]}, ["order_id", "price", "note"], ["1234567890123456789", "1.10", "", "", "", "late"]),
-        ({"columns": ["Price", "Order ID"], "rows": [order]}, ["Price", "Order ID"], ["1.10", "1234567890123456789"]),
-        ({"columns": ["Nummer", "Preis"], "rows": [order]}, ["Nummer", "Preis"], ["1234567890123456789", "1.10"]),
+        (
+            {"rows": [order, {"note": "late"}]},
+            ["order_id", "price", "note"],
+            ["1234567890123456789", "1.10", "", "", "", "late"],
+        ),
+        (
+            {"columns": ["Price", "Order ID"], "rows": [order]},
+            ["Price", "Order ID"],
+            ["1.10", "1234567890123456789"],
+        ),
+        (
+            {"columns": ["Nummer", "Preis"], "rows": [order]},
+            ["Nummer", "Preis"],
+            ["1234567890123456789", "1.10"],
+        ),
         ({"columns": ["a"], "rows": [[1, 2], "x"]}, ["a", ""], ["1", "2", "x", ""]),
     ]
     for props, head, cells in tables:

@@ -1,14 +1,8 @@
 """The registry and the built-in components, in Chromium."""
 
-import asyncio
-
-import pytest
-from langgraph.checkpoint.memory import InMemorySaver
 from playwright.async_api import expect
 
-from agui_langgraph import create_app, ui
-from agui_langgraph.http.playground import Playground
-from tests.graphs import chain
+from agui_langgraph import ui
 from tests.support.manual import snippets
 from tests.web.support import button, reload, send, settle
 

@@ -1,33 +1,33 @@
 """Sending, stopping, editing, cuts and reloads, in Chromium."""
 
 import asyncio
-import base64
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
-from typing import Literal, TypedDict
 
 import pytest
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessageChunk
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
-from langgraph.types import interrupt
+from langgraph.graph import START, MessagesState, StateGraph
 from playwright.async_api import expect
-from pydantic import BaseModel, Field
 
 from agui_langgraph import Limits, create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
-from tests.support.providers import Answer, Endless, provider_model
-from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
+from tests.graphs import chat, contents, speaker
+from tests.support import eventually
+from tests.web.support import (
+    PuppetModel,
+    are_side_by_side,
+    ask,
+    begin_answer,
+    button,
+    chat_app,
+    message_box,
+    reload,
+    replies,
+    send,
+    settle,
+)
 
 
 @pytest.mark.parametrize("through_snapshot", [False, True])
@@ -244,7 +244,9 @@ async def test_a_failure_survives_a_reload_and_retry_does_not_run_the_tool_again
     page = await visit(create_app(agent, format_error=lambda _: "Too slow.", playground=True))
     await ask(page, "Pay", "failed")
     await reload(page, "failed")
-    await expect(page.locator("#outcome span")).to_have_text("The run failed. Too slow. Trying again may help.")
+    await expect(page.locator("#outcome span")).to_have_text(
+        "The run failed. Too slow. Trying again may help."
+    )
 
     await button(page, "Retry").click()
     await expect(replies(page)).to_have_text(["It is paid."])
@@ -307,7 +309,9 @@ async def test_a_message_during_a_run_waits_if_the_server_queues(visit, puppet):
     await expect(page.get_by_role("list", name="Queued messages")).to_have_text("Queued: And then?")
     puppet.say("a time.", end=True)
     puppet.say("The end.", end=True)
-    await expect(page.locator(".bubble, .message")).to_have_text(["Tell me", "Once upon a time.", "And then?", "The end."])
+    await expect(page.locator(".bubble, .message")).to_have_text(
+        ["Tell me", "Once upon a time.", "And then?", "The end."]
+    )
     await expect(page.locator("#queued")).to_be_empty()
 
 

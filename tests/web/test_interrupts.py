@@ -1,34 +1,25 @@
 """Questions and approvals, in Chromium."""
 
-import asyncio
-import base64
 import re
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Literal, TypedDict
+from typing import Literal
 
-import pytest
-from langchain.agents import AgentState, create_agent
+from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 from playwright.async_api import expect
 from pydantic import BaseModel, Field
 
-from agui_langgraph import Limits, create_app, ui
+from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
-from tests.support.providers import Answer, Endless, provider_model
+from tests.graphs import add, chain, chat, contents, parallel
+from tests.support import serving
 from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
-
+from tests.web.support import ask, button, reload, replies, settle
 
 LONG_NUMBER = 1234567890123456789
 
@@ -44,7 +35,9 @@ def paying_app(payments, model, checkpointer):
         payments.append((account, amount))
         return f"Paid {amount}"
 
-    agent = create_agent(model, [pay], middleware=[HumanInTheLoopMiddleware({"pay": True})], checkpointer=checkpointer)
+    agent = create_agent(
+        model, [pay], middleware=[HumanInTheLoopMiddleware({"pay": True})], checkpointer=checkpointer
+    )
     return create_app(agent, playground=True)
 
 
@@ -63,7 +56,9 @@ async def test_an_edit_keeps_every_digit_and_the_card_shows_what_ran(visit):
         await expect(arguments).to_have_value(re.compile('"amount": 6'))
         card = page.locator(".tool").first
         await expect(card).to_contain_text(re.compile(rf'Edited.*{LONG_NUMBER}, ?"amount": ?7.*Paid 7'))
-        await expect(page.get_by_role("group", name="Your answer", exact=True)).to_have_text("Allow pay?Approved, with changes")
+        await expect(page.get_by_role("group", name="Your answer", exact=True)).to_have_text(
+            "Allow pay?Approved, with changes"
+        )
         await reload(page, "waiting")
     assert payments == [(LONG_NUMBER, 7)]
 
@@ -71,11 +66,17 @@ async def test_an_edit_keeps_every_digit_and_the_card_shows_what_ran(visit):
 async def test_an_approval_survives_a_restart_on_sqlite(visit, tmp_path):
     payments, port, database = [], free_port(), str(tmp_path / "threads.db")
     model = ScriptedModel([call("pay", {"account": 1, "amount": 5}), "Paid."])
-    async with AsyncSqliteSaver.from_conn_string(database) as saver, serving(paying_app(payments, model, saver), port) as url:
+    async with (
+        AsyncSqliteSaver.from_conn_string(database) as saver,
+        serving(paying_app(payments, model, saver), port) as url,
+    ):
         page = await visit(url)
         await ask(page, "Pay", "waiting")
 
-    async with AsyncSqliteSaver.from_conn_string(database) as saver, serving(paying_app(payments, model, saver), port):
+    async with (
+        AsyncSqliteSaver.from_conn_string(database) as saver,
+        serving(paying_app(payments, model, saver), port),
+    ):
         await reload(page, "waiting")
         await button(page, "Approve").click()
         await expect(replies(page)).to_have_text(["Paid."])
@@ -161,14 +162,32 @@ async def test_a_form_checks_its_fields_and_sends_what_is_on_screen(visit):
             await expect(trip.get_by_label(label)).to_have_accessible_description(re.compile(problem))
 
     await fill(City="O", Nights="31", Card="1.5", Budget="1,5", Home="{")
-    await expect_problems(City="at least 3", Nights="Enter a number that is at least 1 and at most 30", Card="whole number", Budget="Enter a number", Flexible="required", Home="not JSON")
+    await expect_problems(
+        City="at least 3",
+        Nights="Enter a number that is at least 1 and at most 30",
+        Card="whole number",
+        Budget="Enter a number",
+        Flexible="required",
+        Home="not JSON",
+    )
     await expect(trip.get_by_label("City")).to_be_focused()
     await fill(Nights="")
     await expect_problems(Nights="required")
 
     await trip.get_by_label("Travel").select_option("ferry")
     await trip.get_by_label("Flexible").select_option("No")
-    await fill(City="oslo", Nights="03", Card=str(LONG_NUMBER), Budget="1.10", Stops="Kiel\n\nMalmö\n", Remark="", Meal="", Day="2031-02-03", Leaving="2031-02-03T10:30", Home='{"street": "A"}')
+    await fill(
+        City="oslo",
+        Nights="03",
+        Card=str(LONG_NUMBER),
+        Budget="1.10",
+        Stops="Kiel\n\nMalmö\n",
+        Remark="",
+        Meal="",
+        Day="2031-02-03",
+        Leaving="2031-02-03T10:30",
+        Home='{"street": "A"}',
+    )
     # Only the server checks patterns.
     await expect_problems(City="does not match")
     await fill(City="Oslo")
@@ -177,8 +196,18 @@ async def test_a_form_checks_its_fields_and_sends_what_is_on_screen(visit):
     assert answers["sure"] == "quite"
     assert str(answers["trip"].budget) == "1.10"
     assert answers["trip"].model_dump(exclude={"budget"}) == {
-        "city": "Oslo", "nights": 3, "travel": "ferry", "flexible": False, "insured": None, "stops": ["Kiel", "Malmö"],
-        "day": date(2031, 2, 3), "leaving": datetime(2031, 2, 3, 5, tzinfo=UTC), "card": LONG_NUMBER, "remark": "", "meal": None, "home": {"street": "A"},
+        "city": "Oslo",
+        "nights": 3,
+        "travel": "ferry",
+        "flexible": False,
+        "insured": None,
+        "stops": ["Kiel", "Malmö"],
+        "day": date(2031, 2, 3),
+        "leaving": datetime(2031, 2, 3, 5, tzinfo=UTC),
+        "card": LONG_NUMBER,
+        "remark": "",
+        "meal": None,
+        "home": {"street": "A"},
     }
 
 

@@ -1,36 +1,31 @@
 """What real model classes say and are sent, in Chromium. The providers are loopback mocks."""
 
-import asyncio
 import base64
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
-from typing import Literal, TypedDict
 
-import pytest
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.tools import tool
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
-from langgraph.types import interrupt
 from playwright.async_api import expect
-from pydantic import BaseModel, Field
 
-from agui_langgraph import Limits, create_app, ui
-from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
+from agui_langgraph import Limits, create_app
+from agui_langgraph.testing import ScriptedModel
+from tests.graphs import chain
+from tests.support import eventually
 from tests.support.providers import Answer, Endless, provider_model
-from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
+from tests.web.support import (
+    ask,
+    button,
+    chat_app,
+    message_box,
+    reload,
+    replies,
+    send,
+    settle,
+)
 
-
-PIXEL = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 GIVE_FILE = """(target, [type, name]) => {
   const data = new DataTransfer();
   data.items.add(new File([`Words of ${name}`], name));
@@ -56,7 +51,9 @@ async def test_sources_searches_and_odd_endings_are_shown(serve, visit):
     for _ in ("live", "after a reload"):
         await expect(replies(page).first).to_contain_text("at noon1.")
         source = page.get_by_role("list", name="Sources").get_by_role("link")
-        await expect(page.get_by_role("link", name="Source 1")).to_have_attribute("href", await source.get_attribute("href"))
+        await expect(page.get_by_role("link", name="Source 1")).to_have_attribute(
+            "href", await source.get_attribute("href")
+        )
         await expect(page.locator(".tool")).to_contain_text(re.compile("Run by the provider.*Done"))
         await expect(page.locator(".warning:visible")).to_contain_text(["Cut off", "The model refused."])
         await expect(page.locator("#outcome span")).to_contain_text(re.compile("empty|nothing|no answer"))
@@ -93,7 +90,11 @@ async def test_audio_can_be_played(serve, visit):
 async def test_files_come_by_button_paste_and_drop_and_one_that_is_left_out_is_named(serve, visit):
     model, provider = await provider_model(serve, "anthropic", Answer(text=["Read."]))
     page = await visit(chat_app(model, limits=Limits(body_bytes=50_000)))
-    files = [("dot.png", "image/png", PIXEL), ("song.mp3", "audio/mpeg", b"ID3\0"), ("huge.txt", "text/plain", b"x" * 50_000)]
+    files = [
+        ("dot.png", "image/png", PIXEL),
+        ("song.mp3", "audio/mpeg", b"ID3\0"),
+        ("huge.txt", "text/plain", b"x" * 50_000),
+    ]
     async with page.expect_file_chooser() as choosing:
         await button(page, "Attach files").click()
     await (await choosing.value).set_files([{"name": n, "mimeType": m, "buffer": b} for n, m, b in files])
@@ -102,12 +103,17 @@ async def test_files_come_by_button_paste_and_drop_and_one_that_is_left_out_is_n
         await message_box(page).evaluate(GIVE_FILE, [way, name])
     await button(page, "Remove wrong.txt").click()
     await reload(page)
-    await expect(page.locator("#attachments .name")).to_have_text(["dot.png", "song.mp3", "pasted.md", "dropped.csv"])
+    await expect(page.locator("#attachments .name")).to_have_text(
+        ["dot.png", "song.mp3", "pasted.md", "dropped.csv"]
+    )
 
     await ask(page, "See these")
 
     sent = str(provider.requests[-1])
-    assert all(text in sent for text in (base64.b64encode(PIXEL).decode(), "Words of pasted.md", "Words of dropped.csv"))
+    assert all(
+        text in sent
+        for text in (base64.b64encode(PIXEL).decode(), "Words of pasted.md", "Words of dropped.csv")
+    )
     assert "wrong.txt" not in sent
     for _ in ("live", "after a reload"):
         await expect(page.locator(".bubble").get_by_role("img", name="dot.png")).to_be_visible()

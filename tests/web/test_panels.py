@@ -1,33 +1,29 @@
 """The state, settings and graph panels, and the form of a graph with no chat."""
 
-import asyncio
-import base64
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
 from typing import Literal, TypedDict
 
-import pytest
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.tools import tool
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 from playwright.async_api import expect
 from pydantic import BaseModel, Field
 
-from agui_langgraph import Limits, create_app, ui
-from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
-from tests.support.providers import Answer, Endless, provider_model
-from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
+from agui_langgraph import create_app
+from tests.graphs import chain, speaker
+from tests.web.support import (
+    ask,
+    begin_answer,
+    button,
+    message_box,
+    reload,
+    replies,
+    send,
+    settle,
+)
 
 
 class Counter(MessagesState):
@@ -38,7 +34,11 @@ class Counter(MessagesState):
 
 def counting_app(*nodes):
     def double(state):
-        return {"count": 2 * state.get("count", 1), "total": 7, "messages": [AIMessage(f"Noted {state.get('note')}")]}
+        return {
+            "count": 2 * state.get("count", 1),
+            "total": 7,
+            "messages": [AIMessage(f"Noted {state.get('note')}")],
+        }
 
     graph = chain(*nodes, double, state=Counter, checkpointer=InMemorySaver())
     return create_app(graph, shared_state=["count", "note"], readonly_state=["total"], playground=True)
@@ -98,9 +98,11 @@ async def test_settings_go_with_every_run_and_survive_a_reload(visit):
         return {"messages": [AIMessage(f"{runtime.context.model} {runtime.context.depth}")]}
 
     graph = StateGraph(MessagesState, Context).add_node(tell).add_edge(START, "tell").compile(InMemorySaver())
-    page = await visit(create_app(graph, context={"depth": 3}, client_context=["model", "depth"], playground=True))
+    page = await visit(
+        create_app(graph, context={"depth": 3}, client_context=["model", "depth"], playground=True)
+    )
     await button(page, "Settings").click()
-    await expect(page.locator("#settings label")).to_have_text(["Model", "Depth"])
+    await expect(page.locator("#settings label")).to_have_text(["model", "depth"])
     await expect(page.get_by_label("Depth")).to_have_value("3")
     await page.get_by_label("Model").select_option("large")
     await ask(page, "One")
@@ -134,7 +136,7 @@ async def test_a_graph_with_no_chat_gets_a_form_and_shows_its_result(visit):
     builder = StateGraph(Research, input_schema=Brief, output_schema=Findings)
     graph = builder.add_node(research).add_edge(START, "research").compile(InMemorySaver())
     page = await visit(create_app(graph, playground=True))
-    await expect(message_box(page)).to_have_attribute("placeholder", "Topic")
+    await expect(message_box(page)).to_have_attribute("placeholder", "topic")
     await send(page, "Bees: a survey")
     await expect(page.get_by_label("Pages")).to_have_accessible_description(re.compile("required"))
     await page.get_by_label("Pages").fill("4")
@@ -161,10 +163,21 @@ async def test_the_drawing_lights_running_nodes_also_inside_a_subgraph(visit, pu
     def idle(state):
         return {}
 
-    inner = StateGraph(MessagesState).add_sequence([("read", idle), ("write", speaker(puppet))]).add_edge(START, "read")
-    builder = StateGraph(MessagesState).add_sequence([("audit", idle), ("team", inner.compile()), ("write", idle)])
-    builder.add_edge(START, "audit").add_conditional_edges("write", lambda _: "done", {"more": "team", "again": "write", "done": END})
-    page = await visit(create_app(builder.compile(), hide=["audit"], playground=True), viewport={"width": 1440, "height": 900})
+    inner = (
+        StateGraph(MessagesState)
+        .add_sequence([("read", idle), ("write", speaker(puppet))])
+        .add_edge(START, "read")
+    )
+    builder = StateGraph(MessagesState).add_sequence(
+        [("audit", idle), ("team", inner.compile()), ("write", idle)]
+    )
+    builder.add_edge(START, "audit").add_conditional_edges(
+        "write", lambda _: "done", {"more": "team", "again": "write", "done": END}
+    )
+    page = await visit(
+        create_app(builder.compile(), hide=["audit"], playground=True),
+        viewport={"width": 1440, "height": 900},
+    )
 
     async def expect_nodes(selector, names):
         await expect(page.locator(f".drawing .node{selector}:not(.end)")).to_have_text(names)

@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from agui_langgraph.cli import recording
-from agui_langgraph.cli.replay import ReplayRunner
+from agui_langgraph.cli.replay import replay_app
 from agui_langgraph.http.app import build_app
 from agui_langgraph.http.playground import Playground
 from tests.web.support import ask, demo_app, replies, settle
@@ -24,7 +24,7 @@ async def test_what_the_page_saves_replays_in_the_page_run_by_run(visit, tmp_pat
     runs = recording.read(await (await saving.value).path())
     assert [run.question for run in runs] == ["Save a report"] * 3
 
-    page = await visit(build_app(ReplayRunner(runs, instant=True), Playground()))
+    page = await visit(replay_app(runs, instant=True, playground=Playground()))
 
     await expect(page.locator("#replay")).to_contain_text("Run 1 of 3 is next.")
     assert await save_a_report(page) == live

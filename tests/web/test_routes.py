@@ -59,7 +59,11 @@ async def test_an_index_module_brings_its_neighbouring_modules_and_nothing_else(
     for name in names:
         (tmp_path / name).touch()
     page = Playground(components=tmp_path / "index.js")
-    assert statuses(await get(*(f"playground/custom/{name}" for name in names), playground=page)) == [200, 200, 404]
+    assert statuses(await get(*(f"playground/custom/{name}" for name in names), playground=page)) == [
+        200,
+        200,
+        404,
+    ]
 
 
 async def test_only_the_page_and_the_named_module_are_served(get, tmp_path):

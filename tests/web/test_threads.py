@@ -1,33 +1,15 @@
 """The list of threads, branches, other tabs, and threads that are not there."""
 
-import asyncio
-import base64
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
-from typing import Literal, TypedDict
 
-import pytest
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
-from langgraph.types import interrupt
 from playwright.async_api import expect
-from pydantic import BaseModel, Field
 
-from agui_langgraph import Limits, create_app, ui
-from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, chat, contents, parallel, speaker
-from tests.support import eventually, http_client, serving
-from tests.support.providers import Answer, Endless, provider_model
-from tests.support.server import free_port
-from tests.web.support import PuppetModel, are_side_by_side, ask, begin_answer, button, chat_app, message_box, reload, replies, send, settle
+from agui_langgraph import create_app
+from agui_langgraph.testing import ScriptedModel
+from tests.graphs import chat, contents
+from tests.support import http_client
+from tests.web.support import ask, begin_answer, button, chat_app, reload, replies, settle
 
 
 def echo():
@@ -129,7 +111,9 @@ async def test_a_thread_that_is_lost_or_cannot_be_read_says_why(visit):
 
     saver = FailingSaver()
     page = await visit(create_app(chat(echo(), checkpointer=saver), playground=True), "old", "unavailable")
-    await expect(page.locator("#outcome span")).to_contain_text(re.compile("could not be loaded.*checkpointer"))
+    await expect(page.locator("#outcome span")).to_contain_text(
+        re.compile("could not be loaded.*checkpointer")
+    )
     saver.is_down = False
     await page.reload()
     await expect(page.locator("#missing")).to_contain_text("The server has nothing under this address")
@@ -142,7 +126,12 @@ async def test_a_long_thread_opens_at_its_end_and_shows_earlier_turns_on_request
     async with http_client() as http:
         for n in range(52):
             message = {"id": f"m{n}", "role": "user", "content": f"turn {n}"}
-            body = {"threadId": "long", "runId": f"r{n}", "messages": [message], "forwardedProps": {"intent": "send"}}
+            body = {
+                "threadId": "long",
+                "runId": f"r{n}",
+                "messages": [message],
+                "forwardedProps": {"intent": "send"},
+            }
             (await http.post(url, json=body)).raise_for_status()
     page = await visit(url, thread="long")
     await expect(page.get_by_text("About turn 51")).to_be_in_viewport()
