@@ -46,6 +46,7 @@ async def visit(serve):
     async def visit(target, thread=None, status="idle", **options):
         url = target if isinstance(target, str) else await serve(target)
         page = await browser.new_page(**options)
+        page.set_default_timeout(timeout=20_000)
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", note_violation)
         await page.goto(f"{url}playground" + (f"?thread={thread}" if thread else ""))

@@ -2,7 +2,6 @@ from playwright.async_api import expect
 
 from agui_langgraph.cli import recording
 from agui_langgraph.cli.replay import replay_app
-from agui_langgraph.http.app import build_app
 from agui_langgraph.http.playground import Playground
 from tests.web.support import ask, demo_app, replies, settle
 

@@ -112,7 +112,7 @@ async def test_a_thread_that_is_lost_or_cannot_be_read_says_why(visit):
     saver = FailingSaver()
     page = await visit(create_app(chat(echo(), checkpointer=saver), playground=True), "old", "unavailable")
     await expect(page.locator("#outcome span")).to_contain_text(
-        re.compile("could not be loaded.*checkpointer")
+        re.compile("could not be loaded.*cannot be reached")
     )
     saver.is_down = False
     await page.reload()

@@ -1,7 +1,7 @@
 /** @import { ThreadSummary } from "../client/types.js" */
 /** @import { Page } from "./page.js" */
 import { Client } from "../client/index.js";
-import { ViewCache, button, byId, el, isComposing, setChildren, setText } from "./dom.js";
+import { ViewCache, button, byId, el, isComposing, setChildren, setText, svg } from "./dom.js";
 import { messageOf } from "./format.js";
 import { Memory } from "./memory.js";
 
@@ -13,6 +13,8 @@ const MAX_RUNS_KEPT_ALIVE = 2;
 /** As in sidebar.css. Below it, the list covers the conversation. */
 const WIDE = "(width >= 1100px)";
 const STATUSES = { running: "Running", waiting: "Waiting for you", failed: "Failed", idle: "" };
+const PENCIL = "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4";
+const BIN = "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13";
 
 /** The list of threads, with rename and delete. */
 export class Sidebar {
@@ -105,8 +107,8 @@ class ThreadRow {
   #title = el("span", "title");
   #detail = el("span", "detail");
   #link = el("a", {}, this.#title, this.#detail);
-  #rename = button("Rename", () => this.#askForTitle(), "quiet small");
-  #delete = button("Delete", () => this.#askToDelete(), "quiet small");
+  #rename = iconButton(PENCIL, () => this.#askForTitle());
+  #delete = iconButton(BIN, () => this.#askToDelete());
   #tools = el("div", "tools", this.#rename, this.#delete);
   element = el("li", {}, this.#link, this.#tools);
   #thread;
@@ -134,8 +136,8 @@ class ThreadRow {
     this.#link.title = title;
     setText(this.#title, title);
     setText(this.#detail, STATUSES[thread.status] || formatWhen(new Date(thread.updatedAt)));
-    this.#rename.ariaLabel = `Rename ${title}`;
-    this.#delete.ariaLabel = `Delete ${title}`;
+    this.#rename.ariaLabel = this.#rename.title = `Rename ${title}`;
+    this.#delete.ariaLabel = this.#delete.title = `Delete ${title}`;
   }
 
   #askForTitle() {
@@ -185,6 +187,12 @@ class ThreadRow {
     this.element.replaceChildren(form);
     cancel.focus();
   }
+}
+
+/** @type {(outline: string, onclick: () => void) => HTMLButtonElement} */
+function iconButton(outline, onclick) {
+  const icon = svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: outline }));
+  return el("button", { type: "button", className: "quiet icon", onclick }, icon);
 }
 
 /** @param {Date} time */
