@@ -82,7 +82,10 @@ BODIES = {
     ),
     "8 MB of tool calls with results": lambda path: body(path, messages=tool_calls(path, 60_000)),
     "32 MB of opening brackets": lambda path: b"[" * FULL,
-    "32 MB of the longest integers": lambda path: body(path, forwardedProps="@", fill=repeated("9" * 4000)),
+    "32 MB of long integers": lambda path: body(path, state={"rows": "@"}, fill=repeated("9" * 4000)),
+    "As many long integers as allowed": lambda path: body(
+        path, state={"rows": "@"}, fill=repeated("9" * 79, VALUES)
+    ),
     "32 MB of half emoji": lambda path: text(path, "\\ud83d"),
     "32 MB of emoji, the last one cut": lambda path: text(path, "\\ud83d\\ude00", "\\ud83d"),
     "32 MB of backslashes": lambda path: text(path, "\\\\"),

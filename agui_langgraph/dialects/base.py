@@ -59,7 +59,9 @@ class Exchange(Protocol):
     """One authenticated request to a dialect's route. Its methods raise `RequestError` to refuse it."""
 
     request: Request
-    # Whether the body was so large that `json` left its oldest messages out. The thread has them.
+    # These two are set by `json`. A digest of the body, to know a repeat:
+    fingerprint: str
+    # Whether the body was so large that its oldest messages were left out. The thread has them.
     skipped_messages: bool
 
     async def json(self) -> Any:

@@ -25,7 +25,7 @@ def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgen
             "messages": messages,
             "tools": _each_with_defaults(tools, description=""),
             "resume": _each_with_defaults(resume, status="resolved"),
-            **{name: body.get(name) for name in ("state", "context", "forwardedProps")},
+            **present(**{name: body.get(name) for name in ("state", "context", "forwardedProps")}),
         }
     )
 

@@ -14,6 +14,7 @@ from agui_langgraph.http.scanner import Scanner, mask_escapes
 from agui_langgraph.http.shape import MAX_DEPTH, fit_items, too_deep, too_large
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.limits import Limits
+from agui_langgraph.protocol.pacing import pause_if_long
 
 # How much is scanned before other requests get a turn.
 _PIECE_BYTES = 64 * 1024
@@ -72,7 +73,8 @@ class BodyReader:
             raise RequestError(400, "invalid_json", "The body was cut off.", field="body") from None
         finally:
             self._forget(upload)
-        value, excess = await _parse(scanner.json(), self._limits), scanner.excess
+        async with pause_if_long():
+            value, excess = await _parse(scanner.json(), self._limits), scanner.excess
         if fit_items(value, self._limits, may_skip=self._may_skip):
             excess = excess or too_large(self._limits, "body_items")
         return Body(value, fingerprint, excess)

@@ -27,6 +27,7 @@ from agui_langgraph.log.entries import RunSnapshot
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
@@ -72,6 +73,7 @@ class HttpExchange:
 
     def __init__(self, gateway: Gateway, dialect: Dialect, request: Request, caller: Caller) -> None:
         self.request = request
+        self.fingerprint = ""
         self.skipped_messages = False
         self._runner = gateway.runner
         self._bodies = gateway.bodies
@@ -82,12 +84,14 @@ class HttpExchange:
 
     async def json(self) -> Any:
         self._body = self._body or await self._bodies.read(self.request)
-        self.skipped_messages = self._body.excess is not None
+        self.fingerprint, self.skipped_messages = self._body.fingerprint, self._body.excess is not None
         return self._body.value
 
     async def read(self) -> RunAgentInput:
+        body = await self.json()
         try:
-            return await self._dialect.read(await self.json(), self)
+            async with pause_if_long():
+                return await self._dialect.read(body, self)
         except ValidationError as error:
             raise RequestError.invalid(error) from None
 

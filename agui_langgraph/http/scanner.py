@@ -20,6 +20,9 @@ from agui_langgraph.protocol.limits import Limits
 _TOKEN = re.compile(rb"[\[\]{},]")
 _MESSAGES_KEY = re.compile(rb'"messages"\s*:\s*$')
 _KEY_ROOM = 64
+# More than a 256-bit integer has. Python takes quadratic time to read or write one.
+_TOO_MANY_DIGITS = 80
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _COMMA, _OPEN_ARRAY, _OPEN_OBJECT = b",[{"
 
 
@@ -39,6 +42,10 @@ def mask_escapes(json: bytes | bytearray) -> bytes | bytearray:
 def _value_count(json: bytes) -> int:
     """Each value follows a comma or an opening bracket."""
     return sum(map(json.count, b",[{"))
+
+
+def _has_long_number(json: bytes) -> bool:
+    return b"0" * _TOO_MANY_DIGITS in json.translate(_DIGITS_TO_ZERO)
 
 
 class Scanner:
@@ -72,7 +79,8 @@ class Scanner:
         self.size += len(piece)
         if not self._must_scan:
             self._values += _value_count(piece)
-            if self.size > self._limits.body_bytes or self._values > self._limits.body_values:
+            is_over = self.size > self._limits.body_bytes or self._values > self._limits.body_values
+            if is_over or _has_long_number(piece):
                 self._must_scan, self._values = True, 0
 
     def scan(self) -> Iterator[None]:
@@ -94,6 +102,9 @@ class Scanner:
         self._in_string ^= len(stretches) % 2 == 0
         self._tokens_left -= len(stretches) // 4
         piece, without_strings = piece[:end], b" ".join(stretches)
+        if _has_long_number(without_strings):
+            message = f"The body has a number of {_TOO_MANY_DIGITS} digits or more."
+            raise RequestError(400, "invalid_json", message, field="body")
         may_begin = self._current is self._head and b'"messages"' in self._head.json[-_KEY_ROOM:] + piece
         if self._may_skip and (self._in_messages or may_begin):
             self._split_messages(piece, without_strings)

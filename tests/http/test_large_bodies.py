@@ -82,7 +82,7 @@ async def test_stream_refuses_a_cycle():
 
 
 async def test_what_is_inside_a_string_is_not_counted(path):
-    model, text = ScriptedModel(["Hi"]), json.dumps([{"a": ["\\", '"']}] * 2500)
+    model, text = ScriptedModel(["Hi"]), json.dumps([{"a": ["\\", '"']}] * 2500) + "7" * 500
     async with in_process(create_app(chat(model), limits=SMALL)) as http:
         await http.post(path, json=body_for(path, text))
     assert contents(model.seen[0]) == [("human", text)]

@@ -40,6 +40,7 @@ def image(source_type):
         ('{"state": ' + "[" * 100_000 + "]" * 100_000 + "}", JSON, 400, "body"),
         (body(state={"n": float("nan")}), JSON, 400, "body"),
         (body() + "],[" + body(), JSON, 400, "body"),
+        (body(forwardedProps=10**400), JSON, 400, "body"),
         ("[]", JSON, 422, "body"),
         ("{}", JSON, 422, "threadId"),
         (body(messages="hi"), JSON, 422, "messages"),

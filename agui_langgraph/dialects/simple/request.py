@@ -19,7 +19,7 @@ from agui_langgraph.dialects.fields import (
 from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import Json
 
 _INSTRUCTION_ROLES = ("system", "developer")
 # User messages in a row that got no reply. The search for them is quadratic.
@@ -34,7 +34,7 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     sent: Any = body.get("messages", [] if answers or forwarded.keys() & {"intent", "input"} else None)
     named = sent
     # A request that names its run may be repeated, and must then get the same message ids.
-    salt = hashlib.sha256(encode(body)).hexdigest()[:16] if body.get("runId") else uuid4().hex
+    salt = exchange.fingerprint[:16] if body.get("runId") else uuid4().hex
     if isinstance(sent, list):
         named = [with_defaults(m, id=_made_id(m, f"{salt}-{n}")) for n, m in enumerate(sent)]
     request = run_input(body, body.get("threadId") or str(uuid4()), body.get("runId") or salt, named)
