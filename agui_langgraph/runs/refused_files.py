@@ -1,0 +1,71 @@
+"""Lets a run go on without a file that its model cannot take, as AG-UI requires, and tells the user which."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langgraph.types import Overwrite
+
+from agui_langgraph.convert.uploads import left_out, without_refused_files
+from agui_langgraph.protocol.errors import logger
+from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import LEFT_OUT
+from agui_langgraph.threads.plan import Plan
+from agui_langgraph.translate.translator import Translator
+
+# Each is a request to the provider, and a message may have any number of files.
+MOST_ATTEMPTS = 6
+
+
+def left_out_at_start(plan: Plan) -> Iterator[Json]:
+    """The events for files in the new messages that were never going to reach the model."""
+    given = plan.call.given if plan.call and plan.call.has_input else []
+    return _events(takewhile(lambda message: message.type == "human", reversed(given)))
+
+
+async def plan_without_files(plan: Plan, error: BaseException | None, translator: Translator) -> Plan | None:
+    """If a file may have caused this error, leave it out, and return the plan for another attempt."""
+    if not (error and plan.call):
+        return None
+    result, thread, served = translator.result(), plan.thread, plan.thread.served
+    refusal = next((e for e in result.model_errors if e is error or e is error.__cause__), None)
+    if refusal is None or not without_refused_files(plan.call.given, refusal):
+        return None
+    failed_at = await thread.reread(result.checkpoint_id) if served.stores_messages else None
+    held = failed_at.messages if failed_at and failed_at.id else plan.call.given
+    replacements = {message.id: message for message in without_refused_files(held, refusal)}
+    if not replacements:
+        return None
+    logger.warning("Run %r goes on without a file, after this error: %r", plan.request.run_id, refusal)
+    translator.correct(_events(replacements.values()))
+    call = replace(plan.call, given=_replaced(plan.call.given, replacements))
+    if failed_at and failed_at.id:
+        # Only the step that failed runs again.
+        base = await thread.amend(failed_at, {str(served.messages_key): _replaced(held, replacements)})
+        again = replace(plan, base=base, call=replace(call, input=None))
+    else:
+        again = replace(plan, base=replace(plan.base, saved=None), call=replace(call, input=_replaced(call.input, replacements)))
+    # A tool must not run twice unasked. The file stays out, so the user's next message or retry works.
+    return None if result.started_calls else again
+
+
+def _events(messages: Iterable[BaseMessage]) -> Iterator[Json]:
+    for message in messages:
+        if message.type == "human" and (files := left_out(message)):
+            yield {"type": "CUSTOM", "name": LEFT_OUT, "value": {"messageId": message.id, "files": files}}
+
+
+def _replaced(value: Any, replacements: dict[str | None, BaseMessage]) -> Any:
+    """A graph's input, or a list of messages, with some of the messages replaced."""
+    match value:
+        case BaseMessage():
+            return replacements.get(value.id, value)
+        case Overwrite():
+            return Overwrite(_replaced(value.value, replacements))
+        case list():
+            return [_replaced(item, replacements) for item in value]
+        case dict():
+            return {key: _replaced(item, replacements) for key, item in value.items()}
+    return value
