@@ -49,7 +49,3 @@ def media_part(block: Json) -> Json | None:
                 metadata={"filename": str(filename)} if filename else None,
             )
     return None
-
-
-def media_of(message: Any) -> list[Json]:
-    return [part for block in message.content_blocks if (part := media_part(block))]

@@ -16,7 +16,6 @@ from agui_langgraph.convert.calls import calls_of as calls_of
 from agui_langgraph.convert.mark import MARK as MARK
 from agui_langgraph.convert.mark import MARK_VERSION as MARK_VERSION
 from agui_langgraph.convert.mark import mark_of as mark_of
-from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.convert.signatures import unseal
 from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.protocol.ids import model_call_id
@@ -54,10 +53,6 @@ def result_status(message: ToolMessage) -> str:
     if message.additional_kwargs.get("lc_source") == _BY_REVIEWER:
         return "rejected"
     return "cancelled" if message.content == NO_RESULT else "error"
-
-
-def reasoning_of(message: AIMessage) -> str:
-    return read_reply(message).reasoning
 
 
 def ran_at_provider(call_or_result: Json) -> bool:

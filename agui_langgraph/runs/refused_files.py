@@ -46,7 +46,11 @@ async def plan_without_files(plan: Plan, error: BaseException | None, translator
         base = await thread.amend(failed_at, {str(served.messages_key): _replaced(held, replacements)})
         again = replace(plan, base=base, call=replace(call, input=None))
     else:
-        again = replace(plan, base=replace(plan.base, saved=None), call=replace(call, input=_replaced(call.input, replacements)))
+        again = replace(
+            plan,
+            base=replace(plan.base, saved=None),
+            call=replace(call, input=_replaced(call.input, replacements)),
+        )
     # A tool must not run twice unasked. The file stays out, so the user's next message or retry works.
     return None if result.started_calls else again
 

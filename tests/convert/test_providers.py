@@ -7,6 +7,7 @@ import json
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
+from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
 from tests.support import eventually, texts
 from tests.support.provider_formats import (
     EXCERPT,
@@ -18,24 +19,9 @@ from tests.support.provider_formats import (
     WITHHELD,
     b64,
 )
-from tests.support.providers import MODELS, Answer, Call, Endless, Refusal
+from tests.support.providers import Answer, Call, Endless, Refusal
 
-# The other output versions matter only where the content is a list of blocks.
-PLAIN = [name for name in MODELS if not name.endswith(("-v0", "-v1"))]
-with_and_without_checkpointer = pytest.mark.parametrize("saver", [InMemorySaver, None])
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*Output may vary each run")
-
-
-def models(*prefixes, among=MODELS):
-    return pytest.mark.parametrize("flavour", [name for name in among if name.startswith(prefixes or "")])
-
-
-def of_role(messages, role):
-    return [message for message in messages if message["role"] == role]
-
-
-def sent(request):
-    return json.dumps(request, ensure_ascii=False)
 
 
 @models()

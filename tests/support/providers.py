@@ -193,6 +193,6 @@ async def provider_model(serve, flavour, *answers):
     provider = Provider(*answers)
     path, options = MODELS[flavour]
     module, _, name = path.rpartition(".")
-    url = await serve(provider, lifespan="off")
+    url = provider.url = await serve(provider, lifespan="off")
     with mock.patch.dict("os.environ", OFFLINE | {"AWS_ENDPOINT_URL": url}):
         return getattr(importlib.import_module(module), name)(base_url=url, **options), provider
