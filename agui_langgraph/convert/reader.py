@@ -79,8 +79,9 @@ class ReplyReader:
         if kind == "text":
             if index is not None or not is_token:
                 self._text.begin(index, cited=bool(block.get("annotations")))
-            self._reasoning.interrupt()
             yield from self._read_text(str(block.get("text") or ""))
+            if self._think_tags.is_over:
+                self._reasoning.interrupt()
             return
         self._text.interrupt()
         if kind == "reasoning":

@@ -44,9 +44,9 @@ def parts(message, kind):
     return [part for part in message["parts"] if kind in part["type"]]
 
 
-async def simple(url, **body):
+async def simple(url, text):
     async with http_client() as http:
-        response = await http.post(f"{url}simple", json=body)
+        response = await http.post(f"{url}simple", json={"messages": [{"role": "user", "content": text}]})
     return [json.loads(line[5:]) for line in response.text.splitlines() if line.startswith("data:")]
 
 
@@ -103,12 +103,12 @@ async def test_use_chat_is_told_of_a_file_that_was_left_out(use_chat, saver):
 
 async def test_simple_events_have_sources_the_providers_tool_and_how_a_reply_ended(agent_url):
     url, _ = await agent_url(SEARCHING, Answer(ending="refused"))
-    events = await simple(url, message="Tides?")
+    events = await simple(url, "Tides?")
     last = {event["type"]: event for event in events}
-    assert "".join(event["text"] for event in events if event["type"] == "text") == SAID
+    assert "".join(event["delta"] for event in events if event["type"] == "text-delta") == SAID
     assert last["source"].items() >= {**PAGE, "citedText": EXCERPT, "start": 20, "end": 27}.items()
     assert last["tool-call-start"]["providerExecuted"] is True
     assert PAGE["url"] in json.dumps(last["tool-result"])
 
-    last = {event["type"]: event for event in await simple(url, message="Do harm")}
+    last = {event["type"]: event for event in await simple(url, "Do harm")}
     assert (last["message-info"]["refusal"], last["finish"]["finishReason"]) == (True, "content-filter")

@@ -73,7 +73,7 @@ async def test_a_failed_request_says_whether_to_retry_and_no_more(chat):
     assert (await client.run()).transcript == [("user", "Hello"), ("assistant", "Back")]
 
 
-@models("openai", "anthropic", "gemini", "bedrock", among=PLAIN)
+@models("openai", "anthropic", "gemini", "bedrock", "deepseek", among=PLAIN)
 async def test_overload_in_mid_stream_is_retryable(chat):
     client, _ = await chat(Answer(["Half"], ending="overloaded"))
     end = (await client.run("Hello")).events[-1]

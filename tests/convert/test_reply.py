@@ -193,7 +193,7 @@ def test_reasoning_that_a_class_keeps_beside_the_content_is_carried_by_the_clien
 
 
 def test_a_signature_of_version_1_opens():
-    sealed = '{"version":1,"blocks":[{"type":"thinking","thinking":"hm","signature":"s"}],"model_provider":"anthropic"}'
+    sealed = '{"version":1,"blocks":[{"type":"thinking","thinking":"hm","signature":"s"}]}'
     assert unseal(sealed, AIMessage("Hi")).content == [
         {"type": "thinking", "thinking": "hm", "signature": "s"},
         text("Hi"),

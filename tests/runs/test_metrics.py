@@ -1,9 +1,11 @@
 import asyncio
 import threading
+from contextlib import aclosing
 
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import ToolException, tool
+from langchain_core.tracers.context import collect_runs
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
@@ -13,7 +15,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from agui_langgraph import GraphAdapter, ui
 from agui_langgraph.otel import OpenTelemetry
 from agui_langgraph.testing import ScriptedModel, call, collect
-from tests.graphs import chat
+from tests.graphs import chain, chat
 from tests.support import eventually, open_stream, post, run_input
 
 
@@ -113,3 +115,56 @@ async def test_open_telemetry():
     assert runs[True].parent.span_id == request.get_span_context().span_id
     assert runs[True].attributes["gen_ai.conversation.id"] == first.thread_id
     assert runs[False].attributes["error.type"] == "graph_error"
+
+
+def traced():
+    spans, tracing = InMemorySpanExporter(), TracerProvider()
+    tracing.add_span_processor(SimpleSpanProcessor(spans))
+    return spans, tracing
+
+
+async def test_the_runs_span_is_the_parent_of_the_graphs():
+    spans, tracing = traced()
+
+    def in_a_thread(state):
+        with tracing.get_tracer("test").start_as_current_span("node"):
+            return {"messages": [ScriptedModel(["Hi there"]).invoke("?")]}
+
+    adapter = GraphAdapter(
+        chain(in_a_thread, name="guide"), on_run_end=OpenTelemetry(tracer_provider=tracing)
+    )
+    await collect(adapter, "Hello", thread_id="t")
+    await adapter.aclose()
+
+    node, run = spans.get_finished_spans()
+    assert node.parent.span_id == run.context.span_id
+    assert {key: value for key, value in run.attributes.items() if key.startswith("gen_ai.")} == {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.agent.name": "guide",
+        "gen_ai.conversation.id": "t",
+        "gen_ai.usage.input_tokens": 1,
+        "gen_ai.usage.output_tokens": 2,
+    }
+
+
+async def test_called_from_another_function_it_still_makes_one_span():
+    spans, tracing = traced()
+    telemetry = OpenTelemetry(tracer_provider=tracing)
+    adapter = GraphAdapter(chat(ScriptedModel(["Hi"])), on_run_end=lambda run: telemetry(run))
+    await collect(adapter, "Hello")
+    await adapter.aclose()
+    assert [span.attributes["agui.outcome"] for span in spans.get_finished_spans()] == ["success"]
+
+
+async def test_stop_is_traced_as_a_cancellation_and_not_as_an_error():
+    spans, tracing = traced()
+    graph = chat(ScriptedModel([["Half", 60.0]]))
+    adapter = GraphAdapter(graph, on_run_end=OpenTelemetry(tracer_provider=tracing))
+    with collect_runs() as langchain:
+        async with aclosing(adapter.stream(run_input())) as events:
+            async for event in events:
+                if event.type == "TEXT_MESSAGE_CONTENT":
+                    break
+    (span,) = await eventually(spans.get_finished_spans)
+    assert (span.attributes["agui.outcome"], span.status.is_ok) == ("cancelled", True)
+    assert {run.status for run in langchain.traced_runs} == {"cancelled"}
