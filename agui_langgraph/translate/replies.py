@@ -20,9 +20,7 @@ from agui_langgraph.translate.scopes import Scope
 class ReplyStream:
     """Nothing opens before there is something to show, since first and last chunks are often empty."""
 
-    def __init__(
-        self, output: Output, calls: Calls, scope: Scope, *, flags: Json | None = None, hidden: bool = False
-    ) -> None:
+    def __init__(self, output: Output, calls: Calls, scope: Scope) -> None:
         self._output = output
         self._emit = output.emit
         self._calls = calls
@@ -68,7 +66,7 @@ class ReplyStream:
             self._output.hide(str(message.id))
         self._output.alias(message.id, self._id or str(message.id))
 
-    def close(self, *, cut_short: bool = True) -> None:
+    def close(self) -> None:
         """End a reply that was cut short."""
         self._show(self._reader.end())
         self._close({"status": "incomplete"} if self._is_open else {})
