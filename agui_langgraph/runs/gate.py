@@ -18,7 +18,7 @@ _SLICE = 0.002
 # Turns of the loop that take a token from the model to the socket.
 _TURNS_TO_SOCKET = 3
 # After a stop, the tokens that async models may still send, and for how many seconds. A model that is
-# cancelled while it waits for its provider closes the connection. One stopped in a callback may leave it open.
+# cancelled while it waits for its provider closes the connection. One stopped in a callback may not.
 _SPARE_TOKENS = 64
 _SPARE_TIME = 1
 

@@ -256,7 +256,7 @@ async def test_the_provider_sees_its_connection_close(serve, flavour, interval):
 async def test_the_connection_closes_too_if_the_stop_finds_the_model_in_a_callback(
     serve, flavour, monkeypatch
 ):
-    model, provider = await provider_model(serve, flavour, Endless(0.001))
+    model, provider = await provider_model(serve, flavour, Endless(0.01))
     url, gave_way = await serve(create_app(chat(model))), []
     gc.disable()  # or a collection would close it
     try:
