@@ -68,12 +68,6 @@ def replay_app(runs: list[RecordedRun], *, instant: bool, playground: Playground
     return build_app(Gateway(runner, conversations=Conversations(runner, replay)), playground)
 
 
-def ReplayRunner(runs: list[RecordedRun], *, instant: bool) -> Gateway:  # noqa: N802
-    """TRANSITIONAL"""
-    runner = Runner(replay := Replay(runs, instant=instant))
-    return Gateway(runner, conversations=Conversations(runner, replay))
-
-
 class _Playback(BaseRun):
     def __init__(
         self, run: RecordedRun, request: RunAgentInput, thread: _Thread, log: RunLog, *, instant: bool

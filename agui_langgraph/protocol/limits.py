@@ -12,7 +12,7 @@ class Limits:
     # Requests
     body_bytes: int = 32 * MB
     body_items: int = 10_000
-    body_values: int = 500_000
+    body_values: int = 250_000
     resent_bytes: int = 512 * MB
     upload_stall: float = 20
     upload_time: float = 300

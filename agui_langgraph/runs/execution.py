@@ -17,16 +17,15 @@ from langgraph.runtime import RunControl
 
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import logger
-from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs.callbacks import RunCallbacks
 from agui_langgraph.runs.gate import Gate
 from agui_langgraph.runs.reply_marks import ReplyMarks
 from agui_langgraph.runs.watchdog import Watchdog
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.translate.translator import STREAM_OPTIONS
 from agui_langgraph.ui.actions import Action
 from agui_langgraph.ui.current import ServedRun, served_run
 from agui_langgraph.upstream import copilotkit, tap
+from agui_langgraph.upstream.chunks import STREAM_OPTIONS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +76,8 @@ class Execution:
 
     async def _consume(self, call: Invocation, feed: Callable[[StreamEvent], None]) -> None:
         gate, watchdog = self._gate, self._watchdog
-        frontend = copilotkit.properties(call.request)
-        served_run.set(ServedRun(frontend["actions"], frontend["context"], call.action, self._post))
-        config = self._config(call, frontend)
+        served_run.set(ServedRun.of(call.request, call.action, self._post))
+        config = self._config(call)
         events: Any = self._served.graph.astream_events(
             call.input,
             config,
@@ -97,9 +95,9 @@ class Execution:
         self._gate.pass_through()
         tap.post(name, value)
 
-    def _config(self, call: Invocation, frontend: Json) -> RunnableConfig:
+    def _config(self, call: Invocation) -> RunnableConfig:
         config = call.config
-        config["configurable"].setdefault("copilotkit", frontend)
+        config["configurable"].setdefault("copilotkit", copilotkit.config_for(call.request))
         config.setdefault("recursion_limit", self._served.recursion_limit)
         own = config.get("callbacks") or []
         handlers: list[BaseCallbackHandler] = [RunCallbacks(self._gate, self._marks)]

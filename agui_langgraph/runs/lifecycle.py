@@ -13,6 +13,7 @@ from agui_langgraph.log.store import Store
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.limits import Limits
+from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.runs.metrics import Meter
@@ -60,12 +61,13 @@ class Lifecycle:
         try:
             async with _bounded_once_stopped(log.control, self._saving_time):
                 run = await self._source.prepare(request, caller, log)
-            run.begin()
+            async with pause_if_long():
+                run.begin()
+                self._store.announce(log)
         except BaseException:
             with anyio.CancelScope(shield=True):
                 await self._tell_hooks(None)
             raise
-        self._store.announce(log)
         self._run = run
         return run
 

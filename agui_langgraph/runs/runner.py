@@ -16,7 +16,7 @@ from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.feeds import Feed
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
-from agui_langgraph.protocol.errors import RequestError, run_error
+from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
@@ -171,6 +171,8 @@ class Runner:
             await self._reports.drain()
 
     async def _let_runs_end(self, time_limit: float) -> None:
+        if self._runs:
+            logger.warning("Letting %d run(s) finish before exiting: see Limits.drain_time.", len(self._runs))
         await self._until_idle(min(self.limits.drain_time, time_limit / 2))
         for log in self._runs:
             log.control.wind_down()

@@ -1,10 +1,11 @@
 """Commands sent in rounds: one pipeline carries all that has gathered, however busy the worker is."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Any
 
 from redis.commands.core import AsyncScript
-from redis.exceptions import ClusterCrossSlotError, RedisError
+from redis.exceptions import ClusterCrossSlotError, NoScriptError, RedisError
 
 from agui_langgraph.log.redis.scripts import Command, ScriptCall
 from agui_langgraph.log.redis.server import Connection
@@ -64,9 +65,11 @@ class Outbox:
         await self._has_jobs.wait()
         commands = self._take()
         try:
-            replies = await self._send(list(commands.values()))
-            if any(map(self.connection.server.has_moved, _errors(replies))):
-                replies = await self._send(list(commands.values()))
+            replies = await self._send(commands.values(), load_scripts=False)
+            # Twice, as loading the scripts may only show that the server is no longer the primary.
+            for _ in range(2):
+                if any(map(self._is_mended_by_resending, _errors(replies))):
+                    replies = await self._send(commands.values(), load_scripts=True)
         except BaseException as error:
             for job in commands:
                 job.failed(error)
@@ -77,7 +80,11 @@ class Outbox:
             if not isinstance(refusal, ClusterCrossSlotError):  # which is how `Link.prepare` knows a cluster
                 raise refusal
 
-    async def _send(self, commands: list[Command]) -> list[Any]:
+    def _is_mended_by_resending(self, error: RedisError) -> bool:
+        # Redis forgets its scripts when it restarts.
+        return isinstance(error, NoScriptError) or self.connection.server.has_moved(error)
+
+    async def _send(self, commands: Iterable[Command], *, load_scripts: bool) -> list[Any]:
         client = await self.connection.client()
         pipeline = client.pipeline(transaction=False)
         for command in commands:
@@ -87,6 +94,8 @@ class Outbox:
                 await self._scripts[command.source](command.keys, command.arguments, pipeline)
             else:
                 pipeline.execute_command(*command)
+        if not load_scripts:  # or the pipeline would ask for them first, in a round trip of its own
+            pipeline.scripts.clear()
         return await pipeline.execute(raise_on_error=False)
 
     def _take(self) -> dict[Job, Command]:
