@@ -19,12 +19,15 @@ def differs(held: list[Json], wanted: list[Json]) -> bool:
     )
 
 
-def correction(held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json] = ()) -> list[Json]:
+def correction(
+    held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json] = (), *, is_in_order: bool = False
+) -> list[Json]:
     """Events that turn `held` (None if unknown) into `wanted`, order included.
 
-    `earlier` has the activities that the client may hold, if the server knows them all.
+    `earlier` has the activities that the client may hold, if the server knows them all. `is_in_order` says
+    that the client's order is known to be right, however `held` reads.
     """
-    reorders = held is None or not _only_appends(held, wanted)
+    reorders = not is_in_order and (held is None or not _only_appends(held, wanted))
     replaced = (*earlier, *(wanted if reorders else ()))
     types = {REMOVED, *(message["activityType"] for message in replaced if message["role"] == "activity")}
     # Clients drop the activities of these types that a snapshot lacks, and keep all others.

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from ag_ui.core import RunAgentInput, aggregate_token_usage
 from langchain_core.runnables import RunnableConfig
@@ -12,11 +12,13 @@ from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError, is_retryable, logger, run_error
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import RunResult
+from agui_langgraph.runs import refused_files
 from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.runs.execution import Execution, Invocation
 from agui_langgraph.runs.reply_marks import ReplyMarks
 from agui_langgraph.runs.step_saver import StepSaver
 from agui_langgraph.served.caller import Caller
+from agui_langgraph.served.checkpointer import CheckpointerError
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import interrupts, updates
 from agui_langgraph.threads.checkpoint import TURN_KEY, Checkpoint
@@ -63,7 +65,6 @@ class Run(BaseRun):
             call_later=asyncio.get_running_loop().call_later,
         )
         super().__init__(log, self._translator.view)
-        self._execution = Execution(served, log, self._watchdog, self._marks)
 
     def _corrections(self) -> Iterator[Json]:
         return updates.opening(self._plan)
@@ -73,7 +74,7 @@ class Run(BaseRun):
         try:
             if not plan.call:
                 return self._finished(plan.turn, plan.base)
-            error = await self._execution.run(await self._invocation(plan.call), self._translator.feed)
+            error = await self._execute()
         except Exception as raised:
             error = raised
         try:
@@ -83,10 +84,23 @@ class Run(BaseRun):
         finally:
             self._steps.cancel()
 
-    async def _invocation(self, call: Call) -> Invocation:
-        plan, thread = self._plan, self._thread
+    async def _execute(self) -> BaseException | None:
+        """Run the graph, and again without a file that its model refuses. Returns what cut it short."""
+        plan, trace_id = self._plan, UUID(self._plan.turn.run["traceId"])
+        self._translator.correct(refused_files.left_out_at_start(plan))
+        for _ in range(refused_files.MOST_ATTEMPTS):
+            execution = Execution(self._thread.served, self._log, self._watchdog, self._marks)
+            error = await execution.run(await self._invocation(plan, trace_id), self._translator.feed)
+            if not (again := await refused_files.plan_without_files(plan, error, self._translator)):
+                break
+            plan, trace_id = again, uuid4()
+        return error
+
+    async def _invocation(self, plan: Plan, trace_id: UUID) -> Invocation:
+        thread, call = self._thread, plan.call
+        assert call
         config: RunnableConfig = await thread.config_at(plan.base)
-        config["run_id"] = UUID(plan.turn.run["traceId"])
+        config["run_id"] = trace_id
         config["configurable"][RUN_ID_KEY] = plan.request.run_id
         config["metadata"] = {
             **config.get("metadata", {}),
@@ -113,7 +127,9 @@ class Run(BaseRun):
         result = translator.result()
         left_answers = error is not None and (is_bad_answer or not result.has_begun)
         translator.close(None if left_answers else asyncio.CancelledError() if stop_reason else error)
-        at = await self._last_checkpoint(result, is_complete=not error)
+        # After an outage the next request works out what was stored.
+        is_outage = isinstance(error, CheckpointerError) and not left_answers
+        at = None if is_outage else await self._last_checkpoint(result, is_complete=not error)
         if at:
             translator.settle(at.values, at.messages, is_complete=not error)
         result = translator.result()

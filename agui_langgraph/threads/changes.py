@@ -22,7 +22,9 @@ from agui_langgraph.protocol.patches import diff, patched_copy
 from agui_langgraph.threads.turn import Turn
 
 _BLANK = Turn(id="")
-_FIELDS = [field.name for field in fields(Turn) if field.name not in ("id", "updated", "messages")]
+_FIELDS = [
+    field.name for field in fields(Turn) if field.name not in ("id", "updated", "messages", "withdrawn")
+]
 _OBJECTS = {name for name in _FIELDS if isinstance(getattr(_BLANK, name), dict)}
 _LISTS = {name for name in _FIELDS if isinstance(getattr(_BLANK, name), tuple)}
 
@@ -68,9 +70,10 @@ def apply(old: Turn | None, change: Json, at: int) -> Turn:
             order = [*order[:kept], *added]
         else:
             values[name] = (*getattr(turn, name)[:kept], *added)
-    by_id |= {message["id"]: message for message in change.get("new", ())}
+    by_id = {**turn.withdrawn, **by_id, **{message["id"]: message for message in change.get("new", ())}}
     _patch(by_id, change.get("patched", {}))
-    return replace(turn, **values, messages=tuple(by_id[key] for key in order if key in by_id))
+    messages = tuple(by_id.pop(key) for key in order if key in by_id)
+    return replace(turn, **values, messages=messages, withdrawn=by_id)
 
 
 def _extension(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:

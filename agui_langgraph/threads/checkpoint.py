@@ -26,6 +26,8 @@ class Checkpoint:
     snapshot: StateSnapshot | None = None
     # As the checkpointer gave it, if a run can start from this copy without reading it again.
     saved: CheckpointTuple | None = None
+    # Values that stand in `values` for invalid ones that the checkpointer holds.
+    restored: Json = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -41,10 +41,10 @@ def progress(
     plan: Plan, turn: Turn, result: RunResult, stamp: Mapping[str, str], unfinished: Collection[str] = ()
 ) -> Turn:
     """The turn with what has been shown so far, but for the messages that are `unfinished`."""
-    count, revised = len(plan.shown) - len(plan.turn.messages), dict(turn.revised)
+    count, revised = len(plan.earlier), dict(turn.revised)
     messages = result.messages
     # The transcript copies a message before it changes it, so this compares identities and is quick.
-    if messages[:count] == plan.shown[:count]:
+    if revised == plan.turn.revised and messages[:count] == plan.earlier:
         own = messages[count:]
     else:
         now = {m["id"]: m for m in messages if m.get("activityType") != REMOVED}
@@ -56,8 +56,10 @@ def progress(
     shown = [m for m in own if m.get("activityType") != REMOVED and m["id"] not in unfinished]
     was, presentation = plan.presentation, result.presentation
     held_over = {name: jsonable(getattr(presentation, name)) for name in _HELD_OVER}
+    is_new_step = result.checkpoint_id and (result.checkpoint_id,) != turn.confirmed[:1]
     return replace(
         turn,
+        confirmed=(result.checkpoint_id, len(turn.messages)) if is_new_step else turn.confirmed,
         messages=tuple(_as_stored(message, known.get(message["id"]), stamp) for message in shown),
         revised=revised,
         aliases={**turn.aliases, **dict(presentation.aliases.items() - was.aliases.items())},
@@ -81,7 +83,9 @@ def commit(
     turn = progress(plan, turn, result, stamp)
     if end.at:
         turn = _with_stored(plan, turn, result, end.at, given, stamp)
-        turn = replace(turn, after=end.at.id, unsaved=_unsaved(plan, turn, result, end, call))
+        is_whole = not end.cut and result.interrupts is None
+        unsaved = () if is_whole else _unsaved(plan, turn, result, end.at, call)
+        turn = replace(turn, after=end.at.id, unsaved=unsaved, confirmed=())
     turn = _with_interrupts(plan, turn, result, end, call)
     waits = (
         interrupts.waiting(turn, end.at or plan.base) if end.at or end.left_answers else interrupts.Waiting()
@@ -170,11 +174,9 @@ def _reworded(shown: Json, stored: BaseMessage) -> Json:
     return {**shown, "content": to_parts(stored), "metadata": metadata}
 
 
-def _unsaved(plan: Plan, turn: Turn, result: RunResult, end: End, call: Call) -> tuple[str, ...]:
+def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: Call) -> tuple[str, ...]:
     """The messages that a stop or a pause kept from the graph. It gets them with the next turn."""
-    if not end.cut and result.interrupts is None:
-        return ()
-    stored = {*result.once_stored, *(str(message.id) for message in (end.at.messages if end.at else ()))}
+    stored = {*result.once_stored, *(str(message.id) for message in at.messages)}
     owed = {*turn.unsaved, *result.unfinished, *(message.id for message in call.given)}
     owed -= {result.presentation.aliases.get(key, key) for key in stored} | stored
     shown = [*plan.earlier, *turn.messages]
@@ -221,4 +223,4 @@ def _resting_state(plan: Plan, result: RunResult, end: End) -> Json:
     if not (end.at and served.checkpointer):
         return {}
     passed = result.passed_states if end.cut or end.was_unwatched else {}
-    return state.resting(served, result.last_state, passed, changed=result.passed_states)
+    return state.resting(served, result.last_state, passed, changed=result.passed_values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ag_ui.core import RunAgentInput
@@ -9,6 +10,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.types import Overwrite
 
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads import state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.intent import Place
@@ -55,6 +57,11 @@ class Draft:
         self._state_before = self.state
         self._branch_before = list(self.branch)
 
+    @cached_property
+    def caller(self) -> Caller:
+        """With this run's context and config. Raises `RequestError` if the request's part of them is bad."""
+        return self.thread.served.caller_for(self.thread.caller, self.request.forwarded_props)
+
     def note_answer(self, **content: Any) -> None:
         """Leave an answer or an action in the conversation. Stock clients could not draw it."""
         if self.place.sent.intent:
@@ -75,8 +82,9 @@ class Draft:
 
     def request_values(self) -> Json:
         """All the state that the request sets."""
-        self.state = self.state | state.visible(self.thread.served, self.writes)
-        return copilotkit.state_for(self.request, self.thread.served.input_keys or frozenset()) | self.writes
+        self.state = self.state | state.visible(self.thread.served, self.writes, self.place.sent.state)
+        keys, has_context = self.thread.served.input_keys or frozenset(), self.caller.context is not None
+        return copilotkit.state_for(self.request, keys, has_runtime_context=has_context) | self.writes
 
     def run_from_top(self, start: Start, new: Sequence[BaseMessage] = (), fields: Json | None = None) -> None:
         """Call the graph with new input: its conversation so far, `new` messages, and a form's `fields`."""
@@ -88,7 +96,7 @@ class Draft:
         # New input drops what finished tasks wrote in a step that never completed.
         unfinished = {name: base.values[name] for name in base.uncommitted_keys()}
         replaced = {name: value for name, value in unfinished.items() if not state.is_unstorable(value)}
-        values = self._as_input(replaced) | start.replayed | (fields or {})
+        values = self._as_input(replaced | base.restored) | start.replayed | (fields or {})
         for name in values.keys() & served.visible:
             if isinstance(value := values[name], Overwrite) or not served.has_reducer(name):
                 self.state = self.state | {
@@ -108,7 +116,7 @@ class Draft:
         turn = self.branch[-1] if self.branch else Turn(id="")
         previous = thread.tree.turns.get(turn.id)
         if self.call:
-            thread.caller = served.caller_for(thread.caller, self.request.forwarded_props)
+            thread.caller = self.caller
             turn = replace(turn, outcome=None, unclosed=True, run=self.run)
         if self.notices:
             turn = replace(turn, messages=(*turn.messages, *self.notices))
@@ -132,14 +140,14 @@ class Draft:
             thread=thread,
             turn=turn,
             previous=previous,
-            earlier=transcript(branch[:-1]) if turn.revised else shown[: len(shown) - len(turn.messages)],
+            earlier=shown[: len(shown) - len(turn.messages)],
             shown=shown,
             presentation=presentation_of(branch, turn),
             state=self.state,
             base=self.base,
             call=self.call,
             held_state=self._state_before if is_in_step else None,
-            is_in_step=is_in_step and not self.is_redrawn,
+            is_redrawn=self.is_redrawn,
             branch_before=self._branch_before,
             notices=self.notices,
         )

@@ -43,6 +43,8 @@ class Place:
     anchor: Turn | None = None
     # The turn that it repeats or changes: it ends on that turn's user message, or names it.
     target: Turn | None = None
+    # Whether the client's bookmark is from before the target began. It cannot mean to regenerate that.
+    is_unseen: bool = False
     # The first of the later turns that it leaves out, although the client may have seen them.
     left_out: Turn | None = None
     # The user messages to run with: new ones, or else the target's as the client has it now.
@@ -73,7 +75,8 @@ class Place:
         turn, sent = self.target or self.tip, self.sent
         if self.target:
             is_same_run = sent.run_id in (_first_run(self.target), self.target.run.get("runId"))
-            return not self.is_edited and is_same_run and not self._saw_end_of(self.target)
+            is_repeated = self.is_unseen or (is_same_run and not self._saw_end_of(self.target))
+            return is_repeated and not self.is_edited
         is_same = bool(
             turn and sent.other_input and not self.messages and turn.asked == digest(sent.other_input)
         )
@@ -173,7 +176,8 @@ def locate(tree: Tree, sent: Sent) -> Place:
         place = replace(place, results=[results[key] for key in tip.pending_calls if key in results])
     if place.messages and not (place.target or place.results or sent.intent):
         place = replace(place, left_out=_left_out(tree, sent, anchor, tip))
-    return replace(place, tip=tip)
+    is_unseen = bool(place.target and seen and not sent.intent and tree.is_newer(place.target, seen))
+    return replace(place, tip=tip, is_unseen=is_unseen)
 
 
 def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> Turn | None:
@@ -188,10 +192,7 @@ def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> 
         later.append(turn)
     # A client's transcript cannot show whether it has the turns that no message of the user's began.
     first = next((turn for turn in reversed(later) if turn.user_message), None)
-    if first and seen:
-        order = list(tree.turns)
-        return first if order.index(first.id) <= order.index(seen.id) else None
-    return first
+    return None if first and seen and tree.is_newer(first, seen) else first
 
 
 def _holder(tree: Tree, sent: Sent, message: Json, tail: list[Json]) -> Turn:

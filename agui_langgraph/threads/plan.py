@@ -52,8 +52,8 @@ class Plan:
     call: Call | None
     # The state that the client has, if its bookmark is the latest.
     held_state: Mapping[str, Any] | None
-    # Whether its bookmark is the latest, and the plan changes nothing on screen that it does not expect.
-    is_in_step: bool
+    # Whether the plan changes the transcript in a way that the client cannot know of.
+    is_redrawn: bool
     # The branch that the request was made on.
     branch_before: list[Turn]
     # Activities that the plan added to the turn, and that a client in step only needs to be told of.

@@ -9,6 +9,7 @@ from ag_ui.core import ResumeEntry, RunAgentInput
 
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import adding, continuing, interrupts, state
 from agui_langgraph.threads.actions import offered_action
 from agui_langgraph.threads.draft import Draft
@@ -42,8 +43,9 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     waits = interrupts.waiting(place.tip, at) if place.tip else interrupts.Waiting()
     entries = _fresh(sent.resume, branch) or legacy_resume(request.forwarded_props, waits.questions)
     answers = interrupts.read_answers(waits, entries, has_checkpointer=served.checkpointer is not None)
-    current = state.visible(served, await values_after(thread, place.tip, at))
-    writes = _writes(thread, place, branch, current, is_current=bool(answers.given))
+    current = state.visible(served, await values_after(thread, place.tip, at), sent.state)
+    async with pause_if_long():
+        writes = _writes(thread, place, branch, current, is_current=bool(answers.given))
     # A graph with no chat is driven by its state, so it runs even on values that it has had before.
     runs_on_state = bool(served.form and served.shared and sent.state and not (sent.intent or sent.messages))
     place = replace(place, has_answers=bool(answers.given), has_writes=bool(writes) or runs_on_state)
@@ -55,8 +57,10 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     if move is Move.READ:
         _refuse_if_ignored(draft)
     else:
-        await _PLANNERS[move](draft)
-    return await draft.finish()
+        async with pause_if_long():
+            await _PLANNERS[move](draft)
+    async with pause_if_long():
+        return await draft.finish()
 
 
 def _stamp(request: RunAgentInput) -> dict[str, str]:

@@ -75,7 +75,7 @@ def _position(turns: Sequence[Turn], cursor: str) -> int:
 
 def _messages(turns: Sequence[Turn], start: int, end: int) -> list[Json]:
     page = turns[start:end]
-    messages = transcript(page, revised_by=turns[start:])
+    messages = transcript(page, later=turns[end:])
     cut = [turn for turn in page if turn.outcome and turn.outcome["type"] in ("error", "cancelled")]
     outcomes = {turn.user_message["id"]: turn.outcome for turn in cut if turn.user_message}
     return [stamped(m, {"outcome": outcomes[m["id"]]}) if m["id"] in outcomes else m for m in messages]

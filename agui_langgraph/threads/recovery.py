@@ -1,8 +1,9 @@
 """Brings the record up to date with the graph's state, after a crash or a change made outside the adapter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from uuid import NAMESPACE_URL, uuid5
 
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -13,7 +14,7 @@ from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads import interrupts, state
+from agui_langgraph.threads import interrupts, repair, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
 from agui_langgraph.threads.tree import Tree, transcript
@@ -22,34 +23,55 @@ from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestam
 _LOST = {"type": "error", "code": "run_lost", "message": "The run ended without a result.", "retryable": True}
 
 
-def catch_up(tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter) -> list[Turn]:
-    """The turns to add or replace. The same record and checkpoint always give the same turns."""
-    # Whether such a turn's process is dead cannot be known. If it is not, its own ending replaces this.
-    lost = {turn.id: replace(turn, outcome=_LOST) for turn in tree.turns.values() if not turn.outcome}
+def catch_up(
+    tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter, prompts: frozenset[str]
+) -> list[Turn]:
+    """The turns to add or replace. The same record and checkpoint always give the same turns.
+
+    `prompts` are the human messages that are known not to be the user's.
+    """
+    # Whether the process of such a turn is dead cannot be known. If it is not, its own ending replaces this.
+    found = {
+        turn.id: replace(turn, outcome=turn.outcome or _LOST)
+        for turn in tree.turns.values()
+        if turn.confirmed or not turn.outcome
+    }
     writer = tree.turns.get(head.turn_id or "") or _last_to_write(tree, head)
     is_ours = writer is not None and writer.id == head.turn_id
     # Ids sort by time. The record is ahead if a run ended between the two reads.
-    is_known = writer is not None and (writer.after or "") >= (head.id or "")
-    if not head.id or (is_known and writer and writer.outcome) or (is_ours and head.holds_only_input):
-        return list(lost.values())
+    is_known = writer is not None and (writer.after or "") >= (head.id or "") and writer.id not in found
+    if head.id and not is_known and not (is_ours and head.holds_only_input):
+        merger_of = partial(Merger, served, reporter)
+        turns = _with_head(tree, writer and found.get(writer.id, writer), head, merger_of, prompts)
+        found |= {turn.id: turn for turn in turns}
+        if turns:
+            found[turns[-1].id] = _at_rest(turns[-1], head, served)
+    return [repair.without_lost_step(turn, turn.after) if turn.confirmed else turn for turn in found.values()]
 
-    writer = writer and lost.get(writer.id, writer)
+
+def _with_head(
+    tree: Tree,
+    writer: Turn | None,
+    head: Checkpoint,
+    merger_of: Callable[[Presentation, Sequence[Json]], Merger],
+    prompts: frozenset[str],
+) -> list[Turn]:
+    """The turn that the graph's state goes on from, and any turns that follow it there."""
+    is_ours = writer is not None and writer.id == head.turn_id
     branch = [*tree.branch(writer)[:-1], writer] if writer else []
     shown, presentation = transcript(branch), presentation_of(branch, writer or Turn(id=""))
-    merger = Merger(served, reporter, presentation, earlier=shown)
+    merger = merger_of(presentation, shown)
     known = {key for turn in branch for key in turn.stored} | {message["id"] for message in shown}
     new = [message for message in head.messages if message.id not in known]
-    own, *imported = [new] if is_ours else _by_turn(new, presentation)
+    own, *imported = [new] if is_ours else _by_turn(new, presentation.hidden | prompts)
     turns = [_continued(writer, own, head, merger, is_ours=is_ours)] if writer else []
-    for messages in imported if writer or not own else [own, *imported]:
-        turns.append(_imported(messages, turns[-1] if turns else None, head, merger))
-    if not turns:
-        return list(lost.values())
-    last = turns[-1]
-    if not is_ours:
-        last = replace(last, revised={**last.revised, **merger.revisions(head.messages)})
-    turns[-1] = _at_rest(last, head, served, has_moved=not is_known)
-    return list((lost | {turn.id: turn for turn in turns}).values())
+    if own and not writer:
+        turns.append(_imported(own, None, head, merger, is_asked=False))
+    for messages in imported:
+        turns.append(_imported(messages, turns[-1] if turns else None, head, merger, is_asked=True))
+    if turns and not is_ours:
+        turns[-1] = replace(turns[-1], revised={**turns[-1].revised, **merger.revisions(head.messages)})
+    return turns
 
 
 def derived_id(parent: Turn | None, message_id: str) -> str:
@@ -71,7 +93,7 @@ def _last_to_write(tree: Tree, head: Checkpoint) -> Turn | None:
     return ended or max(turns, key=lambda turn: turn.after or "", default=None)
 
 
-def _by_turn(messages: Sequence[BaseMessage], presentation: Presentation) -> list[list[BaseMessage]]:
+def _by_turn(messages: Sequence[BaseMessage], hidden: frozenset[str]) -> list[list[BaseMessage]]:
     """Split at each message of the user's. The first group has what comes before any."""
     groups: list[list[BaseMessage]] = [[]]
     came_through_us = False
@@ -80,7 +102,7 @@ def _by_turn(messages: Sequence[BaseMessage], presentation: Presentation) -> lis
             # Version 1 marked the user's messages, so an unmarked one in a run that it lost is a prompt.
             is_marked = bool(mark_of(message))
             came_through_us |= is_marked
-            if message.id not in presentation.hidden and (is_marked or not came_through_us):
+            if message.id not in hidden and (is_marked or not came_through_us):
                 groups.append([])
         groups[-1].append(message)
     return groups
@@ -89,23 +111,24 @@ def _by_turn(messages: Sequence[BaseMessage], presentation: Presentation) -> lis
 def _continued(
     turn: Turn, new: list[BaseMessage], head: Checkpoint, merger: Merger, *, is_ours: bool
 ) -> Turn:
-    ids = {*turn.stored, *(message["id"] for message in turn.messages), *(message.id for message in new)}
+    ids = {*turn.stored, *turn.aliases, *(m["id"] for m in turn.messages), *(message.id for message in new)}
     stored = [message for message in head.messages if message.id in ids]
     stamp = {**created_by(head), **(turn.run if is_ours else {})}
-    merged = merger.merge(turn.messages, stored, is_unvetted=is_ours) if new else turn.messages
+    merged = merger.merge(turn.messages, stored, is_unvetted=is_ours) if new or is_ours else turn.messages
     return replace(
         turn,
         messages=tuple(stamped(message, stamp) for message in merged),
-        stored=tuple(dict.fromkeys([*turn.stored, *(str(message.id) for message in new)])),
+        stored=tuple(dict.fromkeys([*turn.stored, *(str(message.id) for message in stored)])),
         # The graph has taken the user's message by now, though it may have deleted it since.
         unsaved=tuple(key for key in turn.unsaved if not (is_ours and key in turn.stored)),
     )
 
 
-def _imported(stored: list[BaseMessage], parent: Turn | None, head: Checkpoint, merger: Merger) -> Turn:
+def _imported(
+    stored: list[BaseMessage], parent: Turn | None, head: Checkpoint, merger: Merger, *, is_asked: bool
+) -> Turn:
     first, stamp = stored[0], created_by(head)
-    is_users = isinstance(first, HumanMessage) and "lc_source" not in first.additional_kwargs
-    shown = [{"id": first.id, "role": "user"}] if is_users else []
+    shown = [{"id": first.id, "role": "user"}] if is_asked else []
     return Turn(
         id=derived_id(parent, str(first.id)),
         parent=parent.id if parent else None,
@@ -117,8 +140,11 @@ def _imported(stored: list[BaseMessage], parent: Turn | None, head: Checkpoint, 
     )
 
 
-def _at_rest(turn: Turn, head: Checkpoint, served: ServedGraph, *, has_moved: bool) -> Turn:
+def _at_rest(turn: Turn, head: Checkpoint, served: ServedGraph) -> Turn:
     """The turn as one that ends on this checkpoint, with what the graph waits for there."""
+    has_moved = turn.after != head.id
+    turn = replace(turn, after=head.id)
+    turn = repair.without_lost_step(turn, head.id) if turn.confirmed else turn
     outcome, pending_calls = turn.outcome, turn.pending_calls
     if has_moved:
         turn = replace(turn, own_interrupts=())
@@ -132,6 +158,4 @@ def _at_rest(turn: Turn, head: Checkpoint, served: ServedGraph, *, has_moved: bo
         if waits.questions or waits.calls:
             outcome = {"type": "interrupt" if waits.questions else "success"}
     digests = state.resting(served, state.encoded(served, head.values), changed=served.shared)
-    return replace(
-        turn, after=head.id, outcome=outcome, pending_calls=pending_calls, states=(*turn.states, digests)
-    )
+    return replace(turn, outcome=outcome, pending_calls=pending_calls, states=(*turn.states, digests))

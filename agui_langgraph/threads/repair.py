@@ -45,18 +45,39 @@ def without_open_calls(turn: Turn, stamp: Mapping[str, str]) -> Turn:
 
 def without_failed_step(turn: Turn, *, keep_results: bool = False) -> Turn:
     """The turn without its partial replies, and without the results that only stood in for real ones."""
+    unstored = _unstored(turn, turn.messages)
+    turn = _without(turn, [m for m in unstored if m["metadata"].get("status") == "incomplete"])
+    return (
+        turn
+        if keep_results
+        else _without(turn, [m for m in unstored if m["role"] == "tool" and _stands_in(m)])
+    )
+
+
+def without_lost_step(turn: Turn, checkpoint_id: str | None) -> Turn:
+    """The turn without the replies of a step that was shown, but whose checkpoint was never stored.
+
+    The graph will make them again. A nested graph has checkpoints of its own, so its messages stay.
+    """
+    confirmed_id, count = turn.confirmed
+    late = _unstored(turn, turn.messages[count:]) if (checkpoint_id or "") <= confirmed_id else []
+    lost = [message for message in late if message["role"] == "assistant" and "subagentRunId" not in message]
+    return replace(_without(turn, lost), confirmed=())
+
+
+def _unstored(turn: Turn, messages: Iterable[Json]) -> list[Json]:
     stored = {turn.aliases.get(key, key) for key in turn.stored}
-    unstored = [message for message in turn.messages if message["id"] not in stored]
-    partial = [m for m in unstored if m.get("metadata", {}).get("status") == "incomplete"]
-    gone = {key for message in partial for key in reply_ids(message["id"])}
-    gone_calls = {call["id"] for message in partial for call in message.get("toolCalls", ())}
-    for result in (message for message in unstored if message["role"] == "tool"):
-        if result["toolCallId"] in gone_calls or (_stands_in(result) and not keep_results):
-            gone.add(result["id"])
+    return [message for message in messages if message["id"] not in stored]
+
+
+def _without(turn: Turn, messages: list[Json]) -> Turn:
+    """Each message goes with its reasoning, its media and the results of its calls."""
+    ids = {key for message in messages for key in reply_ids(message["id"])}
+    calls = {call["id"] for message in messages for call in message.get("toolCalls", ())}
     return replace(
         turn,
-        messages=tuple(message for message in turn.messages if message["id"] not in gone),
-        unsaved=tuple(key for key in turn.unsaved if key not in gone),
+        messages=tuple(m for m in turn.messages if m["id"] not in ids and m.get("toolCallId") not in calls),
+        unsaved=tuple(key for key in turn.unsaved if key not in ids),
     )
 
 

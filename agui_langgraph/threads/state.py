@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from typing import Any
 
+from langgraph.checkpoint.base import CheckpointTuple
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
@@ -25,8 +26,14 @@ _LARGE = 64_000
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 
 
-def visible(served: ServedGraph, values: Json) -> Json:
-    return {key: _as_json(values[key]) for key in served.visible if key in values}
+def visible(served: ServedGraph, values: Json, sent: Json | None = None) -> Json:
+    """The keys that the client may see, as JSON. A value that it has `sent` back need not be copied."""
+    sent = sent or {}
+    return {
+        key: sent[key] if key in sent and _is_echo(sent[key], values[key]) else _as_json(values[key])
+        for key in served.visible
+        if key in values
+    }
 
 
 def encoded(served: ServedGraph, values: Json) -> dict[str, bytes]:
@@ -83,7 +90,8 @@ def differing(served: ServedGraph, sent: Json, current: Json) -> Json:
     return {
         key: sent[key]
         for key in served.shared
-        if key in sent and (key not in current or sent[key] != current[key])
+        if key in sent
+        and (key not in current or (sent[key] is not current[key] and sent[key] != current[key]))
     }
 
 
@@ -127,6 +135,32 @@ def checked(served: ServedGraph, key: str, value: Any) -> Any:
     return typed if converts or not _is_of_kind(annotation, value) else value
 
 
+def spoiled_keys(served: ServedGraph, saved: CheckpointTuple) -> set[str]:
+    """The keys whose stored values a pydantic state rejects."""
+    schema, values = served.state_schema, saved.checkpoint["channel_values"]
+    if not (schema and issubclass(schema, BaseModel)):
+        return set()
+    # Other channels may be stored in a form of their own.
+    plain = {key for key in schema.model_fields if key in values and not served.has_reducer(key)}
+    try:
+        schema.model_validate({key: values[key] for key in plain})
+    except ValidationError as error:
+        return {str(each["loc"][0]) for each in error.errors(include_input=False) if each["loc"]} & plain
+    except Exception:  # a validator of the whole model, which needs the other keys too
+        return set()
+    return set()
+
+
+def defaults(served: ServedGraph, keys: Iterable[str]) -> Json:
+    schema = served.state_schema
+    fields = schema.model_fields if schema and issubclass(schema, BaseModel) else {}
+    return {
+        key: fields[key].get_default(call_default_factory=True)
+        for key in keys
+        if not fields[key].is_required()
+    }
+
+
 def is_unstorable(value: Any) -> bool:
     """Postgres keeps a key's value as JSON if it is a string, and its JSON has no NUL."""
     return isinstance(value, str) and "\0" in value
@@ -167,6 +201,11 @@ def _matches(digests: Mapping[str, str], past: Json) -> set[str]:
 
 def _canonical(encoded: bytes) -> bytes:
     return json.dumps(json.loads(encoded, parse_int=float), sort_keys=True).encode()
+
+
+def _is_echo(sent: Any, value: Any) -> bool:
+    """Only containers: in Python True == 1, and a scalar costs nothing to copy."""
+    return type(value) in (dict, list) and sent == value
 
 
 def _as_json(value: Any) -> Any:

@@ -11,8 +11,9 @@ from agui_langgraph.protocol.errors import Reporter, RequestError, logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads import changes, recovery, version1
+from agui_langgraph.threads import changes, recovery, state, version1
 from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.threads.prompts import prompts_since
 from agui_langgraph.threads.store import Record, Store
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
@@ -52,8 +53,18 @@ class Thread:
             journal = await version1.read_journal(self.served.checkpointer, self.key)
             migrated = version1.turns_of(journal, self.head, self.served, self.reporter) if journal else []
             tree = tree.with_turns(migrated)
-        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter)
+        prompts = await self._outside_prompts(tree)
+        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter, prompts)
         self.tree = tree.with_turns(self._found) if self._found else tree
+
+    async def _outside_prompts(self, tree: Tree) -> frozenset[str]:
+        head, key = self.head, self.served.messages_key
+        if not (key and head.messages) or head.turn_id in tree.turns:
+            return frozenset()
+        known_id = max((turn.after or "" for turn in tree.turns.values()), default=None)
+        if known_id == head.id:
+            return frozenset()
+        return await prompts_since(known_id, head, key, self.saved_tuple, self.committed)
 
     def as_opened_by(self, run_id: str) -> Turn | None:
         """The turn as it was when this run began, if it is the latest run."""
@@ -107,6 +118,8 @@ class Thread:
         if not saver:
             return self._config()
         saved = start.saved or (await self.saved_tuple(start.id) if start.id else None)
+        if saved:
+            saved.checkpoint["channel_values"].update(start.restored)
         return checkpoints.starting_at(self._config(), saver, saved)
 
     async def committed(self, saved: CheckpointTuple) -> Checkpoint:
@@ -115,11 +128,33 @@ class Thread:
 
     async def _interpret(self, saved: CheckpointTuple) -> Checkpoint:
         assert self.served.checkpointer
+        restored = await self._last_valid_values(saved)
+        saved.checkpoint["channel_values"].update(restored)
         config = checkpoints.starting_at(self._config(), self.served.checkpointer, saved)
         snapshot = await self.served.graph.aget_state(config)
         # Reading applies the pending writes to the tuple's own values.
         unchanged = None if saved.pending_writes else saved
-        return Checkpoint.of(self.served, saved.checkpoint["id"], snapshot.values, snapshot, unchanged)
+        found = Checkpoint.of(self.served, saved.checkpoint["id"], snapshot.values, snapshot, unchanged)
+        return replace(found, restored=restored)
+
+    async def _last_valid_values(self, saved: CheckpointTuple) -> Json:
+        """For each key to which a node wrote what a pydantic state rejects, the value before that.
+
+        LangGraph stores such a value, and then fails on it in every later run and read.
+        """
+        restored = state.defaults(self.served, spoiled := state.spoiled_keys(self.served, saved))
+        earlier: CheckpointTuple | None = saved
+        while spoiled and earlier and earlier.parent_config:
+            earlier = await self.saved_tuple(earlier.parent_config["configurable"]["checkpoint_id"])
+            if earlier:
+                values, still = earlier.checkpoint["channel_values"], state.spoiled_keys(self.served, earlier)
+                restored |= {key: values[key] for key in spoiled - still if key in values}
+                spoiled &= still
+        if restored:
+            logger.warning(
+                "Thread %r holds invalid values for %r, which go back.", self.key, sorted(restored)
+            )
+        return restored
 
     async def _read(self, checkpoint_id: str | None) -> Checkpoint:
         saved = await self.saved_tuple(checkpoint_id)

@@ -53,6 +53,11 @@ class Tree:
     def knows(self, message_id: str) -> bool:
         return message_id in self._holders
 
+    def is_newer(self, turn: Turn, other: Turn) -> bool:
+        """Whether it was added after the other."""
+        order = list(self.turns)
+        return order.index(turn.id) > order.index(other.id)
+
     def children(self, turn_id: str | None) -> list[Turn]:
         return [self.turns[key] for key in self._children.get(turn_id, ())]
 
@@ -88,12 +93,17 @@ class Tree:
         return self.newest_tip(self.turns[self._latest]) if self._latest else None
 
 
-def transcript(branch: Sequence[Turn], revised_by: Sequence[Turn] | None = None) -> list[Json]:
-    """The messages of some turns, as they stand after the last of them, or after `revised_by`."""
-    messages = list(chain.from_iterable([turn.messages for turn in branch]))
-    revised = {
-        key: message for turn in revised_by or branch if turn.revised for key, message in turn.revised.items()
-    }
-    if not revised:
-        return messages
-    return [current for message in messages if (current := revised.get(message["id"], message))]
+def transcript(turns: Sequence[Turn], later: Sequence[Turn] = ()) -> list[Json]:
+    """The messages of some turns of a branch, as these and the `later` turns have left them."""
+    if not any(turn.revised for turn in (*turns, *later)):
+        return list(chain.from_iterable([turn.messages for turn in turns]))
+    messages: dict[str, Json] = {}
+    for position, turn in enumerate((*turns, *later)):
+        for key, revision in turn.revised.items():
+            if revision is None:
+                messages.pop(key, None)
+            elif key in messages:
+                messages[key] = revision
+        if position < len(turns):
+            messages |= {message["id"]: message for message in turn.messages}
+    return list(messages.values())

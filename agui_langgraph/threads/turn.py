@@ -45,6 +45,9 @@ class Turn:
     # The graph's checkpoints: the one it started from, and the latest that holds this turn.
     before: str | None = None
     after: str | None = None
+    # Until it is known how its run ended: the last checkpoint that the run saw stored, and how many of the
+    # messages had been shown by then.
+    confirmed: tuple[Any, ...] = ()
     # The state keys that came with its input, each with a digest of the value.
     written: Mapping[str, str] = field(default_factory=dict)
     # Digests of the shared state, one item for each time that the turn came to rest. See state.py.
@@ -70,6 +73,9 @@ class Turn:
     # The tool calls and interrupts that those answers let go ahead, and which of them may have started.
     allowed: tuple[str, ...] = ()
     started: tuple[str, ...] = ()
+
+    # Not stored. Messages that a change took out, in case a worker that still runs the turn lists them again.
+    withdrawn: Mapping[str, Json] = field(default_factory=dict, compare=False)
 
     @property
     def user_message(self) -> Json | None:

@@ -29,13 +29,18 @@ def opening_state(plan: Plan) -> Json:
 
 def opening(plan: Plan) -> Iterator[Json]:
     sent, visible = plan.sent, plan.thread.served.visible
-    if sent.intent and sent.bookmark:
-        held, is_wrong = None, not plan.is_in_step
+    held = None if sent.intent and sent.bookmark else sent.messages
+    is_in_order = held is not None and _has_every_turn(plan)
+    if held is None:
+        is_wrong = plan.is_redrawn or plan.held_state is None
+    elif is_in_order and plan.held_state is not None:
+        is_wrong = plan.is_redrawn
     else:
-        held = sent.messages
-        is_wrong = (not sent.intent or len(held) > 1) and differs(held, plan.shown)
+        # A client with an intent, one message and no state is not keeping a transcript for us to correct.
+        keeps_none = sent.intent and len(held) <= 1 and not isinstance(plan.request.state, dict)
+        is_wrong = not keeps_none and differs(held, plan.shown)
     if is_wrong:
-        yield from _messages(plan, held, plan.shown, transcript(plan.branch_before))
+        yield from _messages(plan, held, plan.shown, transcript(plan.branch_before), is_in_order=is_in_order)
     else:
         yield from map(component, plan.notices)
 
@@ -76,13 +81,29 @@ def closing(plan: Plan, turn: Turn, view: Transcript) -> list[Json]:
     if not served.checkpointer and within_frame_limit(wanted) != wanted:
         # The client has the only copy of what a snapshot would cut.
         return events
-    recap = _messages(plan, wanted, wanted, earlier)
-    return events + [
-        {**event, "metadata": {**event["metadata"], **_RECAP}}
-        if event["type"] == "MESSAGES_SNAPSHOT"
-        else event
-        for event in recap
-    ]
+    for event in _messages(plan, [], wanted, earlier, is_in_order=True):
+        events.append(
+            {**event, "metadata": {**event["metadata"], **_RECAP}} if "messages" in event else event
+        )
+    return events
+
+
+def _has_every_turn(plan: Plan) -> bool:
+    """Whether the client's transcript is in order, although it may not read like ours.
+
+    assistant-ui merges replies and gives them ids of its own, and putting its messages in order would wipe
+    its branches. So a client that has all the user's messages is believed, unless it missed part of a run.
+    """
+    sent, bookmark, before = plan.sent, plan.sent.bookmark, plan.branch_before
+    if not bookmark or _users(sent.messages) != _users(plan.shown):
+        return False
+    if any(turn is bookmark.turn for turn in before) and not bookmark.has_all_of(before[-1]):
+        return any(m["role"] == "assistant" and not plan.thread.tree.knows(m["id"]) for m in sent.messages)
+    return True
+
+
+def _users(messages: list[Json]) -> list[str]:
+    return [message["id"] for message in messages if message["role"] == "user"]
 
 
 def _bookmark(plan: Plan, turn: Turn, *, in_run: bool) -> Json:
@@ -99,13 +120,20 @@ def _state(state: Json, *, is_recap: bool) -> Json:
     return {"type": "STATE_SNAPSHOT", "snapshot": state, **({"metadata": _RECAP} if is_recap else {})}
 
 
-def _messages(plan: Plan, held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json]) -> list[Json]:
+def _messages(
+    plan: Plan,
+    held: list[Json] | None,
+    wanted: list[Json],
+    earlier: Iterable[Json],
+    *,
+    is_in_order: bool = False,
+) -> list[Json]:
     """The client's own instructions stay, first: it must send them again if the server keeps no thread."""
-    instructions = [message for message in plan.sent.messages if message["role"] in INSTRUCTION_ROLES]
-    if not (instructions and plan.thread.served.settings.client_system_messages):
-        return correction(held, wanted, earlier)
-    others = None if held is None else [m for m in held if m["role"] not in INSTRUCTION_ROLES]
-    return correction(None if others is None else instructions + others, instructions + wanted, earlier)
+    if plan.thread.served.settings.client_system_messages:
+        instructions = [message for message in plan.sent.messages if message["role"] in INSTRUCTION_ROLES]
+        held = held and instructions + [m for m in held if m["role"] not in INSTRUCTION_ROLES]
+        wanted = instructions + wanted
+    return correction(held, wanted, earlier, is_in_order=is_in_order)
 
 
 def _inner(messages: list[Json]) -> set[str]:

@@ -40,17 +40,29 @@ def starting_at(config: RunnableConfig, saver: Saver, saved: CheckpointTuple | N
     unread = [saved]
 
     async def aget_tuple(config: RunnableConfig) -> CheckpointTuple | None:
-        # The graph's first read is that of its own latest checkpoint.
-        return unread.pop() if unread else await saver.aget_tuple(config)
+        if not unread:
+            return await saver.aget_tuple(config)
+        # The graph's first read is that of its own latest checkpoint. By then it has noted its durability,
+        # and this is the config that it passes on. A subgraph with `checkpointer=False` crashes on "sync".
+        if isinstance(config["configurable"].get(_DURABILITY), _OursOnly):
+            del config["configurable"][_DURABILITY]
+        return unread.pop()
 
     stand_in: Any = copy.copy(saver)
     stand_in.aget_tuple = aget_tuple
     return {**config, "configurable": {**config["configurable"], _CHECKPOINTER: stand_in}}
 
 
+class _OursOnly(str):
+    """A durability that we chose, as opposed to the user."""
+
+
 def storing_each_step(graph: Graph, config: RunnableConfig) -> RunnableConfig:
-    """No step starts before the last one is stored, unless the graph or the caller chose otherwise."""
-    chosen = (graph.config or {}).get("configurable", {}).get(_DURABILITY, "sync")
+    """No step starts before the last one is stored, unless the graph or the caller chose otherwise.
+
+    The config must be one from `starting_at`, which keeps subgraphs from inheriting the choice.
+    """
+    chosen = (graph.config or {}).get("configurable", {}).get(_DURABILITY, _OursOnly("sync"))
     return {**config, "configurable": {_DURABILITY: chosen, **config["configurable"]}}
 
 

@@ -1,14 +1,17 @@
 """Each flow runs on the in-memory checkpointer, and on SQLite with a restart before every turn."""
 
+import asyncio
 from contextlib import AsyncExitStack
 from urllib.parse import quote
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from agui_langgraph import create_app
 from tests.support import Client, eventually, http_client, serving
+from tests.support.services import postgres
 
 
 class Site:
@@ -90,3 +93,27 @@ def site(open_saver, teardown):
         return opened
 
     return site
+
+
+@pytest.fixture(scope="session")
+def database():
+    """One Postgres server for all these tests. Each uses threads of its own."""
+    with asyncio.Runner() as runner:
+        server = postgres()
+        yield runner.run(server.__aenter__())
+        runner.run(server.__aexit__(None, None, None))
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def saver_source(request):
+    if request.param == "postgres":
+        return AsyncPostgresSaver.from_conn_string(request.getfixturevalue("database"))
+    return AsyncSqliteSaver.from_conn_string(":memory:") if request.param == "sqlite" else InMemorySaver()
+
+
+@pytest.fixture
+async def any_saver(saver_source):
+    async with saver_source as saver:
+        if hasattr(saver, "setup"):
+            await saver.setup()
+        yield saver

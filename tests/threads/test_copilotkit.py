@@ -68,7 +68,7 @@ async def test_emit_helpers(site):
         return {"document": "Final", "messages": [AIMessage("Done", id="m")]}
 
     turn = await (await site(chain(work, state=Writing), shared_state=["document"])).run("a")
-    assert [text for _, text in turn.transcript] == ["a", "Working", "", "Done"]
+    assert [text for _, text in turn.transcript] == ["a", "Working", "", "", "Done"]
     assert list(texts(turn.events, "TOOL_CALL_ARGS").values()) == ['{"q":"x"}']
     assert [event["snapshot"] for event in turn.of_type("STATE_SNAPSHOT")] == [{"document": "Draft"}]
     assert turn.state == {"document": "Final"}

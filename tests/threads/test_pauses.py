@@ -205,8 +205,7 @@ async def test_map_reduce_with_interrupts(site):
     app = await site(builder.compile(), shared_state=["jokes"])
     turn = await app.run("go")
     turn = await app.run(resume=yes(turn))
-    assert_no_snapshot(turn)
-    assert texts_of(turn)[-1] == "reply 1 / reply 2 / reply 3"
+    assert texts_of(turn) == ["go", "reply 1 / reply 2 / reply 3"]
 
 
 async def test_named_agents_inside_named_agents(site):
