@@ -1,7 +1,7 @@
 """Finds the messages in whatever a node, a tool or an entrypoint returns."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import is_dataclass
 from typing import Any
 from uuid import uuid4
@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite
 from pydantic import BaseModel
 
-from agui_langgraph.convert.messages import as_messages
+from agui_langgraph.convert.messages import BY_POSITION, as_messages
 
 # The key of a bare message, or a list of them, which is not a state update.
 _BARE = ""
@@ -36,6 +36,25 @@ def messages_in(value: Any, given: Any = None, keys: Collection[str] = ("message
 def lacks_id(message: BaseMessage) -> bool:
     """Whether `messages_in` made its id up, so that it will have another in the graph's state."""
     return str(message.id).startswith(_PLACEHOLDER)
+
+
+def is_numbered(message: BaseMessage) -> bool:
+    """Whether it is a stored tuple or dict, whose id only gives its position in the list."""
+    return str(message.id).startswith(BY_POSITION)
+
+
+def added_since(messages: list[BaseMessage], before: Mapping[str | None, object]) -> list[BaseMessage]:
+    """The stored messages that a run added. `before` has the content of each that it started with, by id.
+
+    A graph that rebuilds or trims a list of dicts moves them, so a position does not tell an old one from a new.
+    """
+    added = [message for message in messages if message.id not in before or is_numbered(message)]
+    if not any(map(is_numbered, added)):
+        return added
+    asked = next(reversed(before.values()), None)
+    cut = max((n for n, m in enumerate(messages) if m.type == "human" and m.content == asked), default=-1)
+    new = {m.id for m in messages[cut + 1 :] if before.get(m.id) != m.content}
+    return [message for message in added if message.id in new or not is_numbered(message)]
 
 
 def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:

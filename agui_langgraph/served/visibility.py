@@ -6,7 +6,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from agui_langgraph.convert.messages import calls_of, mark_of
+from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.upstream import copilotkit, tags
 
 AGENT_TAG = "agent:"

@@ -69,6 +69,13 @@ class Output:
     def pass_over(self, stored_id: str | None) -> None:
         self._passed_over.add(str(stored_id))
 
+    def forget(self, stored_id: str) -> None:
+        """Another message has taken this id."""
+        self._aliases.pop(stored_id, None)
+        self._reworded.pop(stored_id, None)
+        self._hidden.discard(stored_id)
+        self._passed_over.discard(stored_id)
+
     def alias(self, stored_id: str | None, shown_id: str) -> None:
         if stored_id:
             self.pass_over(stored_id)

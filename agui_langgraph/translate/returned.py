@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.reply import read_reply
-from agui_langgraph.convert.returned import lacks_id, messages_in, other_messages_in
+from agui_langgraph.convert.returned import added_since, is_numbered, lacks_id, messages_in, other_messages_in
 from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
@@ -31,8 +31,11 @@ class Returned:
         self._calls = calls
         self._staying = staying
         self._answers = answers
-        # A graph with state reports first what it starts from. An entrypoint reports only its result.
-        self._awaits_start = served.stores_messages
+        # By id, the content of what the root started with. A graph with state reports that first, and an
+        # entrypoint reports only its result.
+        self._start: dict[str | None, object] | None = None if served.stores_messages else {}
+        # The same for the tuples and dicts that it has stored since.
+        self._numbered: dict[str | None, object] = {}
         self._once_stored: set[str] = set()
         # By message id, the `nostream` model calls. Their replies are shown if a node returns them.
         self._quiet_calls: dict[str | None, Scope] = {}
@@ -86,15 +89,19 @@ class Returned:
 
     def root_holds(self, messages: list[BaseMessage], root: Scope) -> None:
         """An entrypoint's messages are only seen here. So are the ids that tuples and dicts end up with."""
-        self._once_stored.update(str(message.id) for message in messages)
-        if self._awaits_start:
-            self._awaits_start = False
-            for message in messages:
-                self._output.pass_over(message.id)
-            self._staying.root_began_with(messages)
-        else:
-            self._show(self._without_streamed(self._unknown(messages), messages, root), root)
-            self._staying.root_holds(messages)
+        if self._start is None:
+            # The list is the graph's own, so a quick node may have added to it before it is read here.
+            self._start = {m.id: m.content for m in messages if self._output.is_known(m.id) or is_numbered(m)}
+            self._once_stored.update(map(str, self._start))
+            self._staying.root_began_with(self._start)
+        added = added_since(messages, self._start)
+        for message in filter(is_numbered, added):
+            if self._numbered.get(message.id) != message.content:
+                self._numbered[message.id] = message.content
+                self._output.forget(str(message.id))
+        self._once_stored.update(str(message.id) for message in added)
+        self._show(self._without_streamed(self._unknown(added), added, root), root)
+        self._staying.root_holds(added)
 
     def show_emitted(self, message: AIMessage, scope: Scope) -> None:
         """A message that a node sends on purpose, whatever it has said about its model calls."""
@@ -103,7 +110,7 @@ class Returned:
 
     def _unknown(self, messages: list[BaseMessage], given: Any = None) -> list[BaseMessage]:
         """Leaves out what was only passed along from the input, such as a nested agent's examples."""
-        unknown = [message for message in messages if not self._output.is_known(message.id)]
+        unknown = [m for m in messages if not self._output.is_known(m.id)]
         keys = (*self._chat_keys, "messages")
         passed_along = {message.id for message in messages_in(given, None, keys)} if unknown else ()
         return [message for message in unknown if message.id not in passed_along]
@@ -169,13 +176,9 @@ class Returned:
         self, messages: list[BaseMessage], given: Any, keys: tuple[str, ...], is_cached: bool
     ) -> list[BaseMessage]:
         """A cached node, or one that returns a constant, repeats an earlier turn's message and its id."""
-        if not any(self._output.is_known(message.id) for message in messages) or any(
-            isinstance(message, HumanMessage | RemoveMessage) for message in messages
-        ):
+        if any(isinstance(message, HumanMessage | RemoveMessage) for message in messages):
             return messages
-        earlier = [
-            m for m in messages if self._output.is_known(m.id) and self._staying.is_from_earlier_turn(m)
-        ]
+        earlier = [m for m in messages if self._staying.is_from_earlier_turn(m)]
         held = {message.id: message for message in messages_in(given, None, keys)} if earlier else {}
         repeats = {m.id for m in earlier if is_cached or _is_said_again(m, held.get(m.id))}
         renewed = [m.model_copy(update={"id": str(uuid4())}) if m.id in repeats else m for m in messages]
@@ -186,7 +189,9 @@ class Returned:
 
     def _not_yet_shown(self, messages: list[BaseMessage]) -> list[BaseMessage]:
         """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""
-        shown = {squeezed(m.get("content")) for m in self._output.view.last_turn() if m["role"] == "assistant"}
+        shown = {
+            squeezed(m.get("content")) for m in self._output.view.last_turn() if m["role"] == "assistant"
+        }
         return [m for m in messages if not (lacks_id(m) and squeezed(m.text) in shown)]
 
 

@@ -52,12 +52,12 @@ class Staying:
         # The final text of nested agents' messages that changed after they were shown.
         self._new_texts: dict[str, str] = {}
 
-    def root_began_with(self, messages: list[BaseMessage]) -> None:
-        self._held_before = self._shown_ids(messages)
+    def root_began_with(self, stored_ids: Iterable[str | None]) -> None:
+        self._held_before = set(map(self._output.shown_id, stored_ids))
 
-    def root_holds(self, messages: list[BaseMessage]) -> None:
-        self._stored |= self._shown_ids(messages) - self._held_before
-        self._take_back_unrendered(messages)
+    def root_holds(self, added: list[BaseMessage]) -> None:
+        self._stored |= self._shown_ids(added)
+        self._take_back_unrendered(added)
 
     def count_as_stored(self, shown_id: str) -> None:
         """For an answer that the root's messages do not have under its own id."""

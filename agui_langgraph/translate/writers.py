@@ -9,7 +9,10 @@ from collections import defaultdict
 from langgraph.errors import GraphBubbleUp
 
 from agui_langgraph.translate.scopes import Scope, Scopes
-from agui_langgraph.upstream import tags
+from agui_langgraph.upstream import inspection, tags
+
+# Runs that only call others. A graph's own chunks have its own path.
+_NOT_CODE = (tags.SEQUENCE_RUN, inspection.UNNAMED)
 
 
 class Writers:
@@ -17,15 +20,15 @@ class Writers:
         self._scopes = scopes
         # By graph and then by task, the nodes that have started and not yet reported their update.
         self._unreported: dict[str, dict[str, Scope]] = defaultdict(dict)
-        # The nodes in which a hidden tool or `@task` has run. It writes to the same stream.
-        self._with_hidden_part: set[Scope] = set()
+        # By node, the hidden tools, tasks and functions that have run in it. They write to the same stream.
+        self._hidden_parts: dict[Scope, list[Scope]] = defaultdict(list)
 
     def scope_started(self, scope: Scope) -> None:
         node, task = scope.node, tags.task_path(scope.metadata)
         if node is scope and not tags.is_plumbing(scope.tags):
             self._unreported[tags.graph_path(scope.metadata)][task] = scope
-        elif node and scope.hidden and (scope.kind == "tool" or task != tags.task_path(node.metadata)):
-            self._with_hidden_part.add(node)
+        elif node and scope.hidden and scope.kind in ("tool", "chain") and scope.name not in _NOT_CODE:
+            self._hidden_parts[node].append(scope)
 
     def reported(self, path: str, name: str) -> Scope | None:
         """The node that an update is from. None if it did not run, as a cached one does not."""
@@ -43,6 +46,9 @@ class Writers:
         nodes = [node for node in nodes if not node.error or isinstance(node.error, GraphBubbleUp)] or nodes
         step = min((tags.step_number(node.metadata) for node in nodes), default=0)
         nodes = [node for node in nodes if tags.step_number(node.metadata) == step]
-        if any(node.hidden or node in self._with_hidden_part for node in nodes):
+        if any(map(self._may_be_hidden, nodes)):
             return None
         return nodes[0] if len(nodes) == 1 else self._scopes.graph_at(path)
+
+    def _may_be_hidden(self, node: Scope) -> bool:
+        return node.hidden or any(part.subagent is not part for part in self._hidden_parts.get(node, ()))

@@ -11,6 +11,8 @@ Metadata = Mapping[str, Any]
 _NOSTREAM = frozenset({TAG_NOSTREAM, "langsmith:nostream"})
 # The name of the run that `with_fallbacks` puts around its attempts.
 FALLBACKS_RUN = "RunnableWithFallbacks"
+# The name of the run of `prompt | model`.
+SEQUENCE_RUN = "RunnableSequence"
 
 
 def is_node(own_tags: Collection[str]) -> bool:
@@ -53,10 +55,6 @@ def sequence_position(tags: Collection[str]) -> list[str]:
 def is_structured_output(model_options: Metadata) -> bool:
     """`with_structured_output` says so in the options that callbacks get. Stream events lack them."""
     return "ls_structured_output_format" in model_options
-
-
-def node_name(metadata: Metadata) -> str | None:
-    return metadata.get("langgraph_node")
 
 
 def step_number(metadata: Metadata) -> int:

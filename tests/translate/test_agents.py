@@ -121,7 +121,8 @@ async def test_handoff_by_parent_command(run, checkpointer, copies_history):
         ("tool", "Handed over"),
         ("assistant", "Refunded"),
     ]
-    assert not turn.of_type("SUBAGENT_ERROR", "MESSAGES_SNAPSHOT")
+    assert not turn.of_type("SUBAGENT_ERROR")
+    assert turn.messages[1]["metadata"].get("inner", False) is not copies_history
 
 
 def says(**model_options):

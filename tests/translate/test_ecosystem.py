@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph_supervisor import create_supervisor
+from langgraph_supervisor.handoff import create_forward_message_tool
 
 from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
@@ -116,3 +117,17 @@ async def test_deepagents(serve, connect, version):
     assert_calls_answered(second.messages)
     # The client echoes the scouts' messages, which the lead's model must never be shown.
     assert [m.text for m in lead.seen[3] if m.type == "ai"] == ["Splitting up", "", "Both are wet"]
+
+
+@pytest.mark.filterwarnings("ignore:create_react_agent")
+async def test_handoffs_and_forward_message_leave_no_card_open(serve, connect, version):
+    boss = ScriptedModel([call("transfer_to_poet"), call("forward_message", {"from_agent": "poet"})])
+    team = [create_agent(ScriptedModel(["A poem"]), name="poet")]
+    supervisor = create_supervisor(
+        team, model=boss, tools=[create_forward_message_tool()], add_handoff_messages=False
+    )
+    client = await connect(await serve(create_app(supervisor.compile(InMemorySaver()))), version=version)
+    turn = await client.run("A poem, please")
+    assert [event["metadata"]["status"] for event in turn.of_type("TOOL_CALL_RESULT")] == ["success"] * 2
+    assert_calls_answered(turn.messages)
+    assert_calls_answered(await stored_messages(client))

@@ -7,35 +7,14 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware, wrap_tool_call
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import ToolException, tool
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel
 
-from agui_langgraph import Caller, create_app
+from agui_langgraph import Caller
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import chain, parallel, speaker
-from tests.support import http_client
-
-SECRET = "hunter2@example.com"
-
-
-@pytest.fixture
-def private(serve, connect):
-    """Run a turn, and check all that a browser can get for the secret."""
-
-    async def private(graph, **options):
-        url = await serve(create_app(graph.copy({"checkpointer": InMemorySaver()}), **options))
-        client = await connect(url)
-        turn = await client.run("Hello")
-        reloaded = await (await connect(url, thread_id=client.thread_id)).run()
-        async with http_client() as http:
-            history = await http.get(f"{url}threads/{client.thread_id}")
-        assert "hunter2" not in f"{turn.events} {reloaded.events} {history.text}"
-        assert reloaded.transcript == turn.transcript
-        return turn
-
-    return private
+from tests.translate.conftest import SECRET
 
 
 class State(MessagesState):
