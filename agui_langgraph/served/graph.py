@@ -134,6 +134,9 @@ class ServedGraph:
         if named := self.settings.output_key:
             checks.known_keys("output_key", [named], schemas.state_keys if schemas else None)
             return (named,)
+        # A state with nothing but the typed text has no secret to keep, and no other place for an answer.
+        if schemas and self.form and schemas.state_keys == {self.form.text_key}:
+            return schemas.output_keys
         if not schemas or schemas.output is schemas.state or self.messages_key in schemas.output_keys:
             return ()
         # Beside a chat, several keys are more likely for a calling program than for the user.

@@ -4,12 +4,12 @@ import asyncio
 import inspect
 
 import pytest
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from starlette.applications import Starlette
 
-from agui_langgraph import GraphAdapter
+from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, speaker
 from tests.support import assert_legal, http_client, post, run_input, serving, texts
@@ -75,7 +75,7 @@ async def test_the_migrations_new_lines(serve):
     source = "\n".join(line[1:] for line in diff.splitlines() if line.startswith("+"))
     model = ScriptedModel(["Hello"])
     graph = chain(speaker(model), state=Kitchen)
-    namespace = {"graph": graph, "api": FastAPI(), "GraphAdapter": GraphAdapter, "Request": Request}
+    namespace = {"graph": graph, "api": FastAPI(), "create_app": create_app}
     await run_block(source, "migration.md", namespace)
-    events = await post(f"{await serve(namespace['api'])}agent", run_input())
+    events = await post(f"{await serve(namespace['api'])}agent/", run_input())
     assert list(texts(events).values()) == ["Hello"]

@@ -149,6 +149,11 @@ async def test_a_chat_whose_output_is_a_report():
     assert shown(await collect(graph, "cats")) == ["cats", "About cats"]
 
 
+async def test_a_state_of_one_key_is_both_input_and_output():
+    graph = one_node(lambda state: {"report": state["report"].upper()}, Report)
+    assert shown(await collect(graph, "cats")) == ["cats", "CATS"]
+
+
 async def test_an_entrypoint_with_a_form():
     @entrypoint(checkpointer=InMemorySaver())
     def essay(wanted: Topic):
