@@ -32,6 +32,8 @@ class ReplyReader:
         self._text, self._reasoning = Paragraphs(), Paragraphs()
         self._text_characters, self._reasoning_characters = Characters(), Characters()
         self._think_tags = ThinkTags()
+        # The provider's own index of the last chunk, if that was nothing but text in a block.
+        self._token_index: object = None
         self._call_at: dict[object, Call] = {}
         # A result whose output may still follow, with the index of its block.
         self._open_result: tuple[object, Call] | None = None
@@ -44,15 +46,19 @@ class ReplyReader:
     def reasoning(self) -> str:
         return "".join(self._reasoning.pieces)
 
-    def takes_as_it_is(self, token: str) -> bool:
-        """Read a token if it is plain text that needs no change, as nearly all are."""
-        text = self._text
-        if not self._think_tags.is_over or text.is_at_seam or self._text_characters.held:
-            return False
-        if not token or not (token.isascii() or max(token) < "\ud800"):
-            return False
+    def read_plain_token(self, chunk: AIMessage) -> str | None:
+        """The chunk's text if it only goes on with the text so far, as nearly all do. Else use `read_chunk`."""
+        token, text = chunk.content, self._text
+        if not isinstance(token, str):
+            index, token = _as_token(token)
+            if index is None or index != self._token_index:
+                return None
+        if chunk.additional_kwargs or text.is_at_seam or self._text_characters.held:
+            return None
+        if not (token and self._think_tags.is_over and (token.isascii() or max(token) < "\ud800")):
+            return None
         text.pieces.append(token)
-        return True
+        return token
 
     def read_chunk(self, chunk: AIMessage) -> Iterator[Piece]:
         content = chunk.content
@@ -65,6 +71,7 @@ class ReplyReader:
         elif content or chunk.additional_kwargs:
             for block in standard_blocks(chunk):
                 yield from self.read_block(block, is_token=True)
+        self._token_index = None if self._open_result or isinstance(content, str) else _as_token(content)[0]
 
     def read_block(self, block: Json, *, is_token: bool = False) -> Iterator[Piece]:
         """With `is_token`, a block that has no index goes on from the one before."""
@@ -164,6 +171,14 @@ class ReplyReader:
             call_id = f"{call_id or name}_{len(self.provider_calls) + 1}"
         self.provider_calls.append(Call(call_id, name, arguments))
         return self.provider_calls[-1]
+
+
+def _as_token(content: list[Any]) -> tuple[object, str]:
+    """The index and the text of a chunk that is one block of text, with no citation or signature."""
+    block = content[0] if len(content) == 1 else None
+    if type(block) is dict and len(block) == 3 and block.get("type") == "text":
+        return block.get("index"), block.get("text") or ""
+    return None, ""
 
 
 def _readable(output: Any) -> Any:

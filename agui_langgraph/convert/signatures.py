@@ -10,17 +10,12 @@ from langchain_core.messages import AIMessage
 from pydantic_core import from_json
 
 from agui_langgraph.protocol.jsonable import Json, encode, jsonable, present
+from agui_langgraph.upstream.blocks import REASONING_KWARGS
 
 _VERSION = 2
 _REASONING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _SIGNED = {"signature", "encrypted_content", "data", "extras", "value", "reasoning_content"}
 _ORIGIN = ("model_provider", "output_version")
-# What classes keep in `additional_kwargs`, with the type of each.
-_KWARGS = {
-    "reasoning_content": str,  # DeepSeek, Ollama
-    "reasoning_details": list,  # OpenRouter
-    "__gemini_function_call_thought_signatures__": dict,
-}
 
 
 def seal(message: AIMessage) -> str | None:
@@ -68,7 +63,7 @@ def _has_blocks(message: AIMessage) -> bool:
 
 def _known_kwargs(kwargs: Json) -> Json:
     return {
-        key: kwargs[key] for key, kind in _KWARGS.items() if isinstance(kwargs.get(key), kind) and kwargs[key]
+        key: kwargs[key] for key, kind in REASONING_KWARGS.items() if isinstance(kwargs.get(key), kind) and kwargs[key]
     }
 
 

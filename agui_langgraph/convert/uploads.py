@@ -6,6 +6,7 @@ Where the model gets text in place of a file, the message's mark keeps the origi
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from langchain_core.exceptions import ContextOverflowError
@@ -61,7 +62,7 @@ def without_refused_files(messages: Sequence[BaseMessage], error: BaseException)
     """
     if not is_bad_request(error):
         return []
-    answered = max((n for n, message in enumerate(messages) if _is_from_model(message)), default=-1)
+    answered = _last_answer(messages)
     ranked = [
         (suspicion, file)
         for number, message in enumerate(messages)
@@ -72,8 +73,23 @@ def without_refused_files(messages: Sequence[BaseMessage], error: BaseException)
     replaced: dict[int, BaseMessage] = {}
     for suspicion, file in ranked:
         if suspicion == highest:
-            replaced[file.message] = _without(replaced.get(file.message, messages[file.message]), file)
+            message = replaced.get(file.message, messages[file.message])
+            replaced[file.message] = _with_block(message, file.position, _note(file.part), file.part, _REFUSED)
     return list(replaced.values())
+
+
+def with_files_restored(messages: Sequence[BaseMessage], media_hosts: Collection[str]) -> list[BaseMessage]:
+    """Replacements that give back the files left out since the last answer, for when that did not help."""
+    restored = []
+    for message in messages[_last_answer(messages) + 1 :]:
+        files = mark_of(message).get("files", ())
+        refused = [file for file in files if file.get("reason") == _REFUSED]
+        for file in refused if isinstance(message.content, list) else ():
+            with suppress(UnusableFile):  # its host is no longer allowed
+                block = to_block(file["part"], media_hosts, f"{message.id}/{file['position']}")
+                message = _with_block(message, file["position"], block, file["part"], reason=None)
+        restored += [message] if refused else []
+    return restored
 
 
 @dataclass(frozen=True)
@@ -86,8 +102,10 @@ class _File:
     is_text: bool
 
 
-def _is_from_model(message: BaseMessage) -> bool:
-    return isinstance(message, AIMessage) and bool(message.response_metadata)
+def _last_answer(messages: Sequence[BaseMessage]) -> int:
+    """The position of the last message from a model, or -1."""
+    answers = (n for n, m in enumerate(messages) if isinstance(m, AIMessage) and m.response_metadata)
+    return max(answers, default=-1)
 
 
 def _files_given(number: int, message: BaseMessage) -> list[_File]:
@@ -122,11 +140,13 @@ def _suspicion(file: _File, error: BaseException, *, is_new: bool) -> tuple[bool
     return is_new, rarity == 2, 2 * is_named + rarity
 
 
-def _without(message: BaseMessage, file: _File) -> BaseMessage:
+def _with_block(message: BaseMessage, position: int, block: Json, part: Json, reason: str | None) -> BaseMessage:
+    """A copy in which the model gets this block for the user's part."""
     content, mark = list(message.content), mark_of(message)
-    content[file.position] = _note(file.part)
-    others = [other for other in mark.get("files", ()) if other["position"] != file.position]
-    files = [*others, {"position": file.position, "part": file.part, "reason": _REFUSED}]
+    content[position] = block
+    files = [other for other in mark.get("files", ()) if other["position"] != position]
+    if block["type"] == "text":
+        files.append(present(position=position, part=part, reason=reason))
     mark = {"version": MARK_VERSION, **mark, "files": sorted(files, key=lambda each: each["position"])}
     metadata = {**message.response_metadata, MARK: mark}
     return message.model_copy(update={"content": content, "response_metadata": metadata})

@@ -8,8 +8,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite
 
-from agui_langgraph.convert.uploads import left_out, without_refused_files
-from agui_langgraph.protocol.errors import logger
+from agui_langgraph.convert.uploads import left_out, with_files_restored, without_refused_files
+from agui_langgraph.protocol.errors import is_bad_request, logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import LEFT_OUT
 from agui_langgraph.threads.plan import Plan
@@ -18,11 +18,15 @@ from agui_langgraph.translate.translator import Translator
 # Each is a request to the provider, and a message may have any number of files.
 MOST_ATTEMPTS = 6
 
+# By the id of the message that each replaces.
+Replacements = dict[str | None, BaseMessage]
+
 
 def left_out_at_start(plan: Plan) -> Iterator[Json]:
     """The events for files in the new messages that were never going to reach the model."""
     given = plan.call.given if plan.call and plan.call.has_input else []
-    return _events(takewhile(lambda message: message.type == "human", reversed(given)))
+    new = takewhile(lambda message: message.type == "human", reversed(given))
+    return map(_event, filter(left_out, new))
 
 
 async def plan_without_files(plan: Plan, error: BaseException | None, translator: Translator) -> Plan | None:
@@ -31,15 +35,16 @@ async def plan_without_files(plan: Plan, error: BaseException | None, translator
         return None
     result, thread, served = translator.result(), plan.thread, plan.thread.served
     refusal = next((e for e in result.model_errors if e is error or e is error.__cause__), None)
-    if refusal is None or not without_refused_files(plan.call.given, refusal):
+    if refusal is None or not _changes(plan, plan.call.given, refusal)[0]:
         return None
     failed_at = await thread.reread(result.checkpoint_id) if served.stores_messages else None
     held = failed_at.messages if failed_at and failed_at.id else plan.call.given
-    replacements = {message.id: message for message in without_refused_files(held, refusal)}
+    replacements, may_help = _changes(plan, held, refusal)
     if not replacements:
         return None
-    logger.warning("Run %r goes on without a file, after this error: %r", plan.request.run_id, refusal)
-    translator.correct(_events(replacements.values()))
+    if may_help:
+        logger.warning("Run %r leaves out a file after this error: %r", plan.request.run_id, refusal)
+    translator.correct(map(_event, (m for m in replacements.values() if m.type == "human")))
     call = replace(plan.call, given=_replaced(plan.call.given, replacements))
     if failed_at and failed_at.id:
         # Only the step that failed runs again.
@@ -52,16 +57,24 @@ async def plan_without_files(plan: Plan, error: BaseException | None, translator
             call=replace(call, input=_replaced(call.input, replacements)),
         )
     # A tool must not run twice unasked. The file stays out, so the user's next message or retry works.
-    return None if result.started_calls else again
+    return again if may_help and not result.started_calls else None
 
 
-def _events(messages: Iterable[BaseMessage]) -> Iterator[Json]:
-    for message in messages:
-        if message.type == "human" and (files := left_out(message)):
-            yield {"type": "CUSTOM", "name": LEFT_OUT, "value": {"messageId": message.id, "files": files}}
+def _changes(plan: Plan, messages: list[BaseMessage], error: Exception) -> tuple[Replacements, bool]:
+    """The messages to replace, and whether the model may take the conversation then."""
+    if fewer := without_refused_files(messages, error):
+        return {message.id: message for message in fewer}, True
+    # It refuses even with no file left, so the files were not the cause, and the user must not lose them.
+    hosts = plan.thread.served.settings.media_hosts
+    restored = with_files_restored(messages, hosts) if is_bad_request(error) else []
+    return {message.id: message for message in restored}, False
 
 
-def _replaced(value: Any, replacements: dict[str | None, BaseMessage]) -> Any:
+def _event(message: BaseMessage) -> Json:
+    return {"type": "CUSTOM", "name": LEFT_OUT, "value": {"messageId": message.id, "files": left_out(message)}}
+
+
+def _replaced(value: Any, replacements: Replacements) -> Any:
     """A graph's input, or a list of messages, with some of the messages replaced."""
     match value:
         case BaseMessage():

@@ -141,7 +141,10 @@ class ScriptedModel(BaseChatModel):
 
     def _chunks(self, reply: AIMessage, prompt: list[BaseMessage]) -> Iterator[AIMessageChunk]:
         """A whole message as a provider would stream it, with a word counted as a token."""
-        written = 0
+        written, kwargs = 0, dict(reply.additional_kwargs)
+        for word in _WORD.findall(kwargs.pop("reasoning_content", None) or ""):
+            written += 1
+            yield AIMessageChunk(content="", id=reply.id, additional_kwargs={"reasoning_content": word})
         for content in _split_content(reply.content):
             written += 1
             yield AIMessageChunk(content=content, id=reply.id)
@@ -153,7 +156,7 @@ class ScriptedModel(BaseChatModel):
         yield AIMessageChunk(
             content="",
             id=reply.id,
-            additional_kwargs=reply.additional_kwargs,
+            additional_kwargs=kwargs,
             response_metadata={"model_name": self.model_name, **reply.response_metadata},
             usage_metadata=reply.usage_metadata or usage,
         )

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage
 from agui_langgraph.convert.reader import Piece, Reasoning, ReplyReader, Text
 from agui_langgraph.convert.reply import Reply, read_reply
 from agui_langgraph.convert.signatures import seal
+from agui_langgraph.protocol.frame_limit import within_frame_limit
 from agui_langgraph.protocol.ids import media_id, reasoning_id
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import MEDIA
@@ -34,13 +35,7 @@ class ReplyStream:
         self._is_open = self._is_writing = self._is_reasoning = self._has_reasoning = False
 
     def add(self, chunk: AIMessage) -> None:
-        token = chunk.content
-        if (
-            self._is_writing
-            and type(token) is str
-            and not chunk.additional_kwargs
-            and self._reader.takes_as_it_is(token)
-        ):
+        if self._is_writing and (token := self._reader.read_plain_token(chunk)):
             self._emit({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": token})
         else:
             self._given_id = chunk.id
@@ -107,13 +102,9 @@ class ReplyStream:
         if parts:
             message_id = media_id(self._claim_id())
             self._scope.record(message_id)
+            [fitted] = within_frame_limit([{"role": "activity", "activityType": MEDIA, "content": {"parts": parts}}])
             self._emit(
-                {
-                    "type": "ACTIVITY_SNAPSHOT",
-                    "messageId": message_id,
-                    "activityType": MEDIA,
-                    "content": {"parts": parts},
-                },
+                {"type": "ACTIVITY_SNAPSHOT", "messageId": message_id, "activityType": MEDIA, "content": fitted["content"]},
                 self._scope,
                 **self._scope.placement(),
             )

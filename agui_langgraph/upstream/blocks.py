@@ -28,6 +28,13 @@ CALL_BLOCKS = {
     "function_call": ("call_id", "arguments"),
 }
 
+# What classes keep in `additional_kwargs` to send back with a reply, with the type of each.
+REASONING_KWARGS = {
+    "reasoning_content": str,  # DeepSeek, Ollama
+    "reasoning_details": list,  # OpenRouter
+    "__gemini_function_call_thought_signatures__": dict,
+}
+
 
 def standard_blocks(message: AIMessage) -> list[Json]:
     """The blocks of a whole message or of a chunk."""

@@ -1,12 +1,16 @@
 """Each provider's real class, from its wire format through to the real client, and again after a reload."""
 
+import asyncio
 import base64
 import gc
 import json
 
 import pytest
+from copilotkit import CopilotKitMiddleware
+from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
+from agui_langgraph import create_app
 from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
 from tests.support import eventually, texts
 from tests.support.provider_formats import (
@@ -19,7 +23,7 @@ from tests.support.provider_formats import (
     WITHHELD,
     b64,
 )
-from tests.support.providers import Answer, Call, Endless, Refusal
+from tests.support.providers import MODELS, Answer, Call, Endless, Refusal, provider_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*Output may vary each run")
 
@@ -139,7 +143,8 @@ async def test_a_citation_has_its_source_and_span(chat, reload, flavour):
         assert (messages[-1]["content"], messages[-1]["metadata"]["citations"]) == ("".join(pieces), wanted)
 
 
-@models("openai-responses", "anthropic", "gemini", "bedrock")
+# Under output version v1, Bedrock's class cannot send its own tool's blocks back.
+@models("openai-responses", "anthropic", "gemini", "bedrock", among=[m for m in MODELS if m != "bedrock-v1"])
 @with_and_without_checkpointer
 async def test_a_tool_that_the_provider_runs(chat, reload, saver):
     searching = Answer(["It is at noon."], before_tool="I will look.")
@@ -280,3 +285,35 @@ async def test_stop_closes_the_connection_without_a_garbage_collection(chat):
         await eventually(lambda: provider.hung_up_at, timeout=10)
     finally:
         gc.enable()
+
+
+@models("openai-responses", "anthropic", "bedrock")
+async def test_stop_while_copilotkit_has_parked_a_call_leaves_a_clean_request(serve, connect, flavour):
+    began = asyncio.Event()
+
+    async def slow() -> str:
+        """Never ends."""
+        began.set()
+        return await asyncio.Future()
+
+    calls = [Call("call_page", "paint", []), Call("call_slow", "slow", [])]
+    model, provider = await provider_model(serve, flavour, Answer(calls=calls), Answer(["Fine"]))
+    agent = create_agent(model, [slow], middleware=[CopilotKitMiddleware()], checkpointer=InMemorySaver())
+    client = await connect(await serve(create_app(agent)))
+    tools = [{"name": "paint", "description": "Paint.", "parameters": {"type": "object", "properties": {}}}]
+    running = asyncio.create_task(client.run("Go", tools=tools))
+    await began.wait()
+    await client.abort()
+    await running
+
+    turn = await client.run("Never mind", tools=tools)
+    assert sorted(result["toolCallId"] for result in of_role(turn.messages, "tool")) == ["call_page", "call_slow"]
+    # Each id is in the request twice: on its call and on its result.
+    assert [sent(provider.requests[1]).count(f'"{call.id}"') for call in calls] == [2, 2]
+
+
+@models("gemini", among=PLAIN)
+async def test_media_too_large_for_the_client_does_not_fail_the_run(chat):
+    client, _ = await chat(Answer(["Listen"], audio=bytes(8_000_000)))
+    turn = await client.run("Say a lot")
+    assert (turn.outcome["type"], turn.said) == ("success", [("helper", "Listen")])

@@ -86,7 +86,7 @@ def as_chunks(blocks):
 def test_a_stream_reads_as_its_whole_message_does(chunks):
     reader = ReplyReader()
     for chunk in chunks:
-        if not (isinstance(chunk.content, str) and reader.takes_as_it_is(chunk.content)):
+        if not reader.read_plain_token(chunk):
             list(reader.read_chunk(chunk))
     list(reader.end())
     whole = read_reply(reduce(operator.add, chunks, AIMessageChunk("")))

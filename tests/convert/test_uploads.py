@@ -255,3 +255,14 @@ async def test_a_tool_does_not_run_twice_and_the_next_message_works(serve, conne
     turn = await client.run("And now?")
     assert (turn.transcript[-1], runs) == (("assistant", "A cat"), [1])
     assert turn.messages[0]["metadata"]["leftOut"] == [{"name": "clip.mp4", "reason": REFUSED}]
+
+
+@with_and_without_checkpointer
+async def test_a_bad_request_that_no_file_caused_costs_the_user_no_file(serve, connect, saver):
+    model = ScriptedModel([*[ValueError("Bad tool schema")] * 3, "A cat"])
+    client = await connect(await serve(create_app(create_agent(model, checkpointer=saver and saver()))))
+    failed = await client.run([QUESTION, PHOTO, FILM])
+    assert failed.events[-1]["type"] == "RUN_ERROR"
+    assert not failed.messages[0]["metadata"].get("leftOut")
+    await client.run()
+    assert model.seen[-1][0].content == model.seen[0][0].content
