@@ -47,7 +47,7 @@ class ReplyReader:
         return "".join(self._reasoning.pieces)
 
     def read_plain_token(self, chunk: AIMessage) -> str | None:
-        """The chunk's text if it only goes on with the text so far, as nearly all do. Else use `read_chunk`."""
+        """The chunk's text if it only goes on with the text so far, as nearly all do. Otherwise None."""
         token, text = chunk.content, self._text
         if not isinstance(token, str):
             index, token = _as_token(token)

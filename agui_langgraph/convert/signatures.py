@@ -63,7 +63,9 @@ def _has_blocks(message: AIMessage) -> bool:
 
 def _known_kwargs(kwargs: Json) -> Json:
     return {
-        key: kwargs[key] for key, kind in REASONING_KWARGS.items() if isinstance(kwargs.get(key), kind) and kwargs[key]
+        key: kwargs[key]
+        for key, kind in REASONING_KWARGS.items()
+        if isinstance(kwargs.get(key), kind) and kwargs[key]
     }
 
 

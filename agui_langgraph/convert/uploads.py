@@ -74,7 +74,9 @@ def without_refused_files(messages: Sequence[BaseMessage], error: BaseException)
     for suspicion, file in ranked:
         if suspicion == highest:
             message = replaced.get(file.message, messages[file.message])
-            replaced[file.message] = _with_block(message, file.position, _note(file.part), file.part, _REFUSED)
+            replaced[file.message] = _with_block(
+                message, file.position, _note(file.part), file.part, _REFUSED
+            )
     return list(replaced.values())
 
 
@@ -140,7 +142,9 @@ def _suspicion(file: _File, error: BaseException, *, is_new: bool) -> tuple[bool
     return is_new, rarity == 2, 2 * is_named + rarity
 
 
-def _with_block(message: BaseMessage, position: int, block: Json, part: Json, reason: str | None) -> BaseMessage:
+def _with_block(
+    message: BaseMessage, position: int, block: Json, part: Json, reason: str | None
+) -> BaseMessage:
     """A copy in which the model gets this block for the user's part."""
     content, mark = list(message.content), mark_of(message)
     content[position] = block

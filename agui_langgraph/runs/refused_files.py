@@ -1,6 +1,6 @@
 """Lets a run go on without a file that its model cannot take, as AG-UI requires, and tells the user which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -71,7 +71,11 @@ def _changes(plan: Plan, messages: list[BaseMessage], error: Exception) -> tuple
 
 
 def _event(message: BaseMessage) -> Json:
-    return {"type": "CUSTOM", "name": LEFT_OUT, "value": {"messageId": message.id, "files": left_out(message)}}
+    return {
+        "type": "CUSTOM",
+        "name": LEFT_OUT,
+        "value": {"messageId": message.id, "files": left_out(message)},
+    }
 
 
 def _replaced(value: Any, replacements: Replacements) -> Any:

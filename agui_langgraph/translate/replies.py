@@ -102,9 +102,16 @@ class ReplyStream:
         if parts:
             message_id = media_id(self._claim_id())
             self._scope.record(message_id)
-            [fitted] = within_frame_limit([{"role": "activity", "activityType": MEDIA, "content": {"parts": parts}}])
+            [fitted] = within_frame_limit(
+                [{"role": "activity", "activityType": MEDIA, "content": {"parts": parts}}]
+            )
             self._emit(
-                {"type": "ACTIVITY_SNAPSHOT", "messageId": message_id, "activityType": MEDIA, "content": fitted["content"]},
+                {
+                    "type": "ACTIVITY_SNAPSHOT",
+                    "messageId": message_id,
+                    "activityType": MEDIA,
+                    "content": fitted["content"],
+                },
                 self._scope,
                 **self._scope.placement(),
             )

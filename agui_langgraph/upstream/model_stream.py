@@ -1,17 +1,30 @@
-"""Closes the connection of a cancelled model call whose class has no async client, such as Bedrock's.
+"""Closes the connection of a cancelled model call, which some classes leave to the garbage collector.
 
-LangChain reads such a model through a generator that `BaseChatModel._astream` never closes. The error's
-traceback keeps that generator alive, and the provider writing, until the next garbage collection.
+Until it is closed the provider goes on writing, and charging. Only the error's traceback leads to it.
 """
 
+import asyncio
 import traceback
-from asyncio import CancelledError
+
+# The event loop keeps only weak references to tasks.
+_closing: set[asyncio.Task[None]] = set()
 
 
 def close_cancelled_stream(error: BaseException) -> None:
-    """Given a model call's error, drop the last reference to its generator, which then closes itself."""
-    entry = error.__traceback__ if isinstance(error, CancelledError) else None
-    # The frames outside `_astream` are still running, and must be left alone.
-    while entry and entry.tb_frame.f_code.co_qualname != "BaseChatModel._astream":
+    """Call it with the error of any model call."""
+    entry = error.__traceback__ if isinstance(error, asyncio.CancelledError) else None
+    while entry:
+        frame = entry.tb_frame
+        if frame.f_code.co_qualname == "BaseChatModel._astream":
+            # A class with no async client, such as Bedrock's, is read through a generator that this frame
+            # holds. It closes when nothing refers to it. The frames further out are still running.
+            traceback.clear_frames(entry)
+            return
+        if frame.f_code.co_qualname == "ChatAnthropic._astream":
+            # Its stream refers to itself, so it has to be closed by hand.
+            if response := getattr(frame.f_locals.get("raw_response"), "http_response", None):
+                task = asyncio.create_task(response.aclose())
+                _closing.add(task)
+                task.add_done_callback(_closing.discard)
+            return
         entry = entry.tb_next
-    traceback.clear_frames(entry)

@@ -307,9 +307,12 @@ async def test_stop_while_copilotkit_has_parked_a_call_leaves_a_clean_request(se
     await running
 
     turn = await client.run("Never mind", tools=tools)
-    assert sorted(result["toolCallId"] for result in of_role(turn.messages, "tool")) == ["call_page", "call_slow"]
-    # Each id is in the request twice: on its call and on its result.
-    assert [sent(provider.requests[1]).count(f'"{call.id}"') for call in calls] == [2, 2]
+    assert sorted(result["toolCallId"] for result in of_role(turn.messages, "tool")) == [
+        "call_page",
+        "call_slow",
+    ]
+    # An id is on a call and on its result, or, if the middleware has removed the call altogether, on neither.
+    assert [sent(provider.requests[1]).count(f'"{call.id}"') for call in calls] in ([2, 2], [0, 2])
 
 
 @models("gemini", among=PLAIN)
