@@ -17,9 +17,9 @@ from agui_langgraph.options import Options
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.context import context_fields
 from agui_langgraph.served.fields import fields_of
-from agui_langgraph.served.graph import CONVENTIONAL_KEYS, Graph, ServedGraph
+from agui_langgraph.served.graph import Graph, ServedGraph
 from agui_langgraph.served.settings import Settings
-from agui_langgraph.upstream import inspection
+from agui_langgraph.upstream import copilotkit, inspection
 
 _CONFIG_KEYS = ("recursion_limit", "max_concurrency", "tags", "metadata")
 
@@ -98,7 +98,7 @@ def _everything_shown(served: ServedGraph) -> dict[str, Any]:
         served.messages_key,
         *served.shared,
         *(served.form.fields.names if served.form else ()),
-        *CONVENTIONAL_KEYS,
+        *copilotkit.STATE_KEYS,
         *inspection.AGENT_ROUTING_KEYS,
     }
     schemas = inspection.schemas_of(served.graph)

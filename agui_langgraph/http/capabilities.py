@@ -2,7 +2,8 @@
 
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.served.fields import ClientFields, fields_of
-from agui_langgraph.served.graph import CONVENTIONAL_KEYS, ServedGraph
+from agui_langgraph.served.frontend_tools import takes_frontend_tools
+from agui_langgraph.served.graph import ServedGraph
 
 _TRANSPORT = {"streaming": True, "resumable": True, "websocket": False, "httpBinary": False}
 
@@ -28,7 +29,7 @@ def capabilities(served: ServedGraph | None, *, lists_threads: bool = False) -> 
     return present(
         identity={"name": served.name, "type": "langgraph"},
         transport=_TRANSPORT,
-        tools={"supported": True, "clientProvided": True} if _takes_frontend_tools(served) else None,
+        tools={"supported": True, "clientProvided": True} if takes_frontend_tools(served) else None,
         state={
             "snapshots": shares,
             "deltas": shares,
@@ -58,9 +59,3 @@ def _what_a_client_may_set(served: ServedGraph) -> Json:
         contextSchema=context and context.json_schema(),
         stateSchema=ClientFields(shared, "state").json_schema() if shared else None,
     )
-
-
-def _takes_frontend_tools(served: ServedGraph) -> bool:
-    """As far as can be seen: any node may also call `frontend.tools()`."""
-    declares_key = not (served.input_keys or frozenset()).isdisjoint(CONVENTIONAL_KEYS)
-    return declares_key or any(node.startswith("FrontendMiddleware") for node in served.graph.nodes)

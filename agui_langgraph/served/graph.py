@@ -14,12 +14,9 @@ from agui_langgraph.served.context import Contexts
 from agui_langgraph.served.fields import fields_of
 from agui_langgraph.served.form import Form, only_text_key
 from agui_langgraph.served.settings import Settings
-from agui_langgraph.upstream import inspection
+from agui_langgraph.upstream import copilotkit, inspection
 from agui_langgraph.upstream.inspection import Graph as Graph
 from agui_langgraph.upstream.remote import with_working_remotes
-
-# The adapter fills these itself, for graphs that were written for CopilotKit.
-CONVENTIONAL_KEYS = ("tools", "ag-ui", "copilotkit")
 
 # Names of variables and modules that say nothing about a graph.
 _GENERIC_NAMES = {
@@ -109,7 +106,9 @@ class ServedGraph:
         settings, schemas = self.settings, self._schemas
         fields = fields_of(self._input_schema)
         fields = {
-            key: field for key, field in fields.items() if self.accepts(key) and key not in CONVENTIONAL_KEYS
+            key: field
+            for key, field in fields.items()
+            if self.accepts(key) and key not in copilotkit.STATE_KEYS
         }
         # The browser has its own way to a shared key, and none to a read-only one.
         free = {
