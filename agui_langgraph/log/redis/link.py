@@ -33,7 +33,7 @@ class Link:
         self.listener = Connection(self._server)
         # Apart, so that neither waits for the other's large rounds.
         self._questions = Outbox(Connection(self._server))
-        self._writes = Outbox(Connection(self._server))
+        self._writes = Outbox(Connection(self._server, only_writes=True))
         self._is_failing = False
 
     async def prepare(self) -> None:

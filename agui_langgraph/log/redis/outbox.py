@@ -88,14 +88,15 @@ class Outbox:
         client = await self.connection.client()
         pipeline = client.pipeline(transaction=False)
         for command in commands:
-            if isinstance(command, ScriptCall):
-                if command.source not in self._scripts:
-                    self._scripts[command.source] = client.register_script(command.source)
-                await self._scripts[command.source](command.keys, command.arguments, pipeline)
-            else:
+            if not isinstance(command, ScriptCall):
                 pipeline.execute_command(*command)
-        if not load_scripts:  # or the pipeline would ask for them first, in a round trip of its own
-            pipeline.scripts.clear()
+                continue
+            if (script := self._scripts.get(command.source)) is None:
+                script = self._scripts[command.source] = client.register_script(command.source)
+            if load_scripts:  # the pipeline then asks Redis for them first, which takes a round trip
+                await script(command.keys, command.arguments, pipeline)
+            else:
+                pipeline.evalsha(script.sha, len(command.keys), *command.keys, *command.arguments)
         return await pipeline.execute(raise_on_error=False)
 
     def _take(self) -> dict[Job, Command]:

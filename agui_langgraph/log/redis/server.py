@@ -1,5 +1,6 @@
 """Where Redis is, and the connections that follow it there when it moves."""
 
+import math
 import time
 from typing import Any
 
@@ -65,9 +66,9 @@ class Server:
 class Connection:
     """Used by one task, for one command or pipeline at a time."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, *, only_writes: bool = False) -> None:
         self.server = server
-        self._checked_at = time.monotonic()
+        self._checked_at = math.inf if only_writes else time.monotonic()
         self._settings = server.settings
         self._client = Redis.from_pool(ConnectionPool(**self._settings))
 
