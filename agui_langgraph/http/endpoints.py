@@ -1,5 +1,6 @@
 """The routes that every dialect shares: reading a thread, and following or cancelling a run."""
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -23,7 +24,10 @@ async def read_thread(gateway: Gateway, request: Request, caller: Caller) -> Res
         "cursor": cursor,
     }
     thread = await gateway.conversations.read(caller, request.path_params["thread_id"], **page)
-    return json_response(dialect.history(thread, runner.settings, is_last_page=cursor is None))
+    # In a worker thread, since rewriting a long conversation would hold up every stream.
+    return json_response(
+        await run_in_threadpool(dialect.history, thread, runner.settings, is_last_page=cursor is None)
+    )
 
 
 async def follow_thread(gateway: Gateway, request: Request, caller: Caller) -> Response:

@@ -106,6 +106,24 @@ async def test_a_new_message_cancels_an_interrupt_but_is_not_lost_beside_an_answ
     assert response.json()["code"] == "resume_with_message"
 
 
+async def test_a_repeated_request_that_cancelled_an_interrupt_runs_once(serve):
+    graph, _ = guarded(model := ScriptedModel([call("delete", {"path": "a"}), "Paid", "Paid again"]))
+    url = await serve(create_app(graph))
+    await run(url, asking("Delete it", threadId="t"))
+    body = asking("Pay", threadId="t", runId="r")
+    assert said(await run(url, body)) == said(await run(url, body)) == [("helper", "Paid")]
+    assert len(model.seen) == 2
+
+
+async def test_a_retry_says_what_stays_of_the_failed_reply(serve):
+    model = ScriptedModel([call("add", {"a": 1, "b": 2}), ["Half", ConnectionError()], "Whole"])
+    url = await serve(create_app(agent(model, add, checkpointer=InMemorySaver())))
+    [made] = of_type(await run(url, asking("1 + 2?", threadId="t")), "tool-call-start")
+    events = await run(url, {"threadId": "t", "forwardedProps": {"intent": "retry"}})
+    assert (events[0]["kept"], said(events)) == ([made["messageId"]], [("helper", "Whole")])
+    assert not of_type(events, "tool-result")
+
+
 async def test_a_front_end_tool(serve, saver):
     model = ScriptedModel([call("locate", id="c"), "In Oslo"])
     url = await serve(create_app(agent(model, checkpointer=saver)))

@@ -100,11 +100,9 @@ def hand_over(message: Message, interrupts: list[Json], for_client: Container[st
 
 def _show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
     """`onToolCall` fires for a call that is not `providerExecuted`: only once the run has stopped for it."""
-    caller = message.view.caller(call.id)
-    if caller is None:  # its message was removed, which ends the call
+    made, caller = message.view.call(call.id), message.view.caller(call.id) or {}
+    if made is None:  # its message was removed, which ends the call
         return
-    message.view.messages()  # joins the deltas of the arguments
-    made = next(each for each in caller["toolCalls"] if each["id"] == call.id)
     value = parsed_arguments(made["function"]["arguments"])
     marks = {name: made.get("metadata", {}).get(name) for name in ("edited", "providerExecuted")}
     fields = {

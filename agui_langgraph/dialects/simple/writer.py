@@ -8,6 +8,8 @@ from agui_langgraph.dialects.append_only import (
 )
 from agui_langgraph.dialects.base import Frame, Subscription
 from agui_langgraph.dialects.events import AppendOnlyEvent
+from agui_langgraph.dialects.fields import stated_intent
+from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.log.entries import Entry
 from agui_langgraph.protocol.events import ActivityDelta, ActivitySnapshot, Custom, RunFinished
 from agui_langgraph.protocol.jsonable import Json, encode, present
@@ -70,7 +72,7 @@ class SimpleWriter(AppendOnlyWriter):
             case "CUSTOM":
                 self._custom(event)
             case "RUN_STARTED":
-                self._send("start", present(threadId=event["threadId"], redraw=self.redraws or None))
+                self._start(event["threadId"])
             case "RUN_FINISHED":
                 self._finish(event)
             case "RUN_ERROR":
@@ -123,6 +125,13 @@ class SimpleWriter(AppendOnlyWriter):
         caller = self.view.caller(call_id or "") or {}
         origin = self._origin(caller.get("metadata", {}) | metadata, caller.get("id"))
         return origin | present(toolCallId=call_id)
+
+    def _start(self, thread_id: str) -> None:
+        request, kept = self.subscription.request, None
+        # A retry begins without what the failed step had shown, and no event of its own takes that back.
+        if request and stated_intent(request) == "retry":
+            kept = [m["id"] for m in self.turn() if m["role"] != "tool" and not begins_turn(m)]
+        self._send("start", present(threadId=thread_id, redraw=self.redraws or None, kept=kept))
 
     def _message_end(self, origin: Json, metadata: Json) -> None:
         for citation in metadata.get("citations", ()):
