@@ -37,7 +37,7 @@ async def test_a_patch_keeps_typing_and_focus_and_the_action_comes_back(stage, o
 
 async def test_a_form_keeps_its_draft_and_its_digits_and_stays_submitted(stage, open_stage):
     page = await open_stage()
-    props = {"action": "track", "fields": [{"name": "parcel", "type": "number"}]}
+    props = {"action": "track", "fields": [{"name": "parcel", "type": "number", "minimum": None}]}
     await stage.mount("form", props)
     await stage.mount("form", props)
     await stage.end(page)
@@ -47,12 +47,17 @@ async def test_a_form_keeps_its_draft_and_its_digits_and_stays_submitted(stage, 
     await button(page, "Submit").first.dblclick()
 
     for _ in ("live", "after a reload"):
-        await expect(page.locator(".component button")).to_have_text(["Submitted", "Submit"])
+        await expect(page.locator(".component button.primary")).to_have_text(["Submitted", "Submit"])
         await expect(parcel).to_have_value("1234567890123456789")
         await expect(parcel).not_to_be_editable()
         await settle(page)
         await reload(page)
-    assert stage.actions == [("track", {"parcel": 1234567890123456789})]
+
+    await button(page, "Change").click()
+    await parcel.fill("-1.50")
+    await page.keyboard.press("Enter")
+    await expect(button(page, "Change")).to_be_visible()
+    assert stage.actions == [("track", {"parcel": 1234567890123456789}), ("track", {"parcel": -1.5})]
 
 
 async def test_a_button_waits_for_the_run_to_end(stage, open_stage):

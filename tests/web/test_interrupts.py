@@ -115,6 +115,21 @@ async def test_a_plain_answer_is_the_text_as_typed_and_stays_in_the_conversation
     await expect(page.locator(".answered")).to_have_text([*typed, f"id: {LONG_NUMBER}"])
 
 
+async def test_an_answer_that_the_graph_stores_is_shown_once(visit):
+    def question(state):
+        return {"messages": [("user", interrupt("Which city?")), ("ai", "Noted.")]}
+
+    page = await visit(asking(question))
+    await ask(page, "Go", "waiting")
+    await page.get_by_label("Answer", exact=True).fill("Cork")
+    await button(page, "Answer").click()
+    for _ in ("live", "after a reload"):
+        said = page.locator(":is(.bubble, .message, .asked, .answered, .ending):visible")
+        await expect(said).to_have_text(["Go", "Which city?", "Cork", "Noted."])
+        await settle(page)
+        await reload(page)
+
+
 class Address(BaseModel):
     street: str
 

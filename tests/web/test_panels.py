@@ -71,6 +71,10 @@ async def test_a_state_edit_is_sent_or_refused_with_the_reason(visit):
     await expect(replies(page)).to_have_text(["Noted None", "Noted None", "Noted 1.10"])
     await expect(button(page, "Discard changes")).to_be_hidden()
 
+    await count.fill("50")
+    await button(page, "Regenerate").click()
+    await expect(count).to_have_value("100")
+
 
 async def test_a_state_edit_leaves_a_waiting_question_and_goes_with_its_answer(visit):
     def confirm(state):
@@ -186,6 +190,7 @@ async def test_the_drawing_lights_running_nodes_also_inside_a_subgraph(visit, pu
     await expect(page.locator(".drawing .label")).to_have_text(["done", "more"])
     await begin_answer(page, puppet)
     await expect_nodes(".running", ["▾ team", "write"])
+    await expect(page.locator("#outcome small")).to_have_text("team, write")
     await expect_nodes(":not(.visited)", ["write"])
     puppet.say(end=True)
     await settle(page)

@@ -138,4 +138,5 @@ async def test_a_long_thread_opens_at_its_end_and_shows_earlier_turns_on_request
     await expect(page.locator(".bubble")).to_have_count(50)
     await button(page, "Show earlier turns").click()
     await expect(page.locator(".bubble")).to_have_text([f"turn {n}" for n in range(52)])
+    await expect(page.get_by_text("About turn 2", exact=True)).to_be_in_viewport()
     await expect(button(page, "Show earlier turns")).to_be_hidden()

@@ -39,7 +39,7 @@ export class Composer {
 
   update() {
     const { status, running, interrupts, queued } = this.#page.client.thread;
-    const shown = { stop: running, send: !running || this.#page.config.onBusy !== "reject" };
+    const shown = { stop: running, send: this.#takesMessages };
     for (const [id, isShown] of Object.entries(shown)) {
       if (!isShown && document.activeElement === byId(id)) this.#box.focus();
       byId(id).hidden = !isShown;
@@ -51,6 +51,10 @@ export class Composer {
     byId("queued").replaceChildren(
       ...queued.map(({ content }) => el("li", {}, `Queued: ${textOf(content)}`)),
     );
+  }
+
+  get #takesMessages() {
+    return !this.#page.client.thread.running || this.#page.config.onBusy !== "reject";
   }
 
   #showForm() {
@@ -71,13 +75,13 @@ export class Composer {
   }
 
   async #send() {
-    const { client, features, graphInput } = this.#page;
-    if (byId("send").hidden || client.thread.status === "unavailable") return;
+    const { client, graphInput } = this.#page;
+    if (!this.#takesMessages || client.thread.status === "unavailable") return;
     const values = this.#fields.read();
     if (!values) return this.#showProblem();
     const [typed, parts] = [this.#box.value, this.#attachments.parts];
     const text = graphInput.messageFor(typed.trim(), values);
-    if (!text && !parts.length && (features.chat !== false || graphInput.textField?.required)) return;
+    if (!text && !parts.length && graphInput.takesText && !graphInput.textField?.value) return;
 
     this.#text = "";
     this.#attachments.parts = [];

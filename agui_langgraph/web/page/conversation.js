@@ -16,7 +16,7 @@ export class Conversation {
   /** @param {Page} page */
   constructor(page) {
     this.#page = page;
-    byId("earlier").onclick = () => page.attempt(page.client.loadEarlier());
+    byId("earlier").onclick = () => this.#showEarlier();
     offerCodeCopy(byId("conversation"));
   }
 
@@ -29,7 +29,9 @@ export class Conversation {
     }
     const { turns, hasEarlier, messages } = client.thread;
     const answers = messages.filter(({ activityType }) => activityType === ANSWER);
-    const answered = new Map(answers.map(({ content }) => [content.componentId, content]));
+    const answered = new Map(
+      answers.map(({ id, content }) => [content.componentId, { id, value: content.value }]),
+    );
     const hasNewAnswers = answered.size !== this.#page.actionsTaken.size;
     this.#page.actionsTaken = answered;
     this.#turns = turns.map((turn, index) => {
@@ -43,5 +45,11 @@ export class Conversation {
       this.#turns.map(({ element }) => element),
     );
     byId("earlier").hidden = !hasEarlier;
+  }
+
+  async #showEarlier() {
+    const readersPlace = byId("conversation").firstElementChild;
+    await this.#page.attempt(this.#page.client.loadEarlier());
+    requestAnimationFrame(() => readersPlace?.scrollIntoView({ block: "center" }));
   }
 }

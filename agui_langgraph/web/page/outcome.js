@@ -6,6 +6,7 @@ import { textOf } from "./format.js";
 /** The line under the conversation: how the run stands, and what can be done about it. */
 export class Outcome {
   #text = el("span");
+  #steps = el("small");
   #retry;
   #regenerate;
   #reload = button("Try again", () => location.reload(), "small");
@@ -23,7 +24,7 @@ export class Outcome {
     const regenerate = () => this.#runAgain((options) => page.client.regenerate(undefined, options));
     this.#regenerate = button("Regenerate", regenerate, "small");
     this.#regenerate.title = "Answers the last message again from the start, on a new branch.";
-    byId("outcome").append(this.#text, this.#retry, this.#regenerate, this.#reload);
+    byId("outcome").append(this.#text, this.#steps, this.#retry, this.#regenerate, this.#reload);
   }
 
   update() {
@@ -35,6 +36,12 @@ export class Outcome {
     this.#regenerate.hidden =
       running || !lastUserMessage || ["waiting", "loading", "unavailable"].includes(status);
     this.#reload.hidden = status !== "unavailable" || failure?.code === "thread_deleted";
+  }
+
+  /** Names the running nodes, since a graph may work for long without a word. */
+  showSteps() {
+    const names = this.#page.client.thread.steps.map(({ name }) => name);
+    setText(this.#steps, [...new Set(names)].join(", "));
   }
 
   /** @param {(options: RunOptions) => Promise<void>} start */

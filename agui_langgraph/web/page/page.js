@@ -27,7 +27,7 @@ const PAGE_SIZE = 50;
 export class Page {
   components = new Registry();
   recorder = new Recorder();
-  /** @type {Map<string, { value?: unknown }>} What the user sent from each component, by its id. */
+  /** @type {Map<string, { id: string, value?: unknown }>} What the user sent from each component, by its id. */
   actionsTaken = new Map();
   #follower = new EndFollower(byId("scroller"));
   #inspector;
@@ -56,7 +56,8 @@ export class Page {
   show() {
     const conversation = new Conversation(this);
     const announcer = new Announcer(this.client);
-    const controls = [Composer, Interrupts, Outcome, Sidebar, Replay].map((Part) => new Part(this));
+    const outcome = new Outcome(this);
+    const controls = [new Composer(this), new Interrupts(this), outcome, new Sidebar(this), new Replay(this)];
     // What the reader is opening or typing in must not scroll away.
     byId("conversation").addEventListener("focusin", () => this.#follower.pause());
     document.addEventListener("click", ignoreSecondClick, { capture: true });
@@ -65,7 +66,10 @@ export class Page {
       const began = performance.now();
       conversation.update(changes);
       if (changes.all) for (const control of controls) control.update();
-      if (changes.layout) this.#welcome.update();
+      if (changes.layout) {
+        this.#welcome.update();
+        outcome.showSteps();
+      }
       announcer.update(changes);
       this.#inspector.update(!changes.layout);
       // This lays the page out, so the batch's time includes that.

@@ -10,7 +10,8 @@ export class EndFollower {
   constructor(scroller) {
     this.#scroller = scroller;
     scroller.addEventListener("scroll", () => this.#noteScroll());
-    new ResizeObserver(() => this.follow()).observe(scroller.firstElementChild ?? scroller);
+    const resizes = new ResizeObserver(() => this.follow());
+    for (const element of [scroller, ...scroller.children]) resizes.observe(element);
   }
 
   resume() {

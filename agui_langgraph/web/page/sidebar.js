@@ -40,6 +40,9 @@ export class Sidebar {
     };
     this.#show(matchMedia(WIDE).matches && (this.#isOpen.read() ?? true));
     matchMedia(WIDE).onchange = ({ matches }) => this.#show(matches && (this.#isOpen.read() ?? true));
+    document
+      .querySelector("main")
+      ?.addEventListener("click", () => matchMedia(WIDE).matches || this.#show(false));
     addEventListener("focus", () => this.refresh());
     keepLeftRunsAlive(page.client);
   }

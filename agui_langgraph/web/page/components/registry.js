@@ -12,7 +12,7 @@
  * @property {AbortSignal} signal Aborted when the component goes.
  */
 
-/** @typedef {{ status: string, canAct: boolean, answer?: { value?: unknown } }} Standing `answer` is what `act` last sent. */
+/** @typedef {{ status: string, canAct: boolean, answer?: { id: string, value?: unknown } }} Standing `answer` is what `act` last sent. */
 /** @typedef {(props: Record<string, any>, now: Standing) => void} Update */
 /** @typedef {(host: Host) => Update} Component */
 

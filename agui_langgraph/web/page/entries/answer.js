@@ -23,13 +23,19 @@ export function answerView({ id, message }, { client }) {
     question = wordingOf(interrupt) || detailsOf(interrupt);
     answer = interrupt.reason === "breakpoint" ? "Continued" : describeValue(payload);
   }
-  const parts = [
-    el("p", "asked", question),
-    el("p", "answered", status === "cancelled" ? "Dismissed" : answer),
-  ];
-  const element = el("div", { className: "exchange", role: "group", ariaLabel: "Your answer" }, ...parts);
+  const answered = el("p", "answered", status === "cancelled" ? "Dismissed" : answer);
+  const properties = { className: "exchange", role: "group", ariaLabel: "Your answer" };
+  const element = el("div", properties, el("p", "asked", question), answered);
   element.dataset.id = id;
-  return { element, update() {} };
+  return {
+    element,
+    update() {
+      // A graph may store the answer as the user's next message, and once is enough.
+      const { messages } = client.thread;
+      const next = messages[messages.findLastIndex((each) => each.id === id) + 1];
+      answered.hidden = next?.role === "user" && next.content === payload;
+    },
+  };
 }
 
 /** @param {any} decision */

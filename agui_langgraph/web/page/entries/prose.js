@@ -37,6 +37,11 @@ export function textView({ id }, page) {
         sources.replaceChildren(...drawn.items);
       }
       body.update(text, streaming, markers);
+      // A provider searches before it answers. The graph's own tools run after the text.
+      const callsCameFirst =
+        !!toolCalls?.length && toolCalls.every((call) => call.metadata?.providerExecuted);
+      if (callsCameFirst !== (element.firstChild === children))
+        (callsCameFirst ? body.element : note).before(children);
       const problem = metadata.refusal ? "The model refused." : (FINISH_REASONS[metadata.finishReason] ?? "");
       const superseded = status === "superseded" && explained("Superseded", reason ?? metadata.reason);
       setText(warning, problem);

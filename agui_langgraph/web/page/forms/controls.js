@@ -8,7 +8,7 @@ import { asList, asText, isNumeric, messageOf } from "../format.js";
  * Every control holds text, which is empty until something is entered. That text is also its draft.
  * @typedef {object} Control
  * @property {() => HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} create
- * @property {(value: any, field: Field) => string} toText
+ * @property {(value: any) => string} toText
  * @property {(text: string, field: Field) => unknown} toValue Throws an error that tells the user what to change.
  */
 
@@ -16,7 +16,7 @@ import { asList, asText, isNumeric, messageOf } from "../format.js";
 const input = (type, parts) => ({
   create: () => el("input", { type }),
   toText: asText,
-  toValue: toString,
+  toValue: toCheckedText,
   ...parts,
 });
 /** @type {(className?: string) => Control["create"]} */
@@ -59,10 +59,10 @@ const CONTROLS = new Map(
 export const controlFor = (type) => CONTROLS.get(type) ?? input("text");
 
 /** @type {Control["toValue"]} */
-function toString(text, { minLength = 0, maxLength = Infinity }) {
+function toCheckedText(text, { minLength, maxLength }) {
   const { length } = [...text];
-  if (length < minLength) throw new Error(`Enter at least ${minLength} characters.`);
-  if (length > maxLength) throw new Error(`Enter at most ${maxLength} characters.`);
+  if (minLength && length < minLength) throw new Error(`Enter at least ${minLength} characters.`);
+  if (maxLength && length > maxLength) throw new Error(`Enter at most ${maxLength} characters.`);
   return text;
 }
 
@@ -72,14 +72,7 @@ function toNumber(typed, field) {
   if (field.type === "integer" && !/^[+-]?\d+$/.test(text))
     throw new Error("Enter a whole number, in digits only.");
   if (!isNumeric(text)) throw new Error("Enter a number, such as 12 or 0.5.");
-  const size = Number(text);
-  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum } = field;
-  if (
-    size < Number(minimum) ||
-    size > Number(maximum) ||
-    size <= Number(exclusiveMinimum) ||
-    size >= Number(exclusiveMaximum)
-  ) {
+  if (!boundsOf(field).every(({ holds, limit }) => holds(Number(text), Number(limit)))) {
     throw new Error(`Enter a number that is ${describeBounds(field)}.`);
   }
   // JSON has no "+5", "007", ".5" or "5.".
@@ -88,15 +81,21 @@ function toNumber(typed, field) {
 }
 
 /** @param {Field} field */
-export function describeBounds({ minimum, maximum, exclusiveMinimum, exclusiveMaximum }) {
-  const bounds = {
-    "at least": minimum,
-    above: exclusiveMinimum,
-    "at most": maximum,
-    below: exclusiveMaximum,
-  };
-  return Object.entries(bounds)
-    .flatMap(([words, bound]) => (isNumeric(bound) ? `${words} ${bound}` : []))
+function boundsOf({ minimum, maximum, exclusiveMinimum, exclusiveMaximum }) {
+  /** @type {{ words: string, limit: unknown, holds: (size: number, limit: number) => boolean }[]} */
+  const bounds = [
+    { words: "at least", limit: minimum, holds: (size, limit) => size >= limit },
+    { words: "above", limit: exclusiveMinimum, holds: (size, limit) => size > limit },
+    { words: "at most", limit: maximum, holds: (size, limit) => size <= limit },
+    { words: "below", limit: exclusiveMaximum, holds: (size, limit) => size < limit },
+  ];
+  return bounds.filter(({ limit }) => isNumeric(limit));
+}
+
+/** @param {Field} field */
+export function describeBounds(field) {
+  return boundsOf(field)
+    .map(({ words, limit }) => `${words} ${limit}`)
     .join(" and ");
 }
 

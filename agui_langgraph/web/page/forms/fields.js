@@ -148,6 +148,8 @@ class FieldView {
   #draft;
   #control;
   #offered = "";
+  /** The field's value as text. Kept, because a state key can be large. */
+  #givenText;
 
   /**
    * @param {Field} field
@@ -157,6 +159,7 @@ class FieldView {
     this.field = field;
     this.#draft = draft;
     this.#control = controlFor(field.type);
+    this.#givenText = this.#control.toText(field.value);
     this.input = Object.assign(this.#control.create(), { id: this.#id });
     this.input.setAttribute("aria-describedby", `${this.#problem.id} ${this.#hint.id}`);
     this.input.oninput = () => {
@@ -171,6 +174,7 @@ class FieldView {
   /** @param {Field} field */
   update(field) {
     const { input } = this;
+    if (field.value !== this.field.value) this.#givenText = this.#control.toText(field.value);
     this.field = field;
     setText(this.#label, asText(field.label ?? field.name));
     setText(this.#hint, [asText(field.hint), describeBounds(field)].filter(Boolean).join(" · "));
@@ -221,14 +225,10 @@ class FieldView {
     const { field, input } = this;
     const text = this.#text;
     // Such as a date with no year, whose text is empty.
-    if (!input.validity.valid) throw new Error(input.validationMessage);
+    if (input.validity.badInput || input.validity.typeMismatch) throw new Error(input.validationMessage);
     if (!text.trim() && field.required) throw new Error("This is required.");
     if (!text) return field.type === "checkbox" ? false : field.emptyValue;
     return this.#control.toValue(text, field);
-  }
-
-  get #givenText() {
-    return this.#control.toText(this.field.value, this.field);
   }
 
   get #text() {

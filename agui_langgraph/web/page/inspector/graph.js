@@ -39,6 +39,8 @@ export class GraphView {
     for (const [node, element] of this.#elements) {
       const count = visits.counts.get(node) ?? 0;
       const standing = lit.has(node) ? ", running" : count ? `, ran ${counted(count, "time")}` : "";
+      if (lit.has(node) && !element.classList.contains("running"))
+        element.scrollIntoView({ block: "nearest" });
       element.classList.toggle("running", lit.has(node));
       element.classList.toggle("visited", count > 0);
       element.ariaLabel = node.id + standing;

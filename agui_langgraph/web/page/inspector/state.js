@@ -50,7 +50,9 @@ export class StateView {
 
   /** @type {(name: string, value: unknown, readOnly: boolean) => Field} */
   #field(name, value, readOnly) {
-    const isText = this.#textKeys.includes(name) && typeof (value ?? "") === "string";
+    const isText = readOnly
+      ? typeof value === "string"
+      : this.#textKeys.includes(name) && typeof (value ?? "") === "string";
     const hint = readOnly ? "Read-only" : isText ? "Text" : "JSON";
     const placeholder = value === undefined ? "Not set" : value === null ? "null" : "";
     const field = { name, value, readOnly, hint, placeholder };

@@ -53,18 +53,21 @@ export class Interrupts {
     if (answers.length < cards.length) return;
     this.#element.hidden = true;
     byId("message").focus();
-    // The next interrupt of the same node has the same id, and must not get this one's draft.
+    // The next interrupt of the same node has the same id, and must not get this one's answer.
+    const answered = this.#cache;
+    this.#cache = new ViewCache();
     for (const { fields } of cards) fields.forgetDrafts();
+    const askAgain = () => {
+      this.#cache = answered;
+      this.update();
+    };
     /** @param {Refusal} refusal */
     const explain = (refusal) => {
-      this.#element.hidden = false;
+      askAgain();
       const card = cards.length === 1 ? cards[0] : cards.find(({ id }) => refusal.message.includes(id));
       return card?.explain(refusal) ?? false;
     };
-    const began = await this.#page.run((options) => this.#page.client.resume(answers, options), explain);
-    // If the graph asks the same again, it is a new question.
-    if (began) this.#cache.sweep();
-    this.update();
+    if (!(await this.#page.run((options) => this.#page.client.resume(answers, options), explain))) askAgain();
   }
 }
 
@@ -103,7 +106,7 @@ class Card {
     this.element = el(
       "form",
       properties,
-      el("h3", {}, title),
+      el("h2", {}, title),
       ...body,
       this.fields.element,
       actions,
