@@ -84,7 +84,7 @@ BODIES = {
     "32 MB of opening brackets": lambda path: b"[" * FULL,
     "32 MB of long integers": lambda path: body(path, state={"rows": "@"}, fill=repeated("9" * 4000)),
     "As many long integers as allowed": lambda path: body(
-        path, state={"rows": "@"}, fill=repeated("9" * 79, VALUES)
+        path, state={"rows": "@"}, fill=repeated("9" * 39, VALUES)
     ),
     "32 MB of half emoji": lambda path: text(path, "\\ud83d"),
     "32 MB of emoji, the last one cut": lambda path: text(path, "\\ud83d\\ude00", "\\ud83d"),

@@ -21,6 +21,8 @@ _DELTAS = frozenset(("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_
 _UNSEEN = ("RUN_STARTED", "STEP_", "SUBAGENT_")
 # The state key by which an AG-UI client tells the server which turn it saw last.
 _BOOKMARK = "_agui"
+# How a logged state snapshot ends if it has no news. Parsing a large one only to learn that would be slow.
+_RECAP = b',"metadata":{"recap":true},"timestamp":'
 
 
 class AppendOnlyWriter(Writer, ABC):
@@ -81,7 +83,7 @@ class AppendOnlyWriter(Writer, ABC):
         return self.take_frames()
 
     def write(self, entry: Entry) -> list[Frame]:
-        if entry.type.startswith(_UNSEEN):
+        if entry.type.startswith(_UNSEEN) or (entry.type == "STATE_SNAPSHOT" and _RECAP in entry.json[-80:]):
             return []
         logged = from_json(entry.json)
         self.timestamp = logged["timestamp"]

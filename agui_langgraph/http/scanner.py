@@ -20,8 +20,8 @@ from agui_langgraph.protocol.limits import Limits
 _TOKEN = re.compile(rb"[\[\]{},]")
 _MESSAGES_KEY = re.compile(rb'"messages"\s*:\s*$')
 _KEY_ROOM = 64
-# More than a 256-bit integer has. Python takes quadratic time to read or write one.
-_TOO_MANY_DIGITS = 80
+# More than a 128-bit integer has. Python takes quadratic time to read or write one.
+_TOO_MANY_DIGITS = 40
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _COMMA, _OPEN_ARRAY, _OPEN_OBJECT = b",[{"
 
