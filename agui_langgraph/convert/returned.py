@@ -46,12 +46,12 @@ def is_numbered(message: BaseMessage) -> bool:
 def added_since(messages: list[BaseMessage], before: Mapping[str | None, object]) -> list[BaseMessage]:
     """The stored messages that a run added. `before` has the content of each that it started with, by id.
 
-    A graph that rebuilds or trims a list of dicts moves them, so a position does not tell an old one from a new.
+    A graph that rebuilds or trims a list of dicts moves them, so a position does not tell old from new.
     """
     added = [message for message in messages if message.id not in before or is_numbered(message)]
     if not any(map(is_numbered, added)):
         return added
-    asked = next(reversed(before.values()), None)
+    asked = list(before.values())[-1] if before else None
     cut = max((n for n, m in enumerate(messages) if m.type == "human" and m.content == asked), default=-1)
     new = {m.id for m in messages[cut + 1 :] if before.get(m.id) != m.content}
     return [message for message in added if message.id in new or not is_numbered(message)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonpatch
 from jsonpointer import JsonPointer, escape
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from agui_langgraph.protocol.jsonable import Json, jsonable
 
@@ -60,12 +60,19 @@ def diff(old: Any, new: Any, path: str = "") -> list[Json]:
     return list(_diff(old, new, path))
 
 
-def as_json(value: Any, old: Any, *within: object) -> Any:
-    """`jsonable(value)`, which is slow, with the parts that have not changed taken from `old` instead."""
-    if _same(old, value):
+def as_json(value: Any, old: Any, source: Any = None, *within: object) -> Any:
+    """`jsonable(value)`, which is slow, with the parts that have not changed taken from `old` instead.
+
+    `source` is the object that `old` was made from. A part that is still the same object is only compared for
+    equality, in case it was changed in place, and not encoded.
+    """
+    is_record = type(value) is dict and type(old) is dict
+    # A small dict is not compared whole: its large parts would then be compared twice.
+    if not (is_record and len(value) <= _BLOCK) and (equal if value is source else _same)(old, value):
         return old
-    if type(value) is dict and type(old) is dict and all(type(key) is str and key.isascii() for key in value):
-        return {key: as_json(item, old.get(key), value, *within) for key, item in value.items()}
+    if is_record and all(type(key) is str and key.isascii() for key in value):
+        sources = source if type(source) is dict else {}
+        return {k: as_json(item, old.get(k), sources.get(k), value, *within) for k, item in value.items()}
     if type(value) is list and type(old) is list:
         items, shared = list(value), min(len(old), len(value))
         changed = [*_maybe_changed(old, items, shared), *range(shared, len(items))]
@@ -124,9 +131,16 @@ def _maybe_changed(old: list[Any], new: list[Any], end: int) -> Iterator[int]:
             yield from range(start, stop)
 
 
-def _same(old: Any, new: Any) -> bool:
+def equal(old: Any, new: Any) -> bool:
     try:
-        # Equality alone would miss a change from 1 to True.
-        return old is new or (bool(old == new) and (type(new) is str or to_json(old) == to_json(new)))
+        return bool(old == new)
     except Exception:  # the value's own comparison failed
+        return False
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Equality alone would miss a change from 1 to True."""
+    try:
+        return old is new or (equal(old, new) and (type(new) is str or to_json(old) == to_json(new)))
+    except PydanticSerializationError:
         return False

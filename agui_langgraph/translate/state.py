@@ -7,7 +7,7 @@ from typing import Any
 from jsonpointer import escape
 
 from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.patches import as_json, diff
+from agui_langgraph.protocol.patches import as_json, diff, equal
 from agui_langgraph.translate.output import Output
 
 _PASSED_VALUES_KEPT = 16
@@ -18,8 +18,10 @@ class StateFeed:
     def __init__(self, output: Output, keys: tuple[str, ...]) -> None:
         self._output = output
         self._keys = keys
-        # The objects that the root last reported. State can be large, so one is not looked at again in vain.
+        # State can be large, so a value is not compared again in vain. These are the objects that the root
+        # last reported, and the keys that have been compared since a node last had the chance to change them.
         self._seen: Json = {}
+        self._compared: set[str] = set()
         # For each key that shows a value which the root has not stored: what it showed before.
         self._before_preview: Json = {}
         self._passed: dict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=_PASSED_VALUES_KEPT))
@@ -32,20 +34,16 @@ class StateFeed:
         """For each key that this run changed, the values that it has had and has no longer."""
         return {key: tuple(values) for key, values in self._passed.items()}
 
+    def node_started(self) -> None:
+        self._compared.clear()
+
     def stored(self, values: Any, written: Collection[str]) -> None:
         """The root's state after a step, which wrote these keys."""
-        if not isinstance(values, dict):
-            return
-        state, fresh = self._output.view.state, {}
-        for key in self._keys:
-            if key not in values:
-                continue
-            value, was_previewed = values[key], self._before_preview.pop(key, None) is not None
-            is_unchanged = value is self._seen.get(key, _ABSENT) or _equal(state.get(key, _ABSENT), value)
-            if key in written or was_previewed or not is_unchanged:
-                fresh[key] = value
-        if self._send(fresh):
-            self._seen = values
+        if isinstance(values, dict):
+            # A change in place is looked for only at the end, unless the step says that it wrote the key.
+            keys = [key for key in self._keys if key in values]
+            moved = [key for key in keys if key in written or values[key] is not self._seen.get(key, _ABSENT)]
+            self._catch_up(values, moved, written)
 
     def preview(self, values: Any, keys: Iterable[str] | None = None) -> None:
         """Values that the root has not stored: a subgraph's for these keys, or those that a node emits."""
@@ -53,7 +51,7 @@ class StateFeed:
             return
         fresh = {key: values[key] for key in (self._keys if keys is None else keys) if key in values}
         for key in fresh:
-            self._before_preview.setdefault(key, [self._output.view.state.get(key, _ABSENT)])
+            self._before_preview.setdefault(key, self._output.view.state.get(key, _ABSENT))
         self._send(fresh, as_snapshot=keys is None)
 
     def await_prediction(self, rules: list[Json]) -> None:
@@ -62,16 +60,28 @@ class StateFeed:
 
     def finish(self, values: Any) -> None:
         """End on what the graph holds, though a node changed a value in place or never returned a preview."""
-        predicted, self._predicted, self._seen = self._predicted, set(), {}
-        self.stored(values, ())
-        self._send({key: before for key, [before] in self._before_preview.items()})
+        predicted, self._predicted = self._predicted, set()
+        if isinstance(values, dict):
+            is_current = [key for key in self._compared if values.get(key) is self._seen.get(key)]
+            self._catch_up(values, [key for key in self._keys if key in values and key not in is_current], ())
+        self._send(self._before_preview)
         if predicted:
             self._output.emit({"type": "STATE_SNAPSHOT", "snapshot": self._output.view.state})
+
+    def _catch_up(self, values: Json, keys: list[str], written: Collection[str]) -> None:
+        state = self._output.view.state
+        fresh = {k: values[k] for k in keys if k in written or not equal(state.get(k, _ABSENT), values[k])}
+        for key in self._before_preview.keys() & values.keys():
+            del self._before_preview[key]
+            fresh[key] = values[key]
+        if self._send(fresh):
+            self._seen = dict(values)
+            self._compared.update(keys)
 
     def _send(self, values: Json, *, as_snapshot: bool = False) -> bool:
         """Returns False if the changes are held back for a prediction."""
         state = self._output.view.state
-        new = {key: v if v is _ABSENT else as_json(v, state.get(key)) for key, v in values.items()}
+        new = {key: v if v is _ABSENT else as_json(v, state.get(key), self._seen.get(key)) for key, v in values.items()}
         patches = {key: patch for key, value in new.items() if (patch := _patch(state, key, value))}
         if not patches or (self._predicted and self._predicted.isdisjoint(patches)):
             return not patches
@@ -92,10 +102,3 @@ def _patch(state: Json, key: str, value: Any) -> list[Json]:
     if value is _ABSENT:
         return [{"op": "remove", "path": path}] if key in state else []
     return diff(state[key], value, path) if key in state else [{"op": "add", "path": path, "value": value}]
-
-
-def _equal(shown: Any, value: Any) -> bool:
-    try:
-        return bool(shown == value)
-    except Exception:  # the value's own comparison failed
-        return False

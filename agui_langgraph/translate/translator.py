@@ -172,6 +172,7 @@ class Translator:
             self._calls.tool_started(scope, given)
         elif scope.node is scope:
             self._has_begun |= scope.name != START
+            self._state.node_started()
             self._steps.node_started(scope)
 
     def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
