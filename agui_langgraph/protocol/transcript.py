@@ -187,7 +187,17 @@ class Transcript:
             _merge_metadata(message, {"metadata": {"leftOut": event["value"]["files"]}})
 
     def _messages_snapshot(self, event: Json) -> None:
-        self._load(event["messages"])
+        """What the snapshot does not speak for stays, after the message that it followed."""
+        given = {message["id"] for message in event["messages"]}
+        speaks_for, anchor = _authority(event), None
+        kept: defaultdict[str | None, list[Json]] = defaultdict(list)
+        for message in self.messages():
+            if message["id"] in given:
+                anchor = message["id"]
+            elif not speaks_for(message):
+                kept[anchor].append(message)
+        with_kept = (each for m in event["messages"] for each in (m, *kept.get(m["id"], ())))
+        self._load([*kept[None], *with_kept] if kept else event["messages"])
 
     def _state_snapshot(self, event: Json) -> None:
         self.state = event["snapshot"]
@@ -222,6 +232,20 @@ def open_calls(messages: list[Json]) -> list[Json]:
     return [
         call for message in messages for call in message.get("toolCalls", ()) if call["id"] not in answered
     ]
+
+
+def _authority(snapshot: Json) -> Callable[[Json], bool]:
+    """`@ag-ui/client`'s rule for which of the messages that a snapshot leaves out are gone."""
+    roles = {message["role"] for message in snapshot["messages"]}
+    declared = snapshot.get("metadata", {}).get("@ag-ui/client", {})
+
+    def speaks_for(message: Json) -> bool:
+        if message["role"] == "activity" and "authoritativeActivityTypes" in declared:
+            types = declared["authoritativeActivityTypes"]
+            return types is None or message["activityType"] in types
+        return message["role"] in roles or message["role"] not in ("activity", "reasoning")
+
+    return speaks_for
 
 
 def _begins_turn(message: Json) -> bool:

@@ -81,7 +81,10 @@ class StateFeed:
     def _send(self, values: Json, *, as_snapshot: bool = False) -> bool:
         """Returns False if the changes are held back for a prediction."""
         state = self._output.view.state
-        new = {key: v if v is _ABSENT else as_json(v, state.get(key), self._seen.get(key)) for key, v in values.items()}
+        new = {
+            key: v if v is _ABSENT else as_json(v, state.get(key), self._seen.get(key))
+            for key, v in values.items()
+        }
         patches = {key: patch for key, value in new.items() if (patch := _patch(state, key, value))}
         if not patches or (self._predicted and self._predicted.isdisjoint(patches)):
             return not patches
