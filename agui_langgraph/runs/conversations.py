@@ -3,11 +3,13 @@
 Each needs both what is stored and what is running now, which is why they are here and not in `threads/`.
 """
 
+import asyncio
 import re
 from collections.abc import Awaitable
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
+from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.runs.listed_source import status_after
@@ -21,6 +23,8 @@ from agui_langgraph.threads.directory.listing import Listed, Position
 PAGE_SIZE = 20
 LARGEST_PAGE = 200
 
+_MOST_READS = 20
+_REREAD_SECONDS = 0.05
 _CURSOR = re.compile(r"([0-9]{1,9})\.([0-9]{1,20})\.([0-9a-f]{1,32})")
 
 
@@ -50,9 +54,7 @@ class Conversations:
 
     async def read(self, caller: Caller, thread_id: str, **page: Any) -> Json:
         self._runner.check_ids(threadId=thread_id)
-        log = await self._runner.store.active(caller.thread_key(thread_id))
-        running = log.info.run_id if log else None
-        thread = await self._history.read(caller, thread_id, **present(running=running, **page))
+        log, thread = await self._read_with_its_run(caller, thread_id, present(**page))
         if log and log.base and not page.get("branch"):
             # The thread as the run began, so that the run's events add up to the rest.
             began = log.base.view()
@@ -120,6 +122,25 @@ class Conversations:
             if directory.lists(caller) and not await directory.label(caller, thread_id):
                 count += await self._join(directory, caller, thread_id) is not None
         return count
+
+    async def _read_with_its_run(
+        self, caller: Caller, thread_id: str, page: Json
+    ) -> tuple[RunLog | None, Json]:
+        """The active run, and the stored thread as it was when that run began.
+
+        The two are read one after the other. If a run was being planned, began or ended in between, the
+        thread would lack its new message or seem to have crashed, so it is read again.
+        """
+        store, key = self._runner.store, caller.thread_key(thread_id)
+        for _ in range(_MOST_READS):
+            log = await store.active(key)
+            run_id, is_planned = (log.info.run_id, log.has_begun) if log else (None, True)
+            thread = await self._history.read(caller, thread_id, **present(running=run_id), **page)
+            now = await store.active(key)
+            if is_planned and run_id == (now and now.info.run_id):
+                break
+            await asyncio.sleep(_REREAD_SECONDS)
+        return log, thread
 
     async def _join(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
         """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread."""

@@ -227,3 +227,28 @@ async def test_a_run_that_the_server_starts_is_followed_and_listed():
             events.append(await anext(followed))
     assert [event.delta for event in events if event.type == "TEXT_MESSAGE_CONTENT"] == ["re job"]
     assert await pages(adapter, 5) == [["t"]]
+
+
+async def test_a_read_while_a_turn_is_being_planned_has_its_message():
+    class Slow(InMemorySaver):
+        writing, may_write = asyncio.Event(), asyncio.Event()
+
+        async def aput(self, *arguments):
+            self.writing.set()
+            await self.may_write.wait()
+            return await super().aput(*arguments)
+
+        async def aget_tuple(self, config):
+            found = await super().aget_tuple(config)
+            if self.writing.is_set() and config["configurable"].get("checkpoint_ns") != "":
+                asyncio.get_running_loop().call_later(0.02, self.may_write.set)
+            return found
+
+    saver = Slow()
+    adapter = GraphAdapter(graph_on(saver))
+    starting = asyncio.create_task(adapter.start(run_input("hang", thread_id="t", run_id="r")))
+    await saver.writing.wait()
+    thread = await adapter.read_thread("t")
+    assert (thread["activeRun"], [m["content"] for m in thread["messages"]]) == ({"runId": "r"}, ["hang"])
+    await starting
+    await adapter.aclose()
