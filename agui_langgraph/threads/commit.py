@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from uuid import uuid4
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 
 from agui_langgraph.convert.calls import with_distinct_calls
 from agui_langgraph.convert.content import to_parts
-from agui_langgraph.convert.uploads import left_out
+from agui_langgraph.convert.returned import added_since, is_numbered
 from agui_langgraph.protocol.ids import reply_ids
-from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.result import Presentation, RunResult
 from agui_langgraph.protocol.transcript import REMOVED, open_calls
 from agui_langgraph.threads import interrupts, state
@@ -140,8 +140,9 @@ def _with_stored(
     if not thread.served.stores_messages:
         return turn
     own_ids = {*turn.stored, *(message["id"] for message in turn.messages)}
-    own = with_distinct_calls([m for m in at.messages if m.id not in given or m.id in own_ids])
-    rewritten = [m for m in at.messages if m.id in given and given[m.id] != m.content]
+    own_ids.update(str(message.id) for message in added_since(at.messages, given))
+    own = with_distinct_calls([m for m in at.messages if m.id in own_ids])
+    rewritten = [m for m in at.messages if m.id in given and given[m.id] != m.content and not is_numbered(m)]
     held = {str(message.id) for message in own}
     ever = [*turn.stored, *(key for key in sorted(result.once_stored) if key not in given)]
     asked = turn.user_message and turn.user_message["id"]
@@ -149,10 +150,9 @@ def _with_stored(
     is_trimmed = asked not in held if asked else bool(given) and not any(m.id in given for m in at.messages)
     deleted = set() if is_trimmed else {key for key in ever if key not in held and key not in turn.unsaved}
     gone = {shown_id for key in deleted for shown_id in reply_ids(aliases.get(key, key))}
-    said = {m.id: m for m in rewritten if isinstance(m, HumanMessage)}
-    shown = [
-        _reworded(m, said[m["id"]]) if m["id"] in said else m for m in turn.messages if m["id"] not in gone
-    ]
+    # The graph may rewrite the user's message, for instance to redact it.
+    said = {m.id: {"content": to_parts(m)} for m in rewritten if isinstance(m, HumanMessage)}
+    shown = [m | said[m["id"]] if m["id"] in said else m for m in turn.messages if m["id"] not in gone]
     merger = Merger(thread.served, thread.reporter, result.presentation, plan.earlier)
     merged = merger.merge(shown, own)
     position = {message["id"]: n for n, message in enumerate(merged)}
@@ -166,12 +166,6 @@ def _with_stored(
         revised={**turn.revised, **merger.revisions(m for m in rewritten if m.id not in held)},
         stored=(*trimmed, *(str(message.id) for message in own)),
     )
-
-
-def _reworded(shown: Json, stored: BaseMessage) -> Json:
-    """A user's message as the graph rewrote it, for instance to redact it."""
-    metadata = present(**{**shown["metadata"], "leftOut": left_out(stored) or None})
-    return {**shown, "content": to_parts(stored), "metadata": metadata}
 
 
 def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: Call) -> tuple[str, ...]:

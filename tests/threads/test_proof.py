@@ -5,7 +5,7 @@
 3. No tool runs again once its result is stored, and an approved one never runs again unasked.
 4. No prompt reaches a client.
 
-Set WALKS for more seeds.
+Set WALKS for more seeds, and to fail at every write of the databases too.
 """
 
 import asyncio
@@ -30,6 +30,7 @@ from tests.threads.moves import PAINT
 from tests.threads.tabs import Tab, events_in, said, worker
 from tests.threads.test_walk import assert_sound_prompt
 
+SAVERS = ["memory", "sqlite", "postgres"] if "WALKS" in os.environ else ["memory"]
 WORDS = ["look", "look", "pay", "delegate", "paint", "flaky"]
 
 
@@ -303,6 +304,7 @@ async def cut_at(shop, writes, fault, request):
     return tab if fault == "outage" and tab.end.get("type") == "RUN_FINISHED" else await tab.repeat()
 
 
+@pytest.mark.parametrize("saver_source", SAVERS, indirect=True)
 @pytest.mark.parametrize("fault", ["outage", "kill"])
 async def test_a_failure_at_every_write_of_a_turn(any_saver, fault):
     async def request(tab):
@@ -326,6 +328,7 @@ async def test_a_failure_at_every_write_of_a_turn(any_saver, fault):
 
 
 @pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("saver_source", SAVERS, indirect=True)
 @pytest.mark.parametrize("fault", ["outage", "kill"])
 async def test_a_failure_at_every_write_after_an_approval(any_saver, fault, mode):
     for writes in itertools.count():

@@ -165,6 +165,19 @@ async def test_the_same_body_after_an_error_does_not_write_its_state_again():
     assert ((await tab.repeat()).screen, tab.state["todos"]) == (["1", "ok"], ["mine", "planned"])
 
 
+async def test_a_graph_without_checkpoints_may_be_called_inside_a_node():
+    inner = chain(say_ok, checkpointer=False)
+
+    def sync_call(state):
+        return inner.invoke(state)
+
+    async def async_call(state):
+        return await inner.ainvoke(state)
+
+    tab = await Tab(worker(chain(sync_call, async_call, checkpointer=InMemorySaver()))).send("1")
+    assert tab.screen == ["1", "ok", "ok"]
+
+
 async def test_an_action_that_failed_is_retried_and_not_taken_twice():
     ran = []
 
