@@ -48,7 +48,8 @@ def test_it_installs_alone_and_has_the_librarys_version(clone, tmp_path):
     manifest = json.loads((package / "package.json").read_text())
     assert manifest["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     for entry in manifest["exports"].values():
-        assert (package / entry).is_file() and (package / entry).with_suffix(".d.ts").is_file()
+        assert (package / entry).is_file()
+        assert (package / entry).with_suffix(".d.ts").is_file()
     script = (
         'import { Client } from "agui-langgraph"; console.log(new Client("http://localhost/").thread.status)'
     )

@@ -37,7 +37,8 @@ async def test_agents_work_side_by_side_and_stay_so_after_a_reload(open_app):
         )
         await expect(analyst.locator("tr")).to_have_count(4)
         one, other = await researcher.bounding_box(), await analyst.bounding_box()
-        assert one["y"] == other["y"] and one["x"] < other["x"]
+        assert one["y"] == other["y"]
+        assert one["x"] < other["x"]
         await page.reload()
 
 
