@@ -1,10 +1,15 @@
 """The plain React app, in Chromium."""
 
 import re
+from pathlib import Path
 
+from langgraph.checkpoint.memory import InMemorySaver
 from playwright.async_api import expect
 
+from agui_langgraph import create_app
+from tests.graphs import parallel, speaker
 from tests.support import eventually
+from tests.web.support import PuppetModel
 
 
 async def send(page, text):
@@ -141,3 +146,20 @@ async def test_threads_are_listed_renamed_and_deleted(open_app, open_tab):
     await expect(titles).to_have_text(["Say b"])
     await expect(other_tab.get_by_role("status")).to_contain_text("deleted")
     await expect(other_tab.locator(".reply")).to_have_count(0)
+
+
+async def test_a_token_renders_only_its_own_message(open_app):
+    left, right = PuppetModel(), PuppetModel()
+    graph = parallel(left=speaker(left), right=speaker(right), checkpointer=InMemorySaver())
+    page = await open_app(Path(__file__).parent / "render_counts", create_app(graph))
+    for model in (left, right):
+        model.say("Earlier", end=True)
+        model.say("Now")
+    await page.evaluate("client.send('One').then(() => void client.send('Two'))")
+    await expect(page.locator("p")).to_have_text(["Earlier", "Earlier", "Now", "Now"])
+    await page.evaluate("rendered.length = 0")
+
+    right.say(" more")
+
+    await expect(page.locator("p").last).to_have_text("Now more")
+    assert await page.evaluate("rendered") == ["Now more"]

@@ -189,7 +189,7 @@ export class Client {
         const history = await this.#session.readHistory();
         if (history.activeRun || history.outcome?.type !== "error") return this.#session.load();
       }
-      const action = retryOf(lastAction, model);
+      const action = retryOf(lastAction);
       const forwardedProps = { ...action.forwardedProps, ...options.forwardedProps };
       // A server with no checkpointer would take a reply that was cut short for the answer.
       const last = model.messages.at(-1);

@@ -38,13 +38,10 @@ export function requestFor({ intent, messages = [], resume, state, forwardedProp
  * run was given, in case it broke off before it used them.
  *
  * @param {Action | undefined} broken What began the run, if that was this client.
- * @param {ThreadModel} thread
  * @returns {Action}
  */
-export function retryOf(broken, thread) {
-  const own = broken?.messages?.length ? broken.messages : undefined;
-  const messages = own ?? thread.messages.filter(({ role }) => role === "user").slice(-1);
-  return { intent: "retry", messages, resume: broken?.resume, forwardedProps: broken?.forwardedProps };
+export function retryOf(broken) {
+  return { ...broken, intent: "retry", state: undefined };
 }
 
 /** Not `crypto.randomUUID`, which a page served over plain HTTP to another machine lacks. */

@@ -183,7 +183,7 @@ export class Run {
       }
     }
     if (this.#stopping) return "gave up";
-    this.#leg = this.#posting(retryOf(this.#action, thread));
+    this.#leg = this.#posting(retryOf(this.#action));
     return "goes on";
   }
 

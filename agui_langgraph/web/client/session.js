@@ -319,9 +319,10 @@ export class Session {
       !(mayStillWait || (mayHaveBranched && thread.isStored))
     )
       return;
-    const history = await this.readHistory({ limit: 1 }).catch(() => undefined);
-    if (!history || history.activeRun) return;
-    if (epoch !== this.#epoch) return;
+    let history = await this.readHistory({ limit: 1 }).catch(() => undefined);
+    // Someone else's run may have moved us to another branch, which changes earlier turns' forks too.
+    if (history?.branches && !action) history = await this.readHistory().catch(() => undefined);
+    if (!history || history.activeRun || epoch !== this.#epoch) return;
     thread.showBranches(history);
     if (mayStillWait)
       thread.set({ interrupts: history.interrupts, pendingToolCallIds: history.pendingToolCallIds ?? [] });

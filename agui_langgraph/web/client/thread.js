@@ -195,17 +195,28 @@ export class ThreadModel {
   }
 
   /** @param {History} page The turns before the first one shown. */
-  showEarlier({ messages, next, forks = [] }) {
-    this.setMessages([...messages.filter(({ id }) => !this.transcript.messages.has(id)), ...this.messages]);
-    this.#readEndings(messages);
-    for (const fork of forks) this.forks.set(fork.messageId, share(this.forks.get(fork.messageId), fork));
-    this.set({ earlier: next ?? undefined });
+  showEarlier(page) {
+    const unseen = page.messages.filter(({ id }) => !this.transcript.messages.has(id));
+    this.setMessages([...unseen, ...this.messages]);
+    this.#readEndings(unseen);
+    this.#readForks(page);
+    this.set({ earlier: page.next ?? undefined });
   }
 
-  /** @param {History} history */
-  showBranches({ branch, branches = [], forks = [] }) {
-    this.forks = new Map(forks.map((fork) => [fork.messageId, share(this.forks.get(fork.messageId), fork)]));
-    this.set({ branch, branches });
+  /** @param {History} page Of the branch shown. Its messages are left as they are. */
+  showBranches(page) {
+    this.#readForks(page);
+    this.set({ branch: page.branch, branches: page.branches ?? NONE });
+  }
+
+  /** @param {History} page It has the forks of its own turns only. */
+  #readForks({ messages, forks = [] }) {
+    const found = new Map(forks.map((fork) => [fork.messageId, fork]));
+    for (const { id } of messages) {
+      const fork = found.get(id);
+      if (fork) this.forks.set(id, share(this.forks.get(id), fork));
+      else this.forks.delete(id);
+    }
   }
 
   /** @param {Partial<Standing>} fields */
