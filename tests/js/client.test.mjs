@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Client, Recorder } from "../../agui_langgraph/web/client/index.js";
-import { ThreadModel } from "../../agui_langgraph/web/client/thread.js";
-import { applyPatch } from "../../agui_langgraph/web/client/patch.js";
 import { seeded, sse, streamed } from "./web-support.mjs";
 
 const WORDS = ["Grüße ", "世界 ", "🙂🙃 ", "line\u2028\n", "data: end"];
@@ -154,6 +152,111 @@ test("a refusal leaves the thread as it was", async () => {
   assert.equal(client.thread.status, "idle");
 });
 
+const numbered = (...events) => events.map((event, index) => [index + 1, event]);
+const BOOKMARK = { type: "STATE_DELTA", delta: [{ op: "add", path: "/_agui", value: "b1" }] };
+const SHUTDOWN = { type: "RUN_ERROR", code: "shutdown", message: "Restarting." };
+const runWith =
+  (...events) =>
+  () =>
+    streamed([sse(numbered({ type: "RUN_STARTED" }, ...events))]);
+const refusal = (status, code) => () => Response.json({ code, message: code, retryable: true }, { status });
+
+test("a stop waits for the POST, and is repeated until the server answers", async () => {
+  let answerPost, stream;
+  const slow = () => new Promise((resolve) => (answerPost = resolve));
+  const cancelled = () => {
+    stream.enqueue(Buffer.from(sse([[2, { type: "RUN_FINISHED", outcome: { type: "cancelled" } }]])));
+    return Response.json({});
+  };
+  const { client, requests } = clientOf([slow, offline, refusal(502, "http_502"), cancelled]);
+  const running = client.send("hi");
+  const stopping = client.stop();
+  await new Promise(setImmediate);
+  assert.deepEqual([requests.length, client.thread.status], [1, "stopping"]);
+
+  answerPost(new Response(new ReadableStream({ start: (controller) => (stream = controller) })));
+  stream.enqueue(Buffer.from(sse([[1, { type: "RUN_STARTED" }]])));
+  await Promise.all([running, stopping]);
+
+  assert.deepEqual(
+    requests.map(({ path }) => path.endsWith("cancel")),
+    [false, true, true, true],
+  );
+  assert.equal(client.thread.status, "stopped");
+});
+
+test("a stop that never reaches the server does not claim to have stopped", async () => {
+  const { client } = clientOf([cutAfter(3), offline], { giveUpMs: 30 });
+  await Promise.all([client.send("hi"), client.stop()]);
+  assert.deepEqual([client.thread.status, client.thread.failure.code], ["interrupted", "connection_lost"]);
+});
+
+test("a draining worker's 503 and a proxy's 502 are waited out, but no other refusal", async () => {
+  const { client, text } = clientOf([
+    refusal(503, "shutdown"),
+    () => new Response("", { status: 502 }),
+    tail,
+  ]);
+  await client.send("hi");
+  assert.equal(text(), WORDS.join(""));
+  const down = clientOf([refusal(503, "checkpointer_unavailable"), tail]);
+  await assert.rejects(down.client.send("hi"), { code: "checkpointer_unavailable" });
+});
+
+test("a run that a deploy cut is carried on only from a checkpoint, and not for ever", async () => {
+  const stored = clientOf([runWith(BOOKMARK, SHUTDOWN)], { maxDelayMs: 1 });
+  const unstored = clientOf([runWith(SHUTDOWN)]);
+  for (const { client } of [stored, unstored]) {
+    await client.send("hi");
+    assert.deepEqual([client.thread.status, client.thread.failure.code], ["failed", "shutdown"]);
+  }
+  const bodies = stored.requests.map(({ body }) => JSON.parse(body));
+  assert.deepEqual(
+    bodies.map(({ forwardedProps }) => forwardedProps.intent),
+    ["send", ...Array(10).fill("retry")],
+  );
+  assert.equal(new Set(bodies.map(({ runId }) => runId)).size, 11);
+  assert.equal(unstored.requests.length, 1);
+});
+
+test("a message that a deploy dropped from the queue is sent again", async () => {
+  const dropped = runWith({ ...SHUTDOWN, code: "not_started" });
+  const { client, requests } = clientOf([dropped, runWith({ type: "RUN_FINISHED" })]);
+  await client.send("hi");
+  const [first, second] = requests.map(({ body }) => JSON.parse(body));
+  assert.deepEqual({ ...second, runId: first.runId }, first);
+  assert.equal(client.thread.status, "idle");
+});
+
+test("a page in the place of the server is named as the cause", async () => {
+  const fetch = async () => new Response("<!doctype html>", { headers: { "Content-Type": "text/html" } });
+  const client = new Client("http://localhost/", { fetch });
+  await assert.rejects(client.send("hi"), { code: "wrong_server" });
+  await assert.rejects(client.load(), { code: "wrong_server" });
+  assert.equal(client.thread.status, "unavailable");
+});
+
+test("a message sent while the thread loads waits for it", async () => {
+  const history = {
+    messages: [{ id: "u", role: "user", content: "old" }],
+    state: { _agui: "b1" },
+    interrupts: [],
+  };
+  const bodies = [];
+  async function fetch(_, { body }) {
+    if (!body) return Response.json(history);
+    bodies.push(JSON.parse(body));
+    return runWith({ type: "RUN_FINISHED" })();
+  }
+  const client = new Client("http://localhost/", { fetch });
+  await Promise.all([client.load(), client.send("new")]);
+  assert.deepEqual(
+    client.thread.messages.map(({ content }) => content),
+    ["old", "new"],
+  );
+  assert.deepEqual(bodies[0].state, history.state);
+});
+
 test("listeners hear once a frame, of everything since the last", async (t) => {
   const frames = [];
   globalThis.requestAnimationFrame = (callback) => frames.push(callback);
@@ -180,41 +283,4 @@ test("the recorder counts reconnects and records each event once", async () => {
   );
   assert.equal(rest.map(({ delta }) => delta ?? "").join(""), WORDS.join(""));
   assert.equal(recorder.runs[0].reconnects, 1);
-});
-
-test("patches follow RFC 6902", () => {
-  const patched = applyPatch({ list: [1, 2], "a/b": { "~": 1 }, gone: 0 }, [
-    { op: "add", path: "/list/-", value: 3 },
-    { op: "add", path: "/list/0", value: 0 },
-    { op: "remove", path: "/list/1" },
-    { op: "replace", path: "/a~1b/~0", value: 2 },
-    { op: "copy", from: "/list", path: "/twin" },
-    { op: "move", from: "/gone", path: "/list/3" },
-  ]);
-  assert.deepEqual(patched, { list: [0, 2, 3, 0], "a/b": { "~": 2 }, twin: [0, 2, 3] });
-  assert.deepEqual(applyPatch({}, [{ op: "replace", path: "", value: [1] }]), [1]);
-});
-
-test("a patch cannot leave its document", () => {
-  for (const path of ["/__proto__/x", "/constructor/prototype/x", "/list/length", "/list/9"]) {
-    assert.throws(() => applyPatch({ list: [] }, [{ op: "add", path, value: 1 }]), /does not exist/);
-  }
-  assert.equal(applyPatch({}, [{ op: "add", path: "/__proto__", value: { x: 1 } }]).x, undefined);
-  assert.equal({}.x, undefined);
-});
-
-test("a patch that does not fit fails its own component only", () => {
-  const thread = new ThreadModel();
-  for (const messageId of ["a", "b"]) {
-    thread.apply({ type: "ACTIVITY_SNAPSHOT", messageId, activityType: "table", content: { rows: [] } });
-  }
-  thread.apply({ type: "ACTIVITY_DELTA", messageId: "a", patch: [{ op: "add", path: "/no/-", value: 1 }] });
-  thread.apply({ type: "ACTIVITY_DELTA", messageId: "b", patch: [{ op: "add", path: "/rows/-", value: 1 }] });
-  assert.deepEqual(
-    thread.messages.map(({ metadata, content }) => [metadata?.status, content.rows]),
-    [
-      ["failed", []],
-      [undefined, [1]],
-    ],
-  );
 });

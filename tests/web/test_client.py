@@ -103,8 +103,8 @@ def snapshot_after(events):
     view, log = Transcript([QUESTION]), RunLog(RunInfo("t1", "t1", "r1", protocol_version="1.0"), Limits())
     for event in deepcopy(events):
         view.apply(event)
-    log.view = lambda: {"messages": view.messages(), "state": view.state, "begun": view.begun()}
-    log.last_seq = len(events)
+    log.begin(view)
+    log.entries.skip_to(len(events))
     log.rebase()
     log.floor = len(events)
     *unnumbered, last = where_to_start(log, 0).snapshot
@@ -134,13 +134,13 @@ async def test_a_snapshot_fits_in_wherever_the_cut_was(serve, version, question)
         assert result.get("endedCalls", {}).items() <= whole.get("endedCalls", {}).items(), (cut, rejoin)
 
 
-@pytest.mark.parametrize("example", [0, 1])
+@pytest.mark.parametrize("example", [0, 1, 2])
 async def test_the_documented_examples_run(serve, example):
-    model = ScriptedModel(["Fine"])
-    url = await serve(create_app(chat(model)))
+    model = ScriptedModel(lambda _: "Fine")
+    url = await serve(create_app(chat(model, checkpointer=InMemorySaver())))
     source = snippets("client.md", "js")[example]
     source = source.replace("http://127.0.0.1:8000/", url).replace("@ag-ui/client", "agui-latest")
-    source = source.replace("./client", (ROOT / "agui_langgraph/web/client").as_uri())
+    source = source.replace("agui-langgraph", (ROOT / "agui_langgraph/web/client/index.js").as_uri())
     process = await asyncio.create_subprocess_exec(need("node"), "--input-type=module", "-e", source, cwd=JS)
     assert await process.wait() == 0
     assert contents(model.seen[0]) == [("human", "How is this machine doing?")]

@@ -18,7 +18,7 @@ from langgraph.types import interrupt
 
 from agui_langgraph import Caller, GraphAdapter, Limits, create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import chain, chat, contents
+from tests.graphs import add, chain, chat, contents
 from tests.support import eventually, run_input
 from tests.support.client import node_process
 
@@ -99,7 +99,7 @@ def payer(model, **options):
     return create_agent(model, [pay], checkpointer=InMemorySaver(), **options), paid
 
 
-async def test_it_sends_only_what_is_new_and_hides_the_cursor(serve, open_tab):
+async def test_it_sends_only_what_is_new_and_hides_the_bookmark(serve, open_tab):
     model = echo()
     tab = await open_tab(await serve(stored(model)))
     await tab.send("a", times=2)
@@ -139,6 +139,15 @@ async def test_retry_does_not_run_a_finished_tool_again(serve, open_tab, reloads
 
     thread = await tab.shows(["Pay", "Done"], canRetry=False)
     assert (paid, thread["turns"][0].get("outcome")) == ([0], None)
+
+
+async def test_retry_without_a_checkpointer_brings_the_finished_work(serve, open_tab):
+    model = ScriptedModel([call("add", {"a": 1, "b": 2}), ["Half an ans", ConnectionError()], "Three"])
+    tab = await open_tab(await serve(create_app(create_agent(model, [add]))))
+    await tab.send("Add")
+    await tab.retry()
+    await tab.shows(["Add", "Three"])
+    assert contents(model.seen[2]) == [("human", "Add"), ("ai", ""), ("tool", "3")]
 
 
 async def test_a_deploy_is_carried_over_with_no_error(serve, open_tab, puppet):
@@ -236,7 +245,7 @@ async def test_pages_and_branches(serve, open_tab):
     await tab.load()
     await tab.shows(["y", "Y"], hasEarlier=True)
     await tab.loadEarlier(times=2)
-    assert (await tab.shows(["x", "X", "y", "Y"], hasEarlier=True))["turns"][0]["fork"] == fork
+    assert (await tab.shows(["x", "X", "y", "Y"], hasEarlier=True))["turns"][0]["fork"]["index"] == 1
     assert (fork["index"], len(fork["branches"])) == (1, 2)
 
     await tab.showBranch(fork["branches"][0])

@@ -193,7 +193,10 @@ export class Client {
       const forwardedProps = { ...action.forwardedProps, ...options.forwardedProps };
       // A server with no checkpointer would take a reply that was cut short for the answer.
       const last = model.messages.at(-1);
-      const drops = !model.isStored && last?.metadata?.status === "incomplete";
+      const drops =
+        !model.isStored &&
+        last?.role === "assistant" &&
+        (this.thread.status === "interrupted" || last.metadata?.status === "incomplete");
       await this.#session.start(
         { ...action, ...options, forwardedProps },
         model.messages.slice(0, drops ? -1 : undefined),

@@ -98,7 +98,7 @@ export class ThreadModel {
     return this.standing.status === "running" || this.standing.status === "stopping";
   }
 
-  /** Whether the server keeps this thread. It then names the last turn that we saw, in `_agui`. */
+  /** Whether the server keeps this thread. It then gives us a bookmark to echo, in `_agui`. */
   get isStored() {
     return this.standing.state?._agui !== undefined;
   }
