@@ -45,7 +45,8 @@ function breaking(seed) {
   const random = seeded(seed);
   const broken = async (url, init) => {
     const response = await fetch(url, init);
-    let left = random(1500);
+    // More each time, or a large event would never get through.
+    let left = random(1500 + 50 * broken.cuts);
     const cutter = new TransformStream({
       transform(chunk, controller) {
         controller.enqueue(chunk.subarray(0, left));
