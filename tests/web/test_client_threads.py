@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import random
 from dataclasses import dataclass
 from typing import TypedDict
 from uuid import uuid4
@@ -445,3 +447,41 @@ async def test_an_action_names_its_component(serve, open_tab):
     await tab.send("Go")
     await tab.act("pick", None, {"componentId": "A"}, times=2)
     await tab.shows(["Go", "A"])
+
+
+@pytest.mark.parametrize("on_busy", ["reject", "queue", "replace"])
+async def test_tabs_that_act_at_random_end_up_showing_what_the_server_has(serve, relay, open_tab, on_busy):
+    choose = random.Random(f"{on_busy} {os.environ.get('SEED', 1)}")
+    model = ScriptedModel(lambda messages: f"All about {messages[-1].text}", delay=0.005)
+    adapter = GraphAdapter(chat(model, checkpointer=InMemorySaver()), on_busy=on_busy)
+    url = await serve(adapter.app())
+    wires = [await relay(url) for _ in range(3)]
+    tabs = [await open_tab(wire.url) for wire in wires]
+    for tab in tabs:
+        await tab.follow()
+
+    async def act(tab, wire, move, text):
+        if move == "cut":
+            wire.cut()
+            await asyncio.sleep(0.03)
+            wire.mend()
+        elif move == "edit" and (turns := (await tab.view())["turns"]):
+            await tab.edit(turns[-1]["id"], text)
+        elif move == "send":
+            await tab.send(text)
+        elif move != "edit":
+            await getattr(tab, move)()
+
+    moves = []
+    for number in range(40):
+        move = choose.choice(["send", "send", "send", "edit", "regenerate", "stop", "load", "cut"])
+        moves.append(asyncio.create_task(act(*choose.choice([*zip(tabs, wires, strict=True)]), move, str(number))))
+        await asyncio.sleep(choose.choice([0, 0.01, 0.1]))
+    refusals = {result.args[0] for result in await asyncio.gather(*moves, return_exceptions=True) if result}
+    assert refusals <= {"thread_busy", "unknown_message", "not_sent", "connection_lost"}
+
+    history = await adapter.read_thread("t1")
+    said = [message["content"] for message in history["messages"] if message.get("content")]
+    assert len(model.seen) > 3
+    for tab in tabs:
+        await tab.shows(said, "stopped" if history["outcome"]["type"] == "cancelled" else "idle", queued=[])

@@ -152,7 +152,12 @@ export class Client {
    */
   edit(messageId, content, options) {
     return this.#once(["edit", messageId, content, options], () => {
-      const message = this.#userMessage(messageId);
+      const message = this.#openingMessage(messageId);
+      if (message.id !== messageId)
+        throw new ClientError(
+          "not_editable",
+          "An answer to a question cannot be edited. Regenerate its turn to be asked again.",
+        );
       const parts = Array.isArray(message.content) ? message.content : [];
       const attachments = parts.filter(({ type }) => type !== "text");
       const whole =
@@ -169,7 +174,7 @@ export class Client {
    */
   regenerate(messageId, options) {
     return this.#once(["regenerate", messageId, options], () => {
-      const { id, content } = this.#userMessage(messageId);
+      const { id, content } = this.#openingMessage(messageId);
       return this.#branchAt({ id, role: "user", content }, "regenerate", options);
     });
   }
@@ -319,11 +324,14 @@ export class Client {
     ]);
   }
 
-  /** @param {string} [messageId] The last one by default. */
-  #userMessage(messageId) {
-    const message = this.#model.messages.findLast(
-      ({ id, role }) => role === "user" && id === (messageId ?? id),
-    );
+  /**
+   * The user message that began the turn. An answer to an interrupt is a user message too, but begins none.
+   * @param {string} [messageId] The last turn's by default.
+   */
+  #openingMessage(messageId) {
+    const said = this.#model.messages.filter(({ role }) => role === "user");
+    const upTo = said.slice(0, said.findLastIndex(({ id }) => id === (messageId ?? id)) + 1);
+    const message = upTo.findLast(({ metadata }) => !metadata?.answer);
     if (message) return message;
     throw new ClientError(
       "unknown_message",

@@ -103,8 +103,9 @@ export class ThreadModel {
     return this.standing.state?._agui !== undefined;
   }
 
-  get #lastUserMessage() {
-    return this.messages.findLast(({ role }) => role === "user");
+  /** An answer to an interrupt is a user message too, but the server counts it as part of the same turn. */
+  get #openingMessage() {
+    return this.messages.findLast(({ role, metadata }) => role === "user" && !metadata?.answer);
   }
 
   /** @param {string} id Of a message or a call. */
@@ -135,7 +136,7 @@ export class ThreadModel {
         this.#runId = event.runId;
         // A snapshot brings its own user message, and the last one here may be of an earlier turn.
         if (!startsSnapshot(event)) {
-          this.#stamp(this.#lastUserMessage, event);
+          this.#stamp(this.#openingMessage, event);
           this.#endTurn(undefined);
         }
         return this.setStatus(this.standing.status === "stopping" ? "stopping" : "running");
@@ -240,7 +241,7 @@ export class ThreadModel {
    * @param {Usage[]} [usage]
    */
   #endTurn(outcome, usage = []) {
-    const id = this.#lastUserMessage?.id ?? "";
+    const id = this.#openingMessage?.id ?? "";
     this.endings.set(id, { outcome, usage: [...(this.endings.get(id)?.usage ?? []), ...usage] });
   }
 
