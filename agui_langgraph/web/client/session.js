@@ -27,8 +27,10 @@ export class Session {
   #current;
   /** @type {Set<Run>} Messages that the server holds until the thread is free. */
   #queued = new Set();
-  /** @type {Promise<unknown> | undefined} A read of the history that will replace what is shown. */
+  /** @type {Promise<unknown> | undefined} What an action must wait for: `load()`, or the first read of `follow()`. */
   #loading;
+  /** Whether `load()` is reading the history. */
+  #isReading = false;
   /** @type {Set<Follower>} */
   #followers = new Set();
   /** @type {Set<string>} The runs that this client has read or is reading. */
@@ -54,13 +56,17 @@ export class Session {
     this.#memory = new LaneMemory(options.storage, threadId, thread.work);
   }
 
-  /** Undefined when nothing is being loaded, so that a caller need not give up its turn. */
+  /** Undefined when nothing is being loaded, so that an action can then start at once. */
   get loading() {
     return this.#loading;
   }
 
   get isRunning() {
     return !!this.#current;
+  }
+
+  get #isBusy() {
+    return !!this.#current || this.#isReading;
   }
 
   requireIdle() {
@@ -75,8 +81,9 @@ export class Session {
   async load(branch) {
     while (this.#loading) await this.#loading;
     this.requireIdle();
+    this.#epoch += 1;
     this.thread.setStatus("loading");
-    await this.#whileLoading(this.#read(branch));
+    await this.#whileLoading(this.#read(branch)).finally(() => this.#catchUpIfBehind());
     await this.#current?.over;
   }
 
@@ -208,28 +215,39 @@ export class Session {
 
   /** @param {string} [branch] */
   async #read(branch) {
+    this.#isReading = true;
     try {
       this.#showHistory(await this.readHistory({ branch }));
     } catch (error) {
       this.#showUnavailable(/** @type {Failure} */ (error));
       throw error;
+    } finally {
+      this.#isReading = false;
     }
   }
 
-  /** A read that nobody asked for. It never takes from the screen what it cannot put back. */
+  #catchUpIfBehind() {
+    if (this.#isBehind && this.#followers.size) void this.#catchUp();
+  }
+
+  /**
+   * A read that nobody asked for. It never takes from the screen what it cannot put back.
+   * @returns {Promise<void>}
+   */
   async #catchUp() {
     const { thread } = this;
-    this.#isBehind = !!this.#current;
-    if (this.#current) return;
+    this.#isBehind = this.#isBusy;
+    if (this.#isBehind) return;
     const isBlank = thread.standing.status === "loading" || thread.standing.status === "unavailable";
     const epoch = this.#epoch;
     try {
       const { branch, branches } = thread.standing;
-      let history = await this.readHistory();
+      const history = await this.readHistory();
+      // What was read may be older than what is now shown, so it is read again.
+      if (epoch !== this.#epoch) return this.#followers.size ? await this.#catchUp() : undefined;
       // A reader who chose an earlier branch stays on it, as long as nothing new has happened.
       if (branch !== history.branch && !history.activeRun && sameBranches(branches, history.branches)) return;
-      if (epoch !== this.#epoch) this.#isBehind = !!this.#current;
-      else if (history.messages.length || history.activeRun || isBlank) this.#showHistory(history);
+      if (history.messages.length || history.activeRun || isBlank) this.#showHistory(history);
       // The server has no checkpointer, or has lost the thread. The next request will bring all of it.
       else thread.set({ state: thread.snapshot.state });
     } catch (error) {
@@ -257,7 +275,7 @@ export class Session {
   /** @param {string} runId */
   #onRun(runId) {
     if (this.#claimed.has(runId)) return undefined;
-    if (this.#current || this.#loading) {
+    if (this.#isBusy) {
       this.#isBehind = true;
       return undefined;
     }
@@ -298,7 +316,7 @@ export class Session {
       this.lastAction = action;
       await this.#readWhatEventsLack(action, epoch);
     } finally {
-      if (this.#isBehind && this.#followers.size) void this.#catchUp();
+      this.#catchUpIfBehind();
     }
   }
 
