@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import {
   ExactNumber,
@@ -106,6 +107,33 @@ test("a retried reply leaves a trace, and a router's working text none", () => {
   );
 });
 
+test("a late result goes after its call, as in other clients", () => {
+  const call = (toolCallId) => ({
+    type: "TOOL_CALL_START",
+    toolCallId,
+    toolCallName: "f",
+    parentMessageId: "a",
+  });
+  const result = (messageId, toolCallId) => ({
+    type: "TOOL_CALL_RESULT",
+    messageId,
+    toolCallId,
+    content: "",
+  });
+  const thread = threadAfter([
+    started("a"),
+    call("c"),
+    call("d"),
+    started("b"),
+    result("r", "d"),
+    result("s", "c"),
+  ]);
+  assert.deepEqual(
+    thread.messages.slice(3).map(({ id }) => id),
+    ["a", "r", "s", "b"],
+  );
+});
+
 test("numbers keep their digits", () => {
   const text = String.raw`{"id":1234567890123456789,"v":[1.10,1.0,-0,1e3,0.5,7],"s":"\\\" 1.10 \u0031","1.10":null}`;
   assert.equal(stringifyJson(parseJson(text)), text.replace("\\u0031", "1"));
@@ -162,3 +190,15 @@ test("a patch leaves its document as it was, and a copy is its own", () => {
   ]);
   assert.deepEqual(patched, { a: { list: [1] }, b: { list: [1, 2] } });
 });
+
+// The server's fold, and that of @ag-ui/client, are held to the same cases.
+const FOLDS = JSON.parse(readFileSync(new URL("../protocol/folds.json", import.meta.url), "utf8"));
+for (const { name, messages = [], state = {}, events, expected } of FOLDS) {
+  test(`fold: ${name}`, () => {
+    const thread = new ThreadModel();
+    thread.show(deepFreeze({ messages, state, interrupts: [] }));
+    for (const event of events) thread.apply(deepFreeze(event));
+    assert.deepEqual(thread.snapshot.messages, expected.messages);
+    assert.deepEqual(thread.snapshot.state, expected.state ?? state);
+  });
+}

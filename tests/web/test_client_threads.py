@@ -51,7 +51,11 @@ class Tab:
 
     async def view(self):
         thread = json.loads(await self.ask("view"))
-        said = [m["content"] for m in thread["messages"] if m["role"] in ("user", "assistant") and m.get("content")]
+        said = [
+            m["content"]
+            for m in thread["messages"]
+            if m["role"] in ("user", "assistant") and m.get("content")
+        ]
         return thread | {"said": said, "requests": [json.loads(body) for body in thread["requests"]]}
 
     async def shows(self, said, status="idle", **fields):
@@ -110,7 +114,10 @@ async def test_it_sends_only_what_is_new_and_hides_the_bookmark(serve, open_tab)
 
     thread = await tab.shows(["a", "A", "b", "B"], state={})
     first, second = thread["requests"]
-    assert [[message["content"] for message in each["messages"]] for each in (first, second)] == [["a"], ["b"]]
+    assert [[message["content"] for message in each["messages"]] for each in (first, second)] == [
+        ["a"],
+        ["b"],
+    ]
     assert (list(second["state"]), second["forwardedProps"]) == (["_agui"], {"intent": "send"})
     assert contents(model.seen[1]) == [("human", "a"), ("ai", "A"), ("human", "b")]
     assert {message["metadata"]["runId"] for message in thread["messages"][2:]} == {second["runId"]}
@@ -476,7 +483,9 @@ async def test_tabs_that_act_at_random_end_up_showing_what_the_server_has(serve,
     moves = []
     for number in range(30):
         move = choose.choice(["send", "send", "send", "edit", "regenerate", "stop", "load", "cut"])
-        moves.append(asyncio.create_task(act(*choose.choice([*zip(tabs, wires, strict=True)]), move, str(number))))
+        moves.append(
+            asyncio.create_task(act(*choose.choice([*zip(tabs, wires, strict=True)]), move, str(number)))
+        )
         await asyncio.sleep(choose.choice([0, 0.03, 0.2]))
     refusals = {result.args[0] for result in await asyncio.gather(*moves, return_exceptions=True) if result}
     assert refusals <= {"thread_busy", "unknown_message", "not_sent", "connection_lost"}

@@ -12,7 +12,7 @@ const SILENT_ROLLBACKS = new Set(["working", "replaced"]);
  * takes its place. The server folds events the same way, in `protocol/transcript.py`.
  */
 export class Transcript {
-  /** @type {Map<string, Message>} In order of arrival. */
+  /** @type {Map<string, Message>} In order. */
   messages = new Map();
   /** @type {Map<string, ToolCall>} */
   calls = new Map();
@@ -70,7 +70,7 @@ export class Transcript {
         if (event.metadata) this.#changeCall(id, (call) => annotated(call, event.metadata));
         break;
       case "TOOL_CALL_RESULT":
-        this.put({ ...newMessage(event, "tool"), toolCallId: id, content: event.content });
+        this.#addResult({ ...newMessage(event, "tool"), toolCallId: id, content: event.content });
         break;
       case "ACTIVITY_SNAPSHOT":
         if (!message || event.replace !== false) this.#mount(event, message);
@@ -134,6 +134,20 @@ export class Transcript {
       ...message,
       toolCalls: message.toolCalls.map((call) => (call.id === id ? change(call) : call)),
     });
+  }
+
+  /** @param {Message} result Goes after its call, behind any results and components already there. */
+  #addResult(result) {
+    const messages = [...this.messages.values()];
+    const caller = this.#callers.get(result.toolCallId ?? "");
+    const later = caller ? messages.slice(messages.findLastIndex(({ id }) => id === caller) + 1) : [];
+    const next = later.findIndex(({ role }) => role !== "tool" && role !== "activity");
+    this.put(result);
+    // A Map has no way to insert, so what must follow the result is moved to the end.
+    for (const message of next < 0 ? [] : later.slice(next)) {
+      if (message.id !== result.id && this.messages.delete(message.id))
+        this.messages.set(message.id, message);
+    }
   }
 
   /** @param {AguiEvent} event */
