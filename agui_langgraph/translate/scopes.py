@@ -8,9 +8,9 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.served.settings import Settings
+from agui_langgraph.served.graph import Graph, ServedGraph
 from agui_langgraph.served.visibility import AGENT_KEY, AGENT_TAG, Visibility, is_hidden
-from agui_langgraph.upstream import inspection, tags
+from agui_langgraph.upstream import inspection, subgraphs, tags
 
 if TYPE_CHECKING:
     from langchain_core.runnables.schema import StreamEvent
@@ -81,10 +81,9 @@ class Scope:
 
 
 class Scopes:
-    def __init__(self, graph_name: str, settings: Settings) -> None:
-        self.root = Scope("", "chain", graph_name, graph_name)
-        self._graph_name = graph_name
-        self._settings = settings
+    def __init__(self, served: ServedGraph) -> None:
+        self.root = Scope("", "chain", served.name, served.name)
+        self._served = served
         self._running: dict[str, Scope] = {}
         # Nested graphs, by the path that their stream chunks have.
         self._graphs: dict[str, Scope] = {}
@@ -106,15 +105,15 @@ class Scopes:
         # A graph that is invoked again within the run is the root again.
         parent = self.enclosing(event) if event["parent_ids"] and self.root.id else None
         scope = Scope(
-            event["run_id"], kind, event["name"], self._graph_name, event["tags"], event["metadata"], parent
+            event["run_id"], kind, event["name"], self._served.name, event["tags"], event["metadata"], parent
         )
         if parent:
             self._nest(scope, parent)
         else:
             scope.made, self.root = self.root.made, scope
         scope.quiet |= tags.is_nostream(scope.tags)
-        self._name(scope, self._settings.agent_id(event) if self._settings.agent_id else None)
-        hide = self._settings.hide
+        self._name(scope, choose(event) if (choose := self._served.settings.agent_id) else None)
+        hide = self._served.settings.hide
         is_listed = (parent and scope.name in hide) or (scope.is_named and scope.agent in hide)
         scope.hidden = scope.hidden or is_listed or is_hidden(scope.tags, scope.metadata, hide)
         self._running[scope.id] = scope
@@ -130,7 +129,7 @@ class Scopes:
         is_node = scope.kind == "chain" and tags.is_node(_own_tags(scope))
         # A run shows itself to be a graph only when its first node starts.
         if is_node and parent is not self.root and parent.subagent is not parent:
-            _become_subagent(parent, scope)
+            _become_subagent(parent, scope, self._served.graph)
             self._graphs[tags.graph_path(scope.metadata)] = parent
         scope.agent, scope.subagent, scope.call_id = parent.agent, parent.subagent, parent.call_id
         scope.is_tagged, scope.quiet, scope.hidden = parent.is_tagged, parent.quiet, parent.hidden
@@ -147,12 +146,11 @@ class Scopes:
                 node.wrapped_agent = scope.agent
 
 
-def _become_subagent(graph: Scope, first_node: Scope) -> None:
+def _become_subagent(graph: Scope, first_node: Scope, root: Graph) -> None:
     graph.subagent = graph
     if not (node := _wrapping_node(graph)):
         return
-    siblings = graph.parent.children.values() if graph.parent else ()
-    is_one_of_several = any(other is not graph and other.kind == "chain" for other in siblings)
+    is_one_of_several = subgraphs.fans_out(root, tags.nodes_in_path(tags.task_path(node.metadata)))
     if not any(scope.is_named for scope in graph.lineage() if scope.node is node):
         # A node that fans out is the graphs' caller. Otherwise the node and its graph are one thing.
         graph.agent = (is_one_of_several and _own_name(graph, first_node)) or node.name

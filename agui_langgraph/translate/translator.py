@@ -77,7 +77,7 @@ class Translator:
         self.view = output.view
         for message_id in known_ids:
             output.pass_over(message_id)
-        self._scopes = scopes = Scopes(served.name, settings)
+        self._scopes = scopes = Scopes(served)
         self._state = StateFeed(output, served.visible)
         self._components = Components(output, settings.components, call_later)
         drawings, users_answers = Drawings(output, self._components), Answers(output, answers)

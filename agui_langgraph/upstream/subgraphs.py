@@ -8,6 +8,8 @@ from langgraph.pregel import Pregel
 
 from agui_langgraph.upstream.inspection import Graph, schemas_of
 
+_FAN_OUT = {"gather", "TaskGroup", "as_completed", "batch", "abatch", "ThreadPoolExecutor"}
+
 
 def keys_shared_with(graph: Graph, nodes: Sequence[str], keys: Collection[str]) -> list[str]:
     """Which of the graph's keys mean the same in the subgraph that this path of nodes leads to."""
@@ -21,6 +23,19 @@ def keys_shared_with(graph: Graph, nodes: Sequence[str], keys: Collection[str]) 
     if node.bound is not inner and schemas.state is not outer.state:
         return []
     return keys_shared_with(inner, nodes[1:], [key for key in keys if key in schemas.output_keys])
+
+
+def fans_out(graph: Graph, nodes: Sequence[str]) -> bool:
+    """Whether the function of the node at this path starts several things at once, by the names that it uses.
+
+    Events cannot tell in time: the first subgraph is under way before the second one starts.
+    """
+    node = graph.nodes.get(nodes[0]) if nodes else None
+    if node and len(nodes) > 1:
+        return any(isinstance(inner, Pregel) and fans_out(inner, nodes[1:]) for inner in node.subgraphs)
+    functions = (getattr(node.bound, kind, None) for kind in ("func", "afunc")) if node else ()
+    names = (name for each in functions for name in getattr(getattr(each, "__code__", None), "co_names", ()))
+    return not _FAN_OUT.isdisjoint(names)
 
 
 def node_metadata(graph: Graph, name: str) -> dict[str, Any]:
@@ -38,5 +53,8 @@ def middleware_of(graph: Graph) -> Iterator[object]:
 
 
 def has_checkpointer() -> bool:
-    """Whether the running node's graph, or one around it, has a checkpointer."""
-    return get_config()["configurable"].get("__pregel_checkpointer") is not None
+    """Whether the running node's graph saves checkpoints, with its own checkpointer or an inherited one."""
+    # The config names the outer checkpointer even under `checkpointer=False`. Only the graph's loop knows.
+    call = get_config()["configurable"].get("__pregel_call")
+    loop = getattr(getattr(call, "keywords", {}).get("schedule_task"), "__self__", None)
+    return getattr(loop, "checkpointer", None) is not None

@@ -61,9 +61,10 @@ async def test_a_nested_agent_gets_its_results(serve, connect, nest):
     assert (results.count("aa"), results.count("bb")) == (1, 1)
 
 
-async def test_an_agent_in_a_tool_that_cannot_wait_is_not_offered_them(serve, connect):
+@pytest.mark.parametrize(("outer", "own"), [(None, None), (InMemorySaver(), False)])
+async def test_an_agent_in_a_tool_that_cannot_wait_is_not_offered_them(serve, connect, outer, own):
     model = ScriptedModel(["unpainted"])
-    client = await connect(await serve(create_app(in_a_tool(painter(model), None))))
+    client = await connect(await serve(create_app(in_a_tool(painter(model, checkpointer=own), outer))))
     await client.run("Hi", tools=PAINT)
     assert model.bound_tools == [["add"]]
 

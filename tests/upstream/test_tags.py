@@ -143,12 +143,17 @@ async def test_ui_messages():
     assert written == [Pushed("a", "card", {"n": 1}, merges=True), Deleted("a")]
 
 
-@pytest.mark.parametrize("checkpointer", [None, InMemorySaver()])
-async def test_a_nested_node_can_tell_whether_there_is_a_checkpointer(checkpointer):
+@pytest.mark.parametrize(
+    ("outer", "own", "expected"),
+    [(None, None, False), (InMemorySaver(), None, True), (InMemorySaver(), False, False)],
+)
+async def test_a_nested_node_can_tell_whether_its_graph_has_a_checkpointer(outer, own, expected):
     found = []
-    inner = parallel(look=lambda _: found.append(subgraphs.has_checkpointer()))
-    await parallel(inner=inner, checkpointer=checkpointer).ainvoke({"messages": []}, CONFIG)
-    assert found == [checkpointer is not None]
+    inner = parallel(look=lambda _: found.append(subgraphs.has_checkpointer()), checkpointer=own)
+    graph = parallel(inner=inner, checkpointer=outer)
+    await graph.ainvoke({"messages": []}, CONFIG)
+    await asyncio.to_thread(graph.invoke, {"messages": []}, CONFIG)
+    assert found == [expected] * 2
 
 
 def test_what_nodes_tell_of_their_insides():
@@ -164,5 +169,7 @@ def test_what_nodes_tell_of_their_insides():
     builder = StateGraph(State).add_node("inner", inner, metadata={"agent_id": "a"}).add_edge(START, "inner")
     graph, hooked = builder.compile(), Hooked()
     assert subgraphs.keys_shared_with(graph, ["inner"], ["shared", "own"]) == ["shared"]
+    assert not subgraphs.fans_out(graph, ["inner", "work"])
+    assert subgraphs.fans_out(parallel(team=parallel(fan=lambda s: inner.batch([s, s]))), ["team", "fan"])
     assert subgraphs.node_metadata(graph, "inner") == {"agent_id": "a"}
     assert hooked in subgraphs.middleware_of(create_agent(ScriptedModel([]), middleware=[hooked]))
