@@ -53,6 +53,12 @@ class Reply:
             *frames, unfinished = (unfinished + data).replace(b"\r\n", b"\n").split(b"\n\n")
             yield from ((at, frame) for frame in frames)
 
+    def deltas(self):
+        """Each piece of AG-UI text, and when it came."""
+        return [
+            (at, data_of(frame)["delta"]) for at, frame in self.frames() if b'"TEXT_MESSAGE_CONTENT"' in frame
+        ]
+
 
 async def post(port, path, body=None, delay=0):
     payload = json.dumps(body).encode()
@@ -85,11 +91,7 @@ class Server:
         return await post(self.port, "/", request, delay)
 
     def deltas(self, reply):
-        return [
-            (at, data_of(frame)["delta"])
-            for at, frame in reply.frames()
-            if b'"TEXT_MESSAGE_CONTENT"' in frame
-        ]
+        return reply.deltas()
 
     async def usage(self):
         return (await post(self.port, "/usage")).json()

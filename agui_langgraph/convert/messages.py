@@ -12,9 +12,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from agui_langgraph.convert.calls import calls_of as calls_of
 from agui_langgraph.convert.mark import MARK, MARK_VERSION
-from agui_langgraph.convert.mark import mark_of as mark_of
 from agui_langgraph.convert.signatures import unseal
 from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.protocol.ids import model_call_id
