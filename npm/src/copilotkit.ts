@@ -122,7 +122,7 @@ async function* restore(server: Server, threadId: string, signal: AbortSignal): 
         yield event;
         yield* event.type === "RUN_STARTED" ? snapshots(thread) : surfaceEvents(event);
       }
-    } else {
+    } else if (!isNew(thread)) {
       const ids = { threadId, runId: crypto.randomUUID() };
       yield { type: "RUN_STARTED", ...ids };
       yield* snapshots(thread);
@@ -132,6 +132,11 @@ async function* restore(server: Server, threadId: string, signal: AbortSignal): 
   } catch (error) {
     yield runError(error);
   }
+}
+
+/** A new thread gets no snapshot, which would wipe the state that the page starts with. */
+function isNew({ messages, state, interrupts }: StoredThread): boolean {
+  return !messages.length && !interrupts.length && !Object.keys(state).length;
 }
 
 function snapshots({ messages, state }: StoredThread): AguiEvent[] {

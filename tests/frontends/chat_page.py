@@ -27,7 +27,7 @@ class ChatPage:
         await self.is_idle()
 
     async def is_idle(self):
-        await expect(self.composer).to_be_visible()
+        await expect(self.composer.or_(self.button("Approve")).first).to_be_visible()
         await expect(self.stop_button).to_have_count(0)
 
     async def shows(self, *texts):

@@ -1,8 +1,14 @@
 """What every front end must do, in Chromium, on the demo's graph."""
 
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from playwright.async_api import expect
 
+from agui_langgraph import create_app
+from agui_langgraph.testing import ScriptedModel, call
 from tests.frontends.chat_page import AssistantUiPage, ChatPage, CopilotKitPage
 from tests.support import eventually
 
@@ -17,9 +23,17 @@ WITH_BRANCHES = [name for name in FRONT_ENDS if name.startswith("assistant-ui")]
 
 
 @pytest.fixture(params=FRONT_ENDS)
-async def chat(request, open_app):
-    app, query, kind = FRONT_ENDS[request.param]
-    return kind(await open_app(app, query=query))
+def open_chat(request, open_app):
+    async def open_chat(agent=None):
+        app, query, kind = FRONT_ENDS[request.param]
+        return kind(await open_app(app, agent, query))
+
+    return open_chat
+
+
+@pytest.fixture
+async def chat(open_chat):
+    return await open_chat()
 
 
 @pytest.fixture
@@ -121,7 +135,7 @@ async def test_a_tab_that_is_behind_adds_to_the_thread_and_loses_nothing(chat, s
     await expect(chat.user_messages).to_have_text(["Say one", "Say two", "Say three"])
 
 
-@pytest.mark.parametrize("chat", WITH_EDITING, indirect=True)
+@pytest.mark.parametrize("open_chat", WITH_EDITING, indirect=True)
 async def test_editing_the_first_message_replaces_it(chat, demo):
     await chat.ask("Say one", "Answer 1: one.")
     await chat.ask("Say two", "Answer 2: two.")
@@ -134,7 +148,7 @@ async def test_editing_the_first_message_replaces_it(chat, demo):
         await chat.page.reload()
 
 
-@pytest.mark.parametrize("chat", WITH_BRANCHES, indirect=True)
+@pytest.mark.parametrize("open_chat", WITH_BRANCHES, indirect=True)
 async def test_a_message_goes_on_along_the_branch_that_is_shown(chat, demo):
     await chat.ask("Say one", "Answer 1: one.")
     await chat.ask("Say two", "Answer 2: two.")
@@ -151,3 +165,44 @@ async def test_a_message_goes_on_along_the_branch_that_is_shown(chat, demo):
     await chat.button("Previous").last.click()
     await chat.ask("Say four", "Answer 6: four.")
     assert demo.model.seen[-1][-2].text == "Answer 4: three."
+
+
+async def test_a_nested_agents_approval_survives_a_reload_and_a_failure_is_shown(open_chat):
+    paid = []
+
+    @tool
+    def pay():
+        """Pay the bill."""
+        paid.append(True)
+        return "paid"
+
+    clerk_model = ScriptedModel([call("pay", text="I will pay it."), "The bill is settled."])
+    clerk = create_agent(
+        clerk_model, [pay], name="clerk", middleware=[HumanInTheLoopMiddleware({"pay": True})]
+    )
+
+    @tool
+    async def ask_clerk():
+        """Have the clerk see to it."""
+        await clerk.ainvoke({"messages": [("user", "Pay")]})
+        return "done"
+
+    model = ScriptedModel([call("ask_clerk"), "All is paid.", ValueError("down"), "Good night."])
+    chat = await open_chat(create_app(create_agent(model, [ask_clerk], checkpointer=InMemorySaver())))
+    await chat.send("Pay the bill")
+    await expect(chat.button("Approve")).to_be_visible()
+    await chat.is_idle()
+    await chat.page.reload()
+    await chat.button("Approve").click()
+    for _ in ("live", "after a reload"):
+        await chat.shows("All is paid.", "I will pay it.", "The bill is settled.")
+        await expect(chat.tool("pay")).to_contain_text("✓")
+        await chat.is_idle()
+        await chat.page.reload()
+    assert paid == [True]
+
+    await chat.shows("All is paid.")
+    await chat.send("Thanks")
+    await expect(chat.page.get_by_role("alert")).to_contain_text("Something went wrong")
+    await chat.ask("Bye", "Good night.")
+    assert [message.text for message in model.seen[-1][-2:]] == ["Thanks", "Bye"]

@@ -151,7 +151,11 @@ async def test_suggestions_force_their_tool_and_leave_the_thread_alone(open_hook
     await chat.ask("Hello", "Because.")
     await chat.button("Ask why").click()
     await chat.shows("Just because.")
-    assert [message.text for message in model.seen[-1]] == ["Hello", "Because.", "Why?"]
+    assert [message.text for message in model.seen[-1] if message.type != "system"] == [
+        "Hello",
+        "Because.",
+        "Why?",
+    ]
 
 
 async def test_each_user_gets_their_own_history_and_the_model_never_sees_their_context(host, open_tab):

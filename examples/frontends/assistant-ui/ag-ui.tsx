@@ -1,9 +1,13 @@
 import { AssistantRuntimeProvider } from "@assistant-ui/react";
-import { useAgUiInterrupts, useAgUiRuntime } from "@assistant-ui/react-ag-ui";
+import {
+  useAgUiInterrupts,
+  useAgUiRuntime,
+  useAgUiSubmitInterruptResponses,
+} from "@assistant-ui/react-ag-ui";
 import { GraphThread } from "agui-langgraph/assistant-ui";
-import type { Action } from "../shared/components";
+import { type Action, Approval } from "../shared/components";
 import { threadId } from "../shared/page";
-import { Chat } from "./chat";
+import { Chat, Composer } from "./chat";
 
 const thread = new GraphThread({ url: "/agent/", threadId });
 
@@ -17,12 +21,19 @@ export function App() {
 
   return (
     <AssistantRuntimeProvider runtime={runtime}>
-      <ChatThatWaits act={act} />
+      <Chat act={act}>
+        <Footer />
+      </Chat>
     </AssistantRuntimeProvider>
   );
 }
 
-/** This runtime starts no run until every interrupt has its answer. */
-function ChatThatWaits({ act }: { act: (action: Action) => void }) {
-  return <Chat act={act} disabled={useAgUiInterrupts().length > 0} />;
+/** This runtime starts no run until every interrupt has its answer, so they take the composer's place. */
+function Footer() {
+  const interrupts = useAgUiInterrupts();
+  const submit = useAgUiSubmitInterruptResponses();
+  if (!interrupts.length) return <Composer />;
+  const answer = (approved: boolean) =>
+    submit(interrupts.map(({ id }) => ({ interruptId: id, status: "resolved", payload: { approved } })));
+  return <Approval answer={answer} />;
 }

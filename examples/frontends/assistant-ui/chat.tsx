@@ -9,11 +9,12 @@ import {
   ThreadPrimitive,
 } from "@assistant-ui/react";
 import { originOf } from "agui-langgraph/ai-sdk";
-import { type Action, Approval, Component, Tool } from "../shared/components";
+import type { ReactNode } from "react";
+import { type Action, Component, Tool } from "../shared/components";
 
 type Act = (action: Action) => void;
 
-export function Chat({ act, disabled = false }: { act: Act; disabled?: boolean }) {
+export function Chat({ act, children }: { act: Act; children: ReactNode }) {
   return (
     <ThreadPrimitive.Root className="chat">
       <ThreadPrimitive.Messages>
@@ -21,14 +22,20 @@ export function Chat({ act, disabled = false }: { act: Act; disabled?: boolean }
           message.composer.isEditing ? <Editor /> : <Message role={message.role} act={act} />
         }
       </ThreadPrimitive.Messages>
-      <ComposerPrimitive.Root className="composer">
-        <ComposerPrimitive.Input aria-label="Message" disabled={disabled} />
-        <ComposerPrimitive.Send>Send</ComposerPrimitive.Send>
-        <AuiIf condition={({ thread }) => thread.isRunning}>
-          <ComposerPrimitive.Cancel>Stop</ComposerPrimitive.Cancel>
-        </AuiIf>
-      </ComposerPrimitive.Root>
+      {children}
     </ThreadPrimitive.Root>
+  );
+}
+
+export function Composer() {
+  return (
+    <ComposerPrimitive.Root className="composer">
+      <ComposerPrimitive.Input aria-label="Message" />
+      <ComposerPrimitive.Send>Send</ComposerPrimitive.Send>
+      <AuiIf condition={({ thread }) => thread.isRunning}>
+        <ComposerPrimitive.Cancel>Stop</ComposerPrimitive.Cancel>
+      </AuiIf>
+    </ComposerPrimitive.Root>
   );
 }
 
@@ -85,12 +92,10 @@ function Parts({ act, callId }: { act: Act; callId?: string }) {
           return <Component type={componentType} props={props} act={act} />;
         }
         if (part.type !== "tool-call") return null;
-        const isAsking = part.approval && part.approval.approved === undefined && !part.approval.resolution;
         return (
           <Tool name={part.toolName} done={part.result !== undefined}>
             <MessagePartPrimitive.Messages>{() => <Parts act={act} />}</MessagePartPrimitive.Messages>
             <Parts act={act} callId={part.toolCallId} />
-            {isAsking && <Approval answer={(approved) => part.respondToApproval({ approved })} />}
           </Tool>
         );
       }}

@@ -6,7 +6,7 @@ import { useState } from "react";
 import { query, root, show, threadId } from "../../../examples/frontends/shared/page";
 
 function Page() {
-  const { agent } = useAgent();
+  const { agent, isReady } = useAgent();
   const { copilotkit } = useCopilotKit();
   const [error, setError] = useState("");
 
@@ -19,6 +19,7 @@ function Page() {
     ),
   });
 
+  if (!isReady) return null;
   return (
     <>
       <output aria-label="Progress">{agent.state.progress ?? "none"}</output>
