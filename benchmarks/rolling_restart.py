@@ -11,16 +11,16 @@ from tests.support.rolling_restart import rolling_restart
 
 # With the defaults every run finishes. The others make the client carry runs on through the other worker.
 CASES = {
-    "Default limits": {},
-    "Stopped at the next checkpoint": {"drain_time": 0},
-    "Stopped in mid-answer": {"drain_time": 0, "stop_time": 0.4},
+    "defaults": {},
+    "at-checkpoint": {"drain_time": 0},
+    "in-mid-answer": {"drain_time": 0, "stop_time": 0.4},
 }
 
 
-async def main(conversations):
+async def main(conversations, cases):
     print("| Case | Conversations | Turns | Runs cut and carried on |\n|---|---|---|---|")
-    for name, limits in CASES.items():
-        outcome = await rolling_restart(conversations, **limits)
+    for name in cases:
+        outcome = await rolling_restart(conversations, **CASES[name])
         outcome.check()
         print(f"| {name} | {conversations} | {len(outcome.orders)} | {outcome.runs_cut} |", flush=True)
     print("No error on screen, every transcript whole, and each tool finished once.")
@@ -29,4 +29,5 @@ async def main(conversations):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=int, default=50)
-    asyncio.run(main(parser.parse_args().conversations))
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    asyncio.run(main(**vars(parser.parse_args())))

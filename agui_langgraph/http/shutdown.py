@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from starlette.types import Scope
 
-from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.runs.lifecycle import shutting_down
 from agui_langgraph.runs.runner import Runner
 
 # How long a client that reads nothing may hold up the exit.
@@ -69,7 +69,7 @@ class _UvicornExit:
 
     def add(self, runner: Runner) -> None:
         if self._server.should_exit:
-            raise RequestError(503, "shutdown", "The server is shutting down.")
+            raise shutting_down()
         self._runners.add(runner)
 
     async def __call__(self, sockets: list[socket.socket] | None = None) -> None:

@@ -34,6 +34,10 @@ def stopping_time(limits: Limits) -> float:
     return limits.stop_time + 2 * saving_time(limits)
 
 
+def shutting_down() -> RequestError:
+    return RequestError(503, "shutdown", "The server is shutting down.")
+
+
 class Lifecycle:
     def __init__(
         self,
@@ -96,7 +100,7 @@ class Lifecycle:
         try:
             async with _bounded_once_stopped(self.log.control, self.log.limits.stop_time + self._saving_time):
                 terminal = await run.finish()
-        except CheckpointerError as error:
+        except RequestError as error:
             terminal = _refusal(error)
         await self._tell_hooks(terminal)
         return terminal
@@ -125,7 +129,7 @@ class Lifecycle:
         try:
             async with _bounded_once_stopped(self.log.control, self._saving_time):
                 await self._hooks.after_run(self._request, self.caller, terminal)
-        except CheckpointerError:
+        except RequestError:
             pass  # already logged, and the run's own result stands
         except Exception:
             logger.exception("The end of run %r could not be noted.", self.log.info.run_id)
@@ -154,7 +158,8 @@ async def _bounded_once_stopped(control: Control, seconds: float) -> AsyncIterat
         if not timeout.expired():
             raise
         logger.error("The checkpointer did not answer a run that was asked to stop.")
-        raise CheckpointerError from None
+        # A client that is told of a shutdown carries the run on through another worker.
+        raise (shutting_down() if control.stop_reason == "shutdown" else CheckpointerError()) from None
     finally:
         is_inside = False
         control.stopped.remove_done_callback(start_counting)

@@ -18,7 +18,7 @@ from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import encode
-from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
+from agui_langgraph.runs.lifecycle import Lifecycle, shutting_down, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.source import RunSource, ThreadHooks
@@ -224,7 +224,7 @@ class Runner:
 
     def _refuse_if_draining(self) -> None:
         if self.is_draining:
-            raise RequestError(503, "shutdown", "The server is shutting down.")
+            raise shutting_down()
 
     async def _complete(self, lifecycle: Lifecycle, meter: Meter | None) -> None:
         log, reports = lifecycle.log, self._reports

@@ -125,6 +125,18 @@ async def test_a_stop_does_not_wait_for_a_stalled_checkpointer(serve, saver, mod
     assert refusal(await refused) == UNAVAILABLE
 
 
+async def test_a_shutdown_does_not_wait_for_it_either_and_is_still_called_a_shutdown(serve, saver, model):
+    adapter = GraphAdapter(
+        chat(model, checkpointer=saver), limits=Limits(checkpointer_time=600, stop_time=0.1)
+    )
+    model.say("one")
+    async with open_stream(await serve(adapter.app()), message("a")) as stream:
+        await stream.until("one")
+        saver.fault = "stalled"
+        await adapter.aclose()
+        assert failure((await stream.finish())[-1]) == ("RUN_ERROR", "shutdown", True)
+
+
 async def test_a_value_that_cannot_be_stored_is_the_graphs_error_and_no_outage(worker):
     class State(MessagesState):
         lock: object

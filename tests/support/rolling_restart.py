@@ -118,6 +118,7 @@ async def rolling_restart(conversations, **limits):
         config, ports = (ROOT / "examples/deploy/nginx.conf").read_text(), [free_port() for _ in range(3)]
         for example, port in zip((8000, 8001, 8002), ports, strict=True):
             config = config.replace(f"127.0.0.1:{example}", f"127.0.0.1:{port}")
+        config = config.replace("error_log stderr", "error_log stderr crit")  # not each refused connection
         workers = await asyncio.gather(*map(start, ports[1:]))
         url = await stack.enter_async_context(nginx(config, ports[0]))
         command = [need("node"), Path(__file__).with_name("conversations.mjs"), url, str(conversations)]
