@@ -137,7 +137,7 @@ async def measure(browser, make_events, rate, last_text, panel):
         if panel:
             await page.get_by_role("button", name=panel).click()
         devtools = await page.context.new_cdp_session(page)
-        await devtools.send("Performance.enable")
+        await devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         await page.evaluate(WATCH)
         began = time.monotonic()
         await send(page, "Go")
@@ -158,7 +158,8 @@ async def measure(browser, make_events, rate, last_text, panel):
         "Median ms": statistics.median(batches),
         "p99 ms": statistics.quantiles(batches, n=100, method="inclusive")[98],
         "Longest ms": max(batches),
-        "Main thread busy %": 100 * metrics["TaskDuration"] / seconds,
+        "CPU ms a batch": 1000 * metrics["TaskDuration"] / len(batches),
+        "Main thread CPU %": 100 * metrics["TaskDuration"] / seconds,
     }
 
 

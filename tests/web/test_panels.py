@@ -14,6 +14,8 @@ from pydantic import BaseModel, Field
 
 from agui_langgraph import create_app
 from tests.graphs import chain, speaker
+from tests.support import serving
+from tests.support.server import free_port
 from tests.web.support import (
     ask,
     begin_answer,
@@ -198,3 +200,20 @@ async def test_the_drawing_lights_running_nodes_also_inside_a_subgraph(visit, pu
 
     await page.get_by_role("button", name="team, ran 1 time").press("Enter")
     await expect_nodes(".visited", ["▸ team", "write"])
+
+
+async def test_after_a_restart_with_new_code_the_page_keeps_its_chat_and_draws_the_new_graph(visit):
+    def draft(state):
+        return {"messages": [AIMessage(f"Draft {len(state['messages'])}")]}
+
+    def polish(state):
+        return {}
+
+    port = free_port()
+    async with serving(create_app(chain(draft), playground=True), port) as url:
+        page = await visit(url, viewport={"width": 1440, "height": 900})
+        await ask(page, "One")
+    async with serving(create_app(chain(draft, polish), playground=True), port):
+        await ask(page, "Two")
+        await expect(page.locator(".drawing .visited")).to_have_text(["draft", "polish"])
+        await expect(replies(page)).to_have_text(["Draft 1", "Draft 3"])

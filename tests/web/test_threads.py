@@ -59,6 +59,7 @@ async def test_threads_are_listed_opened_renamed_and_deleted(visit):
 async def test_a_run_goes_on_while_the_user_is_in_another_thread(visit, puppet):
     page = await visit(chat_app(puppet, single_user=True))
     await begin_answer(page, puppet)
+    await expect(titles(page)).to_have_text(["Tell me"])
     async with page.expect_response(re.compile("/runs/.*/events")):
         await open_thread(page, "New thread")
     await expect(page.locator("#threads .detail")).to_have_text("Running")

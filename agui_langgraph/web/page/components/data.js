@@ -24,7 +24,11 @@ export default function data({ element, markdown }) {
     return el("dl", "pairs", ...pairs);
   }
 
+  /** @type {unknown} */
+  let shown;
   return ({ value = null }) => {
+    if (value === shown) return;
+    shown = value;
     const copy = copyButton(() => stringifyJson(value, 2), "Copy as JSON");
     element.replaceChildren(
       el("div", "panel data", el("header", {}, el("h3", {}, "Result"), copy), draw(value, 0)),

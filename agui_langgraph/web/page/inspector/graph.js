@@ -1,5 +1,6 @@
 /** @import { Outline, OutlineNode } from "../graph/drawing.js" */
 /** @import { Page } from "../page.js" */
+import { stringifyJson } from "../../client/index.js";
 import { byId, setText, svg } from "../dom.js";
 import { counted, messageOf } from "../format.js";
 import { drawGraph } from "../graph/drawing.js";
@@ -15,16 +16,16 @@ export class GraphView {
   /** @type {HTMLElement} */
   #frame = byId("graph-drawing");
   #page;
-  /** @type {Promise<void> | undefined} */
-  #loading;
   /** @type {Outline | undefined} */
   #outline;
   /** @type {Map<OutlineNode, SVGElement>} */
   #elements = new Map();
   /** @type {Map<OutlineNode, boolean>} Subgraphs that the user has opened or closed. */
   #toggled = new Map();
-  /** @type {{ run: unknown, visits: Visits, scanned: number } | undefined} */
-  #latest;
+  /** @type {Page["recorder"]["runs"][number] | undefined | null} The run that is drawn. Null until the view is opened. */
+  #run = null;
+  /** @type {{ visits: Visits, scanned: number } | undefined} */
+  #progress;
 
   /** @param {Page} page */
   constructor(page) {
@@ -32,7 +33,12 @@ export class GraphView {
   }
 
   update() {
-    this.#loading ??= this.#load().catch((error) => setText(byId("graph-note"), messageOf(error)));
+    const latest = this.#page.recorder.runs.at(-1);
+    if (latest !== this.#run) {
+      this.#run = latest;
+      this.#progress = undefined;
+      void this.#load();
+    }
     if (!this.#outline) return;
     const visits = this.#visitsSoFar(this.#outline);
     const lit = this.#page.client.thread.running ? visits.running : new Set();
@@ -48,21 +54,23 @@ export class GraphView {
     }
   }
 
+  /** Asked again for each run, since a server that reloads its code may have another graph by then. */
   async #load() {
-    const found = await readJson("graph.json");
-    if (found.problem) throw new Error(found.problem);
+    const found = await readJson("graph.json").catch((error) => ({ problem: messageOf(error) }));
+    setText(byId("graph-problem"), found.problem ?? "");
+    if (found.problem || stringifyJson(found) === stringifyJson(this.#outline)) return;
     this.#outline = found;
+    this.#progress = undefined;
     this.#draw(found);
   }
 
   /** @param {Outline} outline */
   #visitsSoFar(outline) {
-    const run = this.#page.recorder.runs.at(-1);
-    if (!this.#latest || this.#latest.run !== run)
-      this.#latest = { run, visits: new Visits(outline), scanned: 0 };
-    for (const { event } of run?.arrivals.slice(this.#latest.scanned) ?? []) this.#latest.visits.apply(event);
-    this.#latest.scanned = run?.arrivals.length ?? 0;
-    return this.#latest.visits;
+    const arrivals = this.#run?.arrivals ?? [];
+    this.#progress ??= { visits: new Visits(outline), scanned: 0 };
+    for (const { event } of arrivals.slice(this.#progress.scanned)) this.#progress.visits.apply(event);
+    this.#progress.scanned = arrivals.length;
+    return this.#progress.visits;
   }
 
   /** @param {Outline} outline */
