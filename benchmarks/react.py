@@ -25,9 +25,8 @@ async def main() -> None:
         hosting.bundle(Path(__file__).parent / "react_page", Path(folder))
         async with serving(hosting.site(Starlette(), Path(folder))) as url, async_playwright() as playwright:
             browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            print(
-                "| Turns | Messages | First token, ms | Mean, ms | 99th percentile, ms |\n|--:|--:|--:|--:|--:|"
-            )
+            print("| Turns | Messages | First token, ms | Mean, ms | 99th percentile, ms |")
+            print("|--:|--:|--:|--:|--:|")
             for turns in TURNS:
                 page = await browser.new_page()
                 await page.goto(url)

@@ -4,7 +4,7 @@ import { applyPatch } from "./patch.js";
 import { share, unlessSame } from "./share.js";
 import { Transcript } from "./transcript.js";
 import { NONE, TurnBuilder } from "./turns.js";
-import { Work, agentOf } from "./work.js";
+import { USER, Work, agentOf } from "./work.js";
 
 /**
  * @typedef {object} Standing How the thread stands, apart from its messages.
@@ -279,8 +279,8 @@ function byAgent(messages, before) {
   /** @type {Map<string, Message[]>} */
   const agents = new Map();
   for (const message of messages) {
-    if (message.role === "user") continue;
     const agentId = agentOf(message);
+    if (agentId === USER) continue;
     if (!agents.get(agentId)?.push(message)) agents.set(agentId, [message]);
   }
   return new Map([...agents].map(([agentId, own]) => [agentId, unlessSame(before?.get(agentId), own)]));

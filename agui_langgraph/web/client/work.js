@@ -24,6 +24,9 @@ const ENDS = {
   REASONING_MESSAGE_END: "message",
 };
 
+/** The `agentId` of the lane that holds the user's answer to an interrupt or a component. */
+export const USER = "user";
+
 /** Who is at work, and which messages were written at the same time. */
 export class Work {
   /** @type {Map<string, Task>} */
@@ -130,10 +133,11 @@ export class Work {
 }
 
 /**
- * The agent that a message or an event comes from.
- * @param {{ metadata?: Record<string, any>, name?: string, type?: string }} source
+ * The agent that a message or an event comes from, or "user".
+ * @param {{ metadata?: Record<string, any>, name?: string, type?: string, role?: string, activityType?: string }} source
  */
-export function agentOf({ metadata, name, type }) {
+export function agentOf({ metadata, name, type, role, activityType }) {
+  if (role === "user" || activityType === "agui.answer") return USER;
   return String(metadata?.agentId ?? (type === "CUSTOM" ? undefined : name) ?? "agent");
 }
 

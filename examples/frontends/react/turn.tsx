@@ -58,13 +58,11 @@ function Versions({ fork: { index, branches } }: { fork: Fork }) {
   );
 }
 
-/** A row has a lane for each agent that worked at that time. */
+/** A row has a lane for each agent that worked at that time. The user's approvals have one too, which is not drawn. */
 const Rows = memo(({ rows }: { rows: readonly Row[] }) =>
   rows.map((row, index) => (
     <div key={index} className="abreast">
-      {row.lanes.map((lane) => (
-        <LaneView key={lane.key} lane={lane} />
-      ))}
+      {row.lanes.map((lane) => lane.agentId !== "user" && <LaneView key={lane.key} lane={lane} />)}
     </div>
   )),
 );

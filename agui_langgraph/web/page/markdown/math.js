@@ -167,8 +167,9 @@ class TexParser {
         break;
       case "mathbf":
       case "boldsymbol":
+        return { ...node("mrow", [this.#atom()]), style: "font-weight: bold" };
       case "boxed":
-        return node("mrow", [this.#atom()], { class: name === "boxed" ? "boxed" : "bold" });
+        return { ...node("mrow", [this.#atom()]), style: "border: 1px solid; padding: 0.2em" };
       case "left":
         return fenced(this.#bracket(), this.#rowUpTo("\\right"), this.#bracket());
       case "begin":
@@ -200,16 +201,19 @@ class TexParser {
     if (brackets === undefined) throw new SyntaxError(name);
     const rows = [node("mtr")];
     for (let end = ""; end !== "\\end";) {
-      rows[rows.length - 1].children.push(node("mtd", [this.#row("&", "\\\\", "\\end")]));
+      const cells = rows[rows.length - 1].children;
+      // Equations line up at their "&", and cases at the left.
+      const side = name.endsWith("matrix")
+        ? "center"
+        : name === "cases" || cells.length % 2
+          ? "left"
+          : "right";
+      cells.push({ ...node("mtd", [this.#row("&", "\\\\", "\\end")]), style: `text-align: -webkit-${side}` });
       end = this.#next();
       if (end === "\\\\" && this.#peek() !== "\\end") rows.push(node("mtr"));
     }
     this.#literal();
-    return fenced(
-      brackets[0] ?? "",
-      node("mtable", rows, { class: name.replace(/^align.*/, "aligned") }),
-      brackets[1] ?? "",
-    );
+    return fenced(brackets[0] ?? "", node("mtable", rows), brackets[1] ?? "");
   }
 }
 
