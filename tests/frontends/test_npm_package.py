@@ -30,21 +30,11 @@ def shell(script, folder, **env):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def clone(tmp_path_factory):
-    """A folder with the package in its dist/."""
-    need("npm")
-    need("make")
-    folder = tmp_path_factory.mktemp("clone")
-    shell(f"make npm DIST={folder}/dist", ROOT)
-    return folder
+def assert_installs_alone(clone, folder):
+    shell(f"npm init -y && npm install --offline {clone}/dist/*.tgz", folder)
 
-
-def test_it_installs_alone_and_has_the_librarys_version(clone, tmp_path):
-    shell(f"npm init -y && npm install --offline {clone}/dist/*.tgz", tmp_path)
-
-    assert [path.name for path in (tmp_path / "node_modules").glob("[!.]*")] == ["agui-langgraph"]
-    package = tmp_path / "node_modules/agui-langgraph"
+    assert [path.name for path in (folder / "node_modules").glob("[!.]*")] == ["agui-langgraph"]
+    package = folder / "node_modules/agui-langgraph"
     manifest = json.loads((package / "package.json").read_text())
     assert manifest["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     for entry in manifest["exports"].values():
@@ -53,10 +43,18 @@ def test_it_installs_alone_and_has_the_librarys_version(clone, tmp_path):
     script = (
         'import { Client } from "agui-langgraph"; console.log(new Client("http://localhost/").thread.status)'
     )
-    assert shell(f"node --input-type=module -e '{script}'", tmp_path) == "idle\n"
+    assert shell(f"node --input-type=module -e '{script}'", folder) == "idle\n"
 
 
-async def test_the_quick_start_streams_an_answer(clone, tmp_path, open_tab):
+# One test, since two workers that packed at once would share a build folder.
+@pytest.mark.timeout(300)
+async def test_the_quick_start_streams_an_answer(tmp_path, tmp_path_factory, open_tab):
+    need("npm")
+    need("make")
+    clone = tmp_path_factory.mktemp("clone")
+    shell(f"make npm DIST={clone}/dist", ROOT)
+    assert_installs_alone(clone, tmp_path_factory.mktemp("empty"))
+
     ports = {"8000": str(free_port()), "5173": str(free_port())}
 
     def with_our_ports(text):
