@@ -26,13 +26,20 @@ class ListedSource(GraphSource, ThreadHooks):
         self._directory = directory
         # By thread key, the threads that are listed as running. A thread has one run at a time.
         self._running: dict[str, Label] = {}
+        self._throwaway: set[str] = set()
 
     async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
         directory, thread_id = self._directory, request.thread_id
         label = await directory.label(caller, thread_id) if directory.lists(caller) else None
         if not label and _has_a_past(request) and await directory.is_deleted(caller, thread_id):
             raise deleted()
+        is_throwaway = _asks_for_suggestions(request) and not await directory.has_checkpoints(
+            caller, thread_id
+        )
         run = await prepare_run(self.served, request, caller, log)
+        if is_throwaway:
+            self._throwaway.add(log.info.thread_key)
+            return run
         if not run.runs_graph:
             return run
         # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
@@ -47,7 +54,12 @@ class ListedSource(GraphSource, ThreadHooks):
         return run
 
     async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
-        if label := self._running.pop(caller.thread_key(request.thread_id), None):
+        key = caller.thread_key(request.thread_id)
+        if key in self._throwaway and self.served.checkpointer:
+            self._throwaway.remove(key)
+            await self.served.checkpointer.adelete_thread(key)
+            Thread(self.served, caller, request.thread_id).forget()
+        elif label := self._running.pop(key, None):
             status = status_after(terminal.get("outcome") if terminal else None)
             await self._directory.touch(caller, request.thread_id, label, status)
 
@@ -61,6 +73,17 @@ def status_after(outcome: Json | None) -> Status:
     if outcome is None or outcome["type"] == "error":
         return "failed"
     return "waiting" if outcome["type"] == "interrupt" or outcome.get("pendingToolCallIds") else "idle"
+
+
+def _asks_for_suggestions(request: RunAgentInput) -> bool:
+    """After each turn, CopilotKit copies the chat to a new thread for suggestions, and never returns to it.
+
+    Listed, each copy would crowd the sidebar. Stored but not listed, it would outlive the chat's deletion.
+    """
+    match request.forwarded_props:
+        case {"toolChoice": {"function": {"name": "copilotkitSuggest"}}}:
+            return True
+    return False
 
 
 def _has_a_past(request: RunAgentInput) -> bool:

@@ -252,3 +252,18 @@ async def test_a_read_while_a_turn_is_being_planned_has_its_message():
     assert (thread["activeRun"], [m["content"] for m in thread["messages"]]) == ({"runId": "r"}, ["hang"])
     await starting
     await adapter.aclose()
+
+
+async def test_copilotkits_copies_for_suggestions_are_not_kept():
+    graph = graph_on()
+    adapter = GraphAdapter(graph)
+    suggest = {"toolChoice": {"type": "function", "function": {"name": "copilotkitSuggest"}}}
+    chat = await collect(adapter, "hi", thread_id="chat", caller=FIRST)
+    for thread_id in ("copy", "chat"):
+        run = await collect(
+            adapter, "ideas", after=chat, thread_id=thread_id, caller=FIRST, forwarded_props=suggest
+        )
+        assert run.messages[-1]["content"] == "re ideas"
+    assert await pages(adapter, 5) == [["chat"]]
+    assert (await adapter.read_thread("copy", caller=FIRST))["messages"] == []
+    assert len((await adapter.read_thread("chat", caller=FIRST))["messages"]) == 4

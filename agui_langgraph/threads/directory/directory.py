@@ -50,13 +50,13 @@ class Directory:
     async def is_deleted(self, caller: Caller, thread_id: str) -> bool:
         """False again once a new conversation has taken the thread's id."""
         is_noted = await self._deletion(caller, thread_id).is_noted()
-        return is_noted and not await self._has_checkpoints(caller, thread_id)
+        return is_noted and not await self.has_checkpoints(caller, thread_id)
 
     async def erase(self, caller: Caller, thread_id: str) -> None:
         """Each step is safe to repeat, and the thread stays listed until nothing else is left of it."""
         key, label = caller.thread_key(thread_id), await self.label(caller, thread_id)
         # No note for an id that was never used, or anyone could fill the database with them.
-        if label or await self._has_checkpoints(caller, thread_id):
+        if label or await self.has_checkpoints(caller, thread_id):
             await self._deletion(caller, thread_id).note()
         await self._saver.adelete_thread(key)
         if label:
@@ -73,7 +73,7 @@ class Directory:
             keys.add(saved.config["configurable"]["thread_id"])
         return {address for key in keys if (address := Caller.address_of(str(key)))}
 
-    async def _has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
+    async def has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
         root = {"thread_id": caller.thread_key(thread_id), "checkpoint_ns": ""}
         return await self._saver.aget_tuple({"configurable": root}) is not None
 
