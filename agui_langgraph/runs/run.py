@@ -155,6 +155,8 @@ class Run(BaseRun):
         except Exception as problem:
             # The run's outcome stands. The next request finds it in the graph's checkpoints.
             logger.warning("The end of run %r could not be stored yet: %r", plan.request.run_id, problem)
+        if self._thread.served.checkpointer:
+            self._thread.keep_state(dict(result.state), sum(map(len, result.last_state.values())))
         terminal = self._finished(turn, at or plan.base)
         return present(**(failure or terminal), usage=usage or None)
 

@@ -43,7 +43,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     waits = interrupts.waiting(place.tip, at) if place.tip else interrupts.Waiting()
     entries = _fresh(sent.resume, branch) or legacy_resume(request.forwarded_props, waits.questions)
     answers = interrupts.read_answers(waits, entries, has_checkpointer=served.checkpointer is not None)
-    current = state.visible(served, await values_after(thread, place.tip, at), sent.state)
+    current = thread.visible_state(await values_after(thread, place.tip, at), sent.state)
     async with pause_if_long():
         writes = _writes(thread, place, branch, current, is_current=bool(answers.given))
     # A graph with no chat is driven by its state, so it runs even on values that it has had before.

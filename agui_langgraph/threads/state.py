@@ -19,18 +19,18 @@ from pydantic_core import from_json, to_json
 
 from agui_langgraph.protocol.errors import RequestError, logger
 from agui_langgraph.protocol.jsonable import Json, encode, jsonable
+from agui_langgraph.protocol.patches import equal
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads.bookmark import KEY
 
-_LARGE = 64_000
+LARGE = 64_000
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 
 
-def visible(served: ServedGraph, values: Json, sent: Json | None = None) -> Json:
-    """The keys that the client may see, as JSON. A value that it has `sent` back need not be copied."""
-    sent = sent or {}
+def visible(served: ServedGraph, values: Json, *copies: Json) -> Json:
+    """The keys that the client may see, as JSON. A value is taken from one of `copies` if it is the same."""
     return {
-        key: sent[key] if key in sent and _is_echo(sent[key], values[key]) else _as_json(values[key])
+        key: _as_json(values[key], [copy[key] for copy in copies if key in copy])
         for key in served.visible
         if key in values
     }
@@ -51,7 +51,7 @@ def digests(values: Json) -> dict[str, str]:
 
 def state_digest(encoded: bytes) -> str:
     """Survives a trip through JavaScript, which reorders some keys and has only floats."""
-    if len(encoded) < _LARGE:
+    if len(encoded) < LARGE:
         return hashlib.blake2b(_canonical(encoded), digest_size=8).hexdigest()
     # Sorting the keys of a large value would cost more than the rest of the turn. The length and the sum of
     # the bytes, which is the low half of Adler-32, do not depend on their order.
@@ -203,17 +203,15 @@ def _canonical(encoded: bytes) -> bytes:
     return json.dumps(json.loads(encoded, parse_int=float), sort_keys=True).encode()
 
 
-def _is_echo(sent: Any, value: Any) -> bool:
-    """Only containers: in Python True == 1, and a scalar costs nothing to copy."""
-    return type(value) in (dict, list) and sent == value
-
-
-def _as_json(value: Any) -> Any:
+def _as_json(value: Any, copies: list[Any]) -> Any:
     """`jsonable`, but several times faster for a large value that is plain JSON already."""
+    if type(value) not in (dict, list):
+        return jsonable(value)
+    for copy in copies:
+        if equal(copy, value):
+            return copy
     try:
         copy = from_json(to_json(value, inf_nan_mode="null"))
-        if copy == value:
-            return copy
-    except Exception:  # the value cannot be serialised or compared
-        pass
-    return jsonable(value)
+    except Exception:  # it holds something that is not data
+        return jsonable(value)
+    return copy if equal(copy, value) else jsonable(value)

@@ -11,7 +11,7 @@ Each worker caches the trees that it has read, and then reads only a thread's la
 """
 
 import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -24,6 +24,7 @@ from pydantic_core import from_json
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.threads import changes
+from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.upstream.checkpoints import Saver, address
@@ -39,7 +40,6 @@ _PART_BYTES = 4_000_000
 # Until a page has this many entries, a worker that has not seen it yet may still write to the one before.
 _SETTLED_ENTRIES = 6
 _CACHE_BYTES = 32_000_000
-_CACHE_OVERHEAD = 2_000
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ class Store:
 
     def __init__(self, saver: Saver) -> None:
         self._saver = saver
-        self._cache: OrderedDict[str, Record] = OrderedDict()
-        self._cached_bytes = 0
+        self._cache: Cache[Record] = Cache(_CACHE_BYTES)
         # For each thread, the ending of a run that the checkpointer was down for.
         self._unsent: dict[str, _Entry] = {}
 
@@ -100,7 +99,7 @@ class Store:
         cached = self._cache.get(key)
         record = (cached and await self._refresh(key, cached)) or await self._refresh(key, Record())
         assert record
-        self._keep(key, record)
+        self._cache.put(key, record, record.size)
         return record
 
     async def append(
@@ -128,7 +127,7 @@ class Store:
 
     def forget(self, key: str) -> None:
         self._unsent.pop(key, None)
-        self._evict(key)
+        self._cache.drop(key)
 
     async def _write(self, key: str, entry: _Entry) -> None:
         starts = range(0, len(entry.data), _PART_BYTES)
@@ -175,18 +174,6 @@ class Store:
             known.size + sum(map(len, whole.values())),
         )
         return page, entries
-
-    def _keep(self, key: str, record: Record) -> None:
-        self._evict(key)
-        if 0 < record.size < _CACHE_BYTES:
-            self._cache[key] = record
-            self._cached_bytes += record.size + _CACHE_OVERHEAD
-        while self._cached_bytes > _CACHE_BYTES:
-            self._evict(next(iter(self._cache)))
-
-    def _evict(self, key: str) -> None:
-        if record := self._cache.pop(key, None):
-            self._cached_bytes -= record.size + _CACHE_OVERHEAD
 
 
 def _page_address(key: str, number: int) -> RunnableConfig:

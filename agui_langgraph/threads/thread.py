@@ -12,6 +12,7 @@ from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import changes, recovery, state, version1
+from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.prompts import prompts_since
 from agui_langgraph.threads.store import Record, Store
@@ -19,7 +20,9 @@ from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.upstream import checkpoints
 
-_stores: WeakKeyDictionary[ServedGraph, Store] = WeakKeyDictionary()
+_STATE_CACHE_BYTES = 8_000_000
+# What this worker keeps between requests for each graph: its store, and its threads' visible state as JSON.
+_kept: WeakKeyDictionary[ServedGraph, tuple[Store | None, Cache[Json]]] = WeakKeyDictionary()
 
 
 class Thread:
@@ -36,9 +39,12 @@ class Thread:
         self._saved: dict[str, Turn] = {}
         # What `load` found in the graph's state and not in the record. The next save stores it.
         self._found: list[Turn] = []
-        if served.checkpointer and served not in _stores:
-            _stores[served] = Store(served.checkpointer)
-        self._store = _stores.get(served)
+        if served not in _kept:
+            _kept[served] = (
+                Store(served.checkpointer) if served.checkpointer else None,
+                Cache(_STATE_CACHE_BYTES),
+            )
+        self._store, self._states = _kept[served]
 
     async def load(self) -> None:
         """Stores nothing, so it is safe while another request runs the thread."""
@@ -90,8 +96,16 @@ class Thread:
 
     def forget(self) -> None:
         """Drop what this worker holds of a thread that was deleted."""
+        self._states.drop(self.key)
         if self._store:
             self._store.forget(self.key)
+
+    def visible_state(self, values: Json, sent: Json) -> Json:
+        """Copying a large state is slow, so a JSON copy that the client `sent` or that was kept is used again."""
+        return state.visible(self.served, values, sent, self._states.get(self.key) or {})
+
+    def keep_state(self, visible: Json, size: int) -> None:
+        self._states.put(self.key, visible, size if size > state.LARGE else 0)
 
     async def checkpoint(self, checkpoint_id: str | None) -> Checkpoint:
         """Empty if there is no such checkpoint any more."""
