@@ -133,14 +133,14 @@ class Run(BaseRun):
         if at:
             translator.settle(at.values, at.messages, is_complete=not error)
         result = translator.result()
-        failure = (
-            stop_error(stop_reason) if stop_reason else self._failure(error) if error else self._flaw(result)
-        )
-        failure = failure and {**failure, **({"code": "invalid_answer"} if is_bad_answer else {})}
-        usage = [
-            total.model_dump(by_alias=True, exclude_none=True)
-            for total in aggregate_token_usage(list(result.usage))
-        ]
+        if stop_reason:
+            failure = stop_error(stop_reason)
+        elif error:
+            failure = self._failure(error) | ({"code": "invalid_answer"} if is_bad_answer else {})
+        else:
+            failure = self._flaw(result)
+        totals = aggregate_token_usage(list(result.usage))
+        usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
         end = End(
             at=at,
             cut=_as_outcome(failure) if failure else {"type": "cancelled"} if stop_reason else None,
@@ -148,17 +148,22 @@ class Run(BaseRun):
             was_unwatched=not self._log.clients,
             usage=tuple(usage),
         )
+        turn = await self._store(result, end)
+        terminal = self._finished(turn, at or plan.base)
+        return present(**(failure or terminal), usage=usage or None)
+
+    async def _store(self, result: RunResult, end: End) -> Turn:
+        plan, thread = self._plan, self._thread
         stamp = {**plan.turn.run, "createdAt": timestamp()}
         turn = commit(plan, await self._steps.finish(), result, end, self._given, stamp)
         try:
-            await self._thread.save([turn], closes=plan.turn)
+            await thread.save([turn], closes=plan.turn)
         except Exception as problem:
             # The run's outcome stands. The next request finds it in the graph's checkpoints.
             logger.warning("The end of run %r could not be stored yet: %r", plan.request.run_id, problem)
-        if self._thread.served.checkpointer:
-            self._thread.keep_state(dict(result.state), sum(map(len, result.last_state.values())))
-        terminal = self._finished(turn, at or plan.base)
-        return present(**(failure or terminal), usage=usage or None)
+        if thread.served.checkpointer:
+            thread.keep_state(dict(result.state), sum(map(len, result.last_state.values())))
+        return turn
 
     async def _last_checkpoint(self, result: RunResult, *, is_complete: bool) -> Checkpoint | None:
         """The checkpoint that holds the turn, or None."""

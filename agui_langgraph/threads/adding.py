@@ -9,6 +9,7 @@ from agui_langgraph.convert.uploads import left_out
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import history, interrupts, repair, state
 from agui_langgraph.threads.draft import Draft
 from agui_langgraph.threads.starting import Start, start_after
@@ -20,8 +21,9 @@ _SERVERS_METADATA = ("runId", "traceId", "createdAt", "outcome", "usage")
 async def add(draft: Draft) -> None:
     place, tip = draft.place, draft.place.tip
     if not tip:
-        is_new = not draft.thread.head.id
-        return _seed(draft) if is_new else _begin(draft, await start_after(draft.thread, []), place.messages)
+        if not draft.thread.head.id:
+            return await _seed(draft)
+        return _begin(draft, await start_after(draft.thread, []), place.messages)
     _refuse_answers(draft)
     if draft.waits.questions and not draft.answers.given:
         if not place.has_new_input and draft.writes and place.sent.intent:
@@ -102,11 +104,12 @@ def _begin(
         draft.note_answer(componentId=action.component_id, actionId=action.id, value=action.value)
 
 
-def _seed(draft: Draft) -> None:
+async def _seed(draft: Draft) -> None:
     """A thread that the server has never seen starts from the client's transcript."""
     served = draft.thread.served
     sent = history.tidied(draft.place.sent.messages, served.settings)
-    given = history.for_model(sent, served.settings)
+    async with pause_if_long():
+        given = history.for_model(sent, served.settings)
     by_id = {message.id: message for message in given}
     groups: list[list[Json]] = []
     for message in (message for message in sent if message["role"] not in history.INSTRUCTION_ROLES):

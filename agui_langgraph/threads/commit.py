@@ -214,7 +214,8 @@ def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: 
 
 def _resting_state(plan: Plan, result: RunResult, end: End) -> Json:
     served = plan.thread.served
-    if not (end.at and served.checkpointer):
+    # If the graph never got the client's writes, they must count as writes when the client sends them again.
+    if not (served.checkpointer and (end.at or result.has_begun)):
         return {}
     passed = result.passed_states if end.cut or end.was_unwatched else {}
     return state.resting(served, result.last_state, passed, changed=result.passed_values)

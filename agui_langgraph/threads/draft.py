@@ -20,6 +20,7 @@ from agui_langgraph.threads.starting import Start
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.tree import transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
+from agui_langgraph.threads.validity import is_unstorable
 from agui_langgraph.ui.actions import Action
 from agui_langgraph.upstream import checkpoints, copilotkit
 
@@ -95,7 +96,7 @@ class Draft:
         self.base = base
         # New input drops what finished tasks wrote in a step that never completed.
         unfinished = {name: base.values[name] for name in base.uncommitted_keys()}
-        replaced = {name: value for name, value in unfinished.items() if not state.is_unstorable(value)}
+        replaced = {name: value for name, value in unfinished.items() if not is_unstorable(value)}
         values = self._as_input(replaced | base.restored) | start.replayed | (fields or {})
         for name in values.keys() & served.visible:
             if isinstance(value := values[name], Overwrite) or not served.has_reducer(name):

@@ -11,7 +11,7 @@ from agui_langgraph.protocol.errors import Reporter, RequestError, logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.threads import changes, recovery, state, version1
+from agui_langgraph.threads import changes, recovery, state, validity, version1
 from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.prompts import prompts_since
@@ -101,7 +101,7 @@ class Thread:
             self._store.forget(self.key)
 
     def visible_state(self, values: Json, sent: Json) -> Json:
-        """Copying a large state is slow, so a JSON copy that the client `sent` or that was kept is used again."""
+        """Copying a large state is slow, so a copy that the client `sent`, or that was kept, is used again."""
         return state.visible(self.served, values, sent, self._states.get(self.key) or {})
 
     def keep_state(self, visible: Json, size: int) -> None:
@@ -156,12 +156,15 @@ class Thread:
 
         LangGraph stores such a value, and then fails on it in every later run and read.
         """
-        restored = state.defaults(self.served, spoiled := state.spoiled_keys(self.served, saved))
+        restored = validity.defaults(self.served, spoiled := validity.spoiled_keys(self.served, saved))
         earlier: CheckpointTuple | None = saved
         while spoiled and earlier and earlier.parent_config:
             earlier = await self.saved_tuple(earlier.parent_config["configurable"]["checkpoint_id"])
             if earlier:
-                values, still = earlier.checkpoint["channel_values"], state.spoiled_keys(self.served, earlier)
+                values, still = (
+                    earlier.checkpoint["channel_values"],
+                    validity.spoiled_keys(self.served, earlier),
+                )
                 restored |= {key: values[key] for key in spoiled - still if key in values}
                 spoiled &= still
         if restored:

@@ -50,7 +50,7 @@ class Turn:
     confirmed: tuple[Any, ...] = ()
     # The state keys that came with its input, each with a digest of the value.
     written: Mapping[str, str] = field(default_factory=dict)
-    # Digests of the shared state, one item for each time that the turn came to rest. See state.py.
+    # Digests of the shared state, one item for each time that the turn came to rest. See writes.py.
     states: tuple[Json, ...] = ()
 
     # The ids of the graph's own messages that belong to this turn, shown or not.

@@ -23,5 +23,5 @@ async def test_changing_state_while_paused(site):
     await test_interrupts.test_a_node_that_asks_several_times_while_the_user_edits_state(site)
 
 
-async def test_the_journal(site):
-    await test_recovery.test_the_journal_stays_out_of_the_graphs_way(site)
+async def test_the_record(site):
+    await test_recovery.test_the_record_stays_out_of_the_graphs_way(site)

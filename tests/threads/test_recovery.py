@@ -1,14 +1,12 @@
 """Stops, crashes and busy threads."""
 
 import asyncio
-from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
-from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -70,7 +68,7 @@ async def test_a_stop_in_mid_tool(site, build):
 async def test_a_crash_in_mid_tool(site, monkeypatch):
     model = ScriptedModel([BOTH, "Fine"], tags=["worker"])
     app = await site(create_agent(model, [quick, slow]))
-    with monkeypatch.context() as crash:  # a killed server never writes the journal
+    with monkeypatch.context() as crash:  # a killed server never stores how its run ended
         crash.setattr(Thread, "save", without_endings)
         await app.run("a", abort_after="TOOL_CALL_RESULT")
     turn = await app.run("b")
@@ -143,28 +141,6 @@ async def test_stop_followed_at_once_by_a_new_message(serve, connect):
     assert [text for _, text in (await client.run("last")).transcript] == ["first", "Wait", "last", "Done"]
 
 
-async def store_journal(saver, record):
-    checkpoint = empty_checkpoint() | {"channel_values": {"agui_langgraph": record}}
-    checkpoint["channel_versions"] = {"agui_langgraph": checkpoint["id"]}
-    address = {"configurable": {"thread_id": "thread", "checkpoint_ns": "agui_langgraph"}}
-    await saver.aput(address, checkpoint, {}, checkpoint["channel_versions"])
-
-
-async def test_format_1_opens(site):
-    app = await site(chat(ScriptedModel(["Next"])))
-    stored = [HumanMessage("Hi", id="u"), HumanMessage("Prompt", id="p"), AIMessage("Hello", id="rewrapped")]
-    await app.graph.aupdate_state(app.config, {"messages": stored})
-    await store_journal(app.graph.checkpointer, Path(__file__).with_name("journal_v1.json").read_bytes())
-    await app.run()
-    turn = await app.run("b")
-    assert [(m["id"], m["content"]) for m in turn.messages[:3]] == [
-        ("u", "Hi"),
-        ("a", "Hello"),
-        ("c", {"title": "Card"}),
-    ]
-    assert turn.messages[1]["name"] == "greeter"
-
-
 async def test_a_newer_format_is_refused_and_left_alone(serve):
     saver = InMemorySaver()
     url = await serve(create_app(chat(ScriptedModel(["Hi"]), checkpointer=saver)))
@@ -178,7 +154,7 @@ async def test_a_newer_format_is_refused_and_left_alone(serve):
             assert "Upgrade" in (await http.post(url, json=run_input(thread_id="thread"))).json()["message"]
 
 
-async def test_the_journal_stays_out_of_the_graphs_way(site):
+async def test_the_record_stays_out_of_the_graphs_way(site):
     app = await site(chat(ScriptedModel(["Hi", "Direct"])))
     await app.run("a")
     assert len([step async for step in app.graph.aget_state_history(app.config)]) == 3

@@ -60,7 +60,7 @@ class User:
         choices += ["answer"] * 6 if waits(thread) else []
         action = rng.choice(choices)
         if action == "reload":
-            tab.messages, tab.state = [], {}
+            tab.messages, tab.state, tab.bookmark = [], {}, None
             return action, None, options
         if action == "send":
             self.asked.append(text)
@@ -128,7 +128,7 @@ async def test_any_user(site, build, seed):
     for step in range(10):
         thread = await site.thread()
         # A new tab also forgets the interrupts that the old one would insist on.
-        site.client = site.new_tab(messages=site.client.messages, state=site.client.state, version=version)
+        site.client = site.copy_tab(version=version)
         action, text, options = user.move(step, site.client, thread)
         model.seen.clear()
         turn = await site.run(text, **options)
