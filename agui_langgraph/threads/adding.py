@@ -12,6 +12,7 @@ from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import history, interrupts, repair, state
 from agui_langgraph.threads.draft import Draft
+from agui_langgraph.threads.intent import Place
 from agui_langgraph.threads.starting import Start, start_after
 from agui_langgraph.threads.turn import Turn, stamped
 
@@ -30,7 +31,9 @@ async def add(draft: Draft) -> None:
             draft.amendments = draft.writes
             draft.request_values()
             return None
-        if not (place.has_new_input and place.sent.cancels_any):
+        # assistant-ui forgets the thread on a reload, and has no way to get the interrupts back.
+        has_lost_them = place.sent.is_from_assistant_ui and not (place.anchor or place.sent.bookmark)
+        if not (place.has_new_input and (place.sent.cancels_any or has_lost_them)):
             raise interrupts.unanswered(draft.waits.ids)
     was_seen = place.anchor is tip or place.sent.seen is tip
     overtakes = tip.unclosed and tip.has_failed and not was_seen
@@ -145,18 +148,12 @@ def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], aske
 def _note_input(draft: Draft, other_keys: set[str]) -> None:
     sent = draft.place.sent
     written = dict.fromkeys(other_keys, "") | state.digests({key: sent.state[key] for key in draft.writes})
-    draft.branch[-1] = replace(draft.branch[-1], written=written, sent_alone=_sends_alone(draft))
+    draft.branch[-1] = replace(draft.branch[-1], written=written, sent_alone=_sends_alone(draft.place))
 
 
-def _sends_alone(draft: Draft) -> bool:
-    """Whether a lone new message from this client will be the next message, and not an edit of the first.
-
-    A thread's first message is always alone. assistant-ui, which edits that way, sends it with a null state.
-    """
-    place, request = draft.place, draft.request
-    has_transcript = place.anchor or place.sent.has_replies
-    has_null_state = request.state is None and "state" in request.model_fields_set
-    return not (place.sent.intent or place.left_out or has_transcript or has_null_state)
+def _sends_alone(place: Place) -> bool:
+    """Whether a lone new message from this client will be the next message, and not an edit of the first."""
+    return not (place.sent.intent or place.left_out or place.anchor or place.sent.has_replies)
 
 
 def _as_shown(message: Json, given: BaseMessage) -> Json:

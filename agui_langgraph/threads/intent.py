@@ -183,7 +183,9 @@ def locate(tree: Tree, sent: Sent) -> Place:
 def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> Turn | None:
     seen = sent.seen
     # A lone new message edits the first one, if the client has seen turns and normally sends them all.
-    if not anchor and (not seen or seen.sent_alone or sent.has_replies):
+    # After one turn that cannot be told yet, but it is known of assistant-ui.
+    sends_transcript = seen and (not seen.sent_alone or sent.is_from_assistant_ui)
+    if not anchor and (not sends_transcript or sent.has_replies):
         return None
     later: list[Turn] = []
     for turn in tree.ancestry(tip):

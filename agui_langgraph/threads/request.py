@@ -12,6 +12,7 @@ from agui_langgraph.threads.actions import sent_action
 from agui_langgraph.threads.bookmark import Bookmark
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
+from agui_langgraph.upstream.assistant_ui import sent_by_assistant_ui
 
 INTENTS = ("send", "edit", "regenerate", "retry")
 # A dialect whose client cannot cancel interrupts one by one sends this id, to cancel any that are in the way.
@@ -59,6 +60,10 @@ class Sent:
     def seen(self) -> Turn | None:
         """The last turn that the client has seen, if it says."""
         return self.bookmark.turn if self.bookmark else None
+
+    @property
+    def is_from_assistant_ui(self) -> bool:
+        return bool(self.messages) and sent_by_assistant_ui(self.run_id, self.messages[-1]["id"])
 
     @property
     def has_replies(self) -> bool:

@@ -101,7 +101,7 @@ class Thread:
             self._store.forget(self.key)
 
     def visible_state(self, values: Json, sent: Json) -> Json:
-        """Copying a large state is slow, so a copy that the client `sent`, or that was kept, is used again."""
+        """Copying a large state is slow, so a copy that the client `sent`, or we kept, is used again."""
         return state.visible(self.served, values, sent, self._states.get(self.key) or {})
 
     def keep_state(self, visible: Json, size: int) -> None:

@@ -80,15 +80,30 @@ async def test_going_back_to_a_branch_brings_its_state_and_its_history():
 
 async def test_the_first_message_is_edited_under_a_new_id():
     graph, heard = echoing()
-    for texts, first_state in ((["1", "2"], {}), (["1"], None)):
-        tab = await tab_after(graph)
-        await tab.send(texts[0], state=first_state)
-        for text in texts[1:]:
-            await tab.send(text)
-        for text in ("edited", "again"):
-            tab.messages = []
-            assert ((await tab.send(text)).screen, heard()) == (pairs(text), [text])
-        assert len(await tab.branches()) == 3
+    tab = await tab_after(graph, "1", "2")
+    for text in ("edited", "again"):
+        tab.messages = []
+        assert ((await tab.send(text)).screen, heard()) == (pairs(text), [text])
+    assert len(await tab.branches()) == 3
+
+
+async def as_assistant_ui(tab, text):
+    tab.messages = [{**user(text), "id": uuid4().hex[:7]}]
+    return await tab.send(runId=uuid4().hex[:7])
+
+
+async def test_assistant_ui_edits_the_only_message():
+    tab = await as_assistant_ui(await tab_after(echoing()[0]), "1")
+    assert await (await as_assistant_ui(tab, "edited")).branches() == [pairs("edited"), pairs("1")]
+
+
+async def test_assistant_ui_moves_on_from_an_interrupt_that_a_reload_made_it_forget():
+    def ask(state):
+        return {"messages": [AIMessage(interrupt("?") if state["messages"][-1].text == "ask" else "ok")]}
+
+    tab = await tab_after(chain(ask, state=Counted, checkpointer=InMemorySaver()), "ask")
+    assert (await Tab(tab.http, tab.thread).send("other")).end["code"] == "interrupt_pending"
+    assert (await as_assistant_ui(Tab(tab.http, tab.thread), "next")).screen == ["ask", "next", "ok"]
 
 
 async def test_an_approval_on_an_older_branch_runs_only_what_was_unfinished():
