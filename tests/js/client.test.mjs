@@ -23,7 +23,7 @@ function clientOf(answers, options = {}) {
   async function fetch(url, { body, headers, signal, method = "GET" }) {
     const after = Number(headers.get("Last-Event-ID"));
     requests.push({ method, path: new URL(url).pathname, after, body, at: performance.now() });
-    frames ??= runOf(JSON.parse(body));
+    if (body) frames ??= runOf(JSON.parse(body));
     return answers[Math.min(requests.length, answers.length) - 1]({ frames, after, signal });
   }
   const client = new Client("http://localhost/app", { fetch, firstDelayMs: 1, threadId: "t/1", ...options });
@@ -217,6 +217,22 @@ test("a run that a deploy cut is carried on only from a checkpoint, and not for 
   );
   assert.equal(new Set(bodies.map(({ runId }) => runId)).size, 11);
   assert.equal(unstored.requests.length, 1);
+});
+
+test("a tab that only joined a run carries it on too, once a worker is up", async () => {
+  const messages = [{ id: "u", role: "user", content: "hi" }];
+  const history = (fields) => () =>
+    Response.json({ messages, state: { _agui: "b" }, interrupts: [], ...fields });
+  const { client, requests } = clientOf([
+    history({ activeRun: { runId: "r" } }),
+    runWith(SHUTDOWN),
+    offline,
+    history({ outcome: { type: "error", code: "shutdown" } }),
+    runWith({ type: "RUN_FINISHED" }),
+  ]);
+  await client.load();
+  assert.equal(JSON.parse(requests[4].body).forwardedProps.intent, "retry");
+  assert.equal(client.thread.status, "idle");
 });
 
 test("a message that a deploy dropped from the queue is sent again", async () => {

@@ -5,7 +5,7 @@
 /** @import { Action } from "./requests.js" */
 /** @import { Server } from "./server.js" */
 /** @import { ThreadModel } from "./thread.js" */
-import { Backoff } from "./backoff.js";
+import { Backoff, withDefaults } from "./backoff.js";
 import { RunConnection } from "./connection.js";
 import { newId, requestFor, retryOf } from "./requests.js";
 import { ClientError } from "./server.js";
@@ -168,7 +168,7 @@ export class Run {
     }
     // Another tab may have begun the run, and then it is that tab's to carry on. So look first.
     if (code !== "shutdown" || !this.#action) {
-      const history = await this.#host.readHistory().catch(() => undefined);
+      const history = await this.#readHistory();
       if (this.#closing.signal.aborted || !history?.messages.length) return "gave up";
       if (history.activeRun) {
         thread.show(history);
@@ -185,6 +185,21 @@ export class Run {
     if (this.#stopping) return "gave up";
     this.#leg = this.#posting(retryOf(this.#action));
     return "goes on";
+  }
+
+  /** Tries for as long as a cut stream would, since in a deploy no worker may be up just now. */
+  async #readHistory() {
+    const backoff = new Backoff(this.#host.options);
+    const deadline = Date.now() + withDefaults(this.#host.options).giveUpMs;
+    while (!this.#closing.signal.aborted) {
+      try {
+        return await this.#host.readHistory();
+      } catch (error) {
+        if (!(error instanceof ClientError && error.retryable) || Date.now() > deadline) break;
+      }
+      await backoff.wait(this.#closing.signal);
+    }
+    return undefined;
   }
 
   /** @param {Failure} failure */
