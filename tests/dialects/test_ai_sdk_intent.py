@@ -103,6 +103,18 @@ async def test_a_message_during_a_run_is_told_so_on_screen_and_can_be_sent_again
     assert second.transcript == [("user", "b"), ("assistant", "re b")]
 
 
+async def test_the_busy_notice_outlasts_the_answer_that_was_streaming(serve, use_chat):
+    pause = Pause()
+    client = await use_chat(await serve(create_app(chain(pause.wait, speaker(echo())))))
+    sending = await client.until(client.send("a"), lambda: pause.reached)
+    await client.send("b", check=False)
+    notice = client.error
+    pause.go.set()
+    await sending
+    assert client.error is None
+    assert {("assistant", notice), ("assistant", "re a")} <= set(client.transcript)
+
+
 async def test_the_busy_notice_never_reaches_a_model(serve, use_chat):
     pause, model = Pause(), echo()
     url = await serve(create_app(chain(pause.wait, speaker(model))))
