@@ -3,10 +3,14 @@
 from pydantic_core import from_json
 
 from agui_langgraph.dialects import copilotkit
+from agui_langgraph.dialects.agui import assistant_ui
 from agui_langgraph.dialects.base import Frame, Subscription, Writer
 from agui_langgraph.log.entries import Entry, stamped
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, encode
+
+# All other events go to a client of 1.0 as they were logged.
+_MAY_DIFFER = frozenset(("RUN_FINISHED", "MESSAGES_SNAPSHOT"))
 
 
 class AgUiWriter(Writer):
@@ -14,6 +18,7 @@ class AgUiWriter(Writer):
         self._start = subscription.start
         self._is_current = bool(subscription.info.protocol_version)
         self._legacy_interrupts = subscription.settings.legacy_interrupts
+        self._is_assistant_ui = assistant_ui.is_the_client(subscription.request)
 
     def open(self) -> list[Frame]:
         after = self._start.after
@@ -21,13 +26,15 @@ class AgUiWriter(Writer):
         return _numbered([json for entry in entries for json in self._rewrite(entry)], after)
 
     def write(self, entry: Entry) -> list[Frame]:
-        if self._is_current and entry.type != "RUN_FINISHED":
+        if self._is_current and entry.type not in _MAY_DIFFER:
             return [(entry.json, entry.seq or None)]
         return _numbered(self._rewrite(entry), entry.seq)
 
     def _rewrite(self, entry: Entry) -> list[bytes]:
         if entry.type == "RUN_FINISHED":
             return [encode(event) for event in self._finished(from_json(entry.json))]
+        if self._is_current and self._is_assistant_ui and entry.type == "MESSAGES_SNAPSHOT":
+            return [encode(event) for event in assistant_ui.snapshots_for(from_json(entry.json))]
         if self._is_current:
             return [entry.json]
         if entry.type.startswith("SUBAGENT_"):
