@@ -70,6 +70,11 @@ def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:
     return as_messages(found, f"{_PLACEHOLDER}{uuid4()}:")
 
 
+def all_messages_in(value: Any, given: Any = None, chat_keys: Collection[str] = ()) -> list[BaseMessage]:
+    keys = (*chat_keys, "messages")
+    return [*messages_in(value, given, keys), *other_messages_in(value, keys)]
+
+
 def writes_in(value: Any) -> Iterator[tuple[str, Any]]:
     """Each state key that a result writes, with its value."""
     if isinstance(value, BaseMessage):

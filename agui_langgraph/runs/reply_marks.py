@@ -9,7 +9,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 
 from agui_langgraph.convert.calls import calls_of, mend_reply
 from agui_langgraph.convert.mark import MARK, MARK_VERSION, mark_of
-from agui_langgraph.convert.returned import messages_in, other_messages_in
+from agui_langgraph.convert.returned import all_messages_in
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.served.visibility import NOTHING, Visibility, visibility_of_run
 from agui_langgraph.upstream.tags import is_structured_output
@@ -58,7 +58,7 @@ class ReplyMarks:
 
     def vouch_for_output(self, outputs: Any) -> None:
         if self._forged_calls:
-            for message in (*messages_in(outputs), *other_messages_in(outputs, ["messages"])):
+            for message in all_messages_in(outputs):
                 self._vouch_for(message)
 
     def refuse_if_forged(self, call_id: str | None) -> None:

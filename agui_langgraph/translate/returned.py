@@ -9,7 +9,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.reply import read_reply
-from agui_langgraph.convert.returned import added_since, is_numbered, lacks_id, messages_in, other_messages_in
+from agui_langgraph.convert.returned import (
+    added_since,
+    all_messages_in,
+    is_numbered,
+    lacks_id,
+    messages_in,
+    other_messages_in,
+)
 from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
@@ -36,6 +43,8 @@ class Returned:
         self._start: dict[str | None, object] | None = None if served.stores_messages else {}
         # The same for the tuples and dicts that it has stored since.
         self._numbered: dict[str | None, object] = {}
+        # The root reports all its messages after each step. These need no second look.
+        self._settled: set[str | None] = set()
         self._once_stored: set[str] = set()
         # By message id, the `nostream` model calls. Their replies are shown if a node returns them.
         self._quiet_calls: dict[str | None, Scope] = {}
@@ -54,10 +63,7 @@ class Returned:
 
     def hidden_run_ended(self, scope: Scope, result: Any, given: Any) -> None:
         """What a hidden run makes stays hidden, whoever passes it on."""
-        keys = (*self._chat_keys, "messages")
-        for message in self._unknown(
-            [*messages_in(result, given, keys), *other_messages_in(result, keys)], given
-        ):
+        for message in self._unknown(all_messages_in(result, given, self._chat_keys), given):
             if isinstance(message, ToolMessage):
                 self._calls.answer(message, scope)
             elif isinstance(message, AIMessage):
@@ -94,13 +100,17 @@ class Returned:
             self._start = {m.id: m.content for m in messages if self._output.is_known(m.id) or is_numbered(m)}
             self._once_stored.update(map(str, self._start))
             self._staying.root_began_with(self._start)
-        added = added_since(messages, self._start)
+            self._settled.update(m.id for m in messages if m.id in self._start and not is_numbered(m))
+        added = [message for message in messages if message.id not in self._settled]
+        if any(map(is_numbered, added)):
+            added = added_since(messages, self._start)
+        self._settled.update(message.id for message in added if not is_numbered(message))
         for message in filter(is_numbered, added):
             if self._numbered.get(message.id) != message.content:
                 self._numbered[message.id] = message.content
                 self._output.forget(str(message.id))
         self._once_stored.update(str(message.id) for message in added)
-        self._show(self._without_streamed(self._unknown(added), added, root), root)
+        self._show(self._without_streamed(self._unknown(added), messages, root), root)
         self._staying.root_holds(added)
 
     def show_emitted(self, message: AIMessage, scope: Scope) -> None:
@@ -111,8 +121,7 @@ class Returned:
     def _unknown(self, messages: list[BaseMessage], given: Any = None) -> list[BaseMessage]:
         """Leaves out what was only passed along from the input, such as a nested agent's examples."""
         unknown = [m for m in messages if not self._output.is_known(m.id)]
-        keys = (*self._chat_keys, "messages")
-        passed_along = {message.id for message in messages_in(given, None, keys)} if unknown else ()
+        passed_along = {message.id for message in all_messages_in(given)} if unknown else ()
         return [message for message in unknown if message.id not in passed_along]
 
     def _without_streamed(

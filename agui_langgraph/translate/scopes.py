@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from langgraph.errors import ParentCommand
+
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.served.graph import Graph, ServedGraph
 from agui_langgraph.served.visibility import AGENT_KEY, AGENT_TAG, Visibility, is_hidden
@@ -58,6 +60,11 @@ class Scope:
     def is_silent(self) -> bool:
         return self.quiet or self.hidden
 
+    @property
+    def did_not_finish(self) -> bool:
+        # A handoff leaves its graph as an exception.
+        return self.error is not None and not isinstance(self.error, ParentCommand)
+
     def lineage(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope:
@@ -83,6 +90,8 @@ class Scope:
 class Scopes:
     def __init__(self, served: ServedGraph) -> None:
         self.root = Scope("", "chain", served.name, served.name)
+        # The root's nodes that ended in an exception.
+        self.cut_short: list[Scope] = []
         self._served = served
         self._running: dict[str, Scope] = {}
         # Nested graphs, by the path that their stream chunks have.
@@ -122,6 +131,8 @@ class Scopes:
     def end(self, scope: Scope, error: BaseException | None) -> None:
         scope.ended, scope.error = True, error
         self._running.pop(scope.id, None)
+        if scope.parent is self.root and scope.did_not_finish:
+            self.cut_short.append(scope)
         if scope.parent:
             scope.parent.children.pop(scope.id, None)
 

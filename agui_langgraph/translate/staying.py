@@ -13,7 +13,6 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
-from langgraph.errors import ParentCommand
 
 from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.reply import read_reply
@@ -46,6 +45,7 @@ class Staying:
         # What the root held as the run began, and what it has stored since.
         self._held_before: set[str] = set()
         self._stored: set[str] = set()
+        self._no_longer_inner: set[str] = set()
         # What any node has returned as part of its chat, and what nested graphs have stored under any key.
         self._returned: set[str] = set()
         self._nested_turns: set[str] = set()
@@ -56,12 +56,14 @@ class Staying:
         self._held_before = set(map(self._output.shown_id, stored_ids))
 
     def root_holds(self, added: list[BaseMessage]) -> None:
-        self._stored |= self._shown_ids(added)
+        for shown_id in self._shown_ids(added):
+            self.count_as_stored(shown_id)
         self._take_back_unrendered(added)
 
     def count_as_stored(self, shown_id: str) -> None:
-        """For an answer that the root's messages do not have under its own id."""
         self._stored.add(shown_id)
+        if (self._view.message(shown_id) or {}).get("metadata", {}).get("inner"):
+            self._no_longer_inner.add(shown_id)
 
     def is_from_earlier_turn(self, message: BaseMessage) -> bool:
         shown_id = self._output.shown_id(message.id)
@@ -116,9 +118,12 @@ class Staying:
         if not stores_new_reply and stored.isdisjoint(own):
             return
         removed = {self._output.shown_id(m.id) for m in chat if isinstance(m, RemoveMessage)}
-        unreturned = [key for key in own if key not in stored | self._shown_ids(others)]
+        if not removed <= self._scopes.root.made.keys():
+            removed = set()  # the graph is trimming its context, which leaves the conversation as it is
+        returned = stored | self._shown_ids(others)
+        unreturned = [key for key in own if key not in returned]
         kept_texts = _texts_beside_replies(result, chat) if unreturned else []
-        for key in [*unreturned, *(removed & self._scopes.root.made.keys())]:
+        for key in [*unreturned, *removed]:
             text = squeezed((self._view.message(key) or {}).get("content") or "")
             is_kept = key not in removed and any(text in kept for kept in kept_texts)
             if text and not is_kept and self._may_go(key):
@@ -128,6 +133,10 @@ class Staying:
         self._returned |= (returned := self._shown_ids(chat))
         if node.subagent:
             self._nested_turns |= returned | self._shown_ids(others)
+        else:
+            # Not left to `root_holds`, since a cached reply may have an id that the root holds already.
+            for shown_id in returned & node.made.keys():
+                self.count_as_stored(shown_id)
 
     def graph_ended(self, graph: Scope, messages: list[BaseMessage]) -> None:
         """A guardrail may change a reply in place, or store another under its id."""
@@ -158,8 +167,8 @@ class Staying:
         """What the turn's next run must know. `pushed` has the components that a task cannot mount again."""
         cut_short = {
             key: tags.task_path(maker.metadata)
-            for key, maker in (_replies(self._scopes.root) | pushed).items()
-            if maker.node and _did_not_finish(maker.node)
+            for key, maker in (_replies(*self._scopes.cut_short) | pushed).items()
+            if maker.node and maker.node.did_not_finish
         }
         drafts = {key: task for key, task in (self._drafts | cut_short).items() if key not in self._stored}
         return replace(base, provisional=tuple(self._working()), drafts=drafts, unsaved=self._earlier.unsaved)
@@ -167,7 +176,14 @@ class Staying:
     def amendments(self) -> dict[str, Json]:
         """By id, the messages as they should end up, where no event can say so."""
         amended, owed = {}, self._owed()
-        for key in {*self._scopes.root.made, *self._stored, *self._earlier.provisional, *self._drafts}:
+        unstored = self._scopes.root.made.keys() - self._stored
+        for key in {
+            *unstored,
+            *self._no_longer_inner,
+            *self._new_texts,
+            *self._earlier.provisional,
+            *self._drafts,
+        }:
             message = self._view.message(key)
             if not message or message["role"] != "assistant":
                 continue
@@ -183,12 +199,7 @@ class Staying:
 
     def _owed(self) -> dict[str, Scope]:
         """What root nodes that did not finish were about to store, as far as can be told."""
-        root = self._scopes.root
-        lost = {
-            key: maker
-            for key, maker in root.made.items()
-            if not maker.in_tool and any(s.parent is root and _did_not_finish(s) for s in maker.lineage())
-        }
+        lost = {key: m for node in self._scopes.cut_short for key, m in node.made.items() if not m.in_tool}
         # A node that went on to another model call had its use for the earlier one's text.
         latest = {maker.node: maker for maker in lost.values() if maker.kind == "chat_model"}
 
@@ -197,7 +208,7 @@ class Staying:
                 return True
             has_calls = "toolCalls" in (self._view.message(reply_id(key)) or ())
             is_last = latest[maker.node] is maker
-            return bool(maker.node and _did_not_finish(maker.node)) and (is_last or has_calls)
+            return bool(maker.node and maker.node.did_not_finish) and (is_last or has_calls)
 
         return {key: maker for key, maker in lost.items() if is_owed(key, maker)}
 
@@ -261,18 +272,13 @@ def squeezed(text: Any) -> str:
     return "".join(text.split()) if isinstance(text, str) else ""
 
 
-def _replies(scope: Scope) -> dict[str, Scope]:
-    """The model calls in a scope that showed something, by the id of each one's message."""
+def _replies(*scopes: Scope) -> dict[str, Scope]:
+    """The model calls in these scopes that showed something, by the id of each one's message."""
     first_ids: dict[Scope, str] = {}
-    for key, maker in scope.made.items():
+    for key, maker in (item for scope in scopes for item in scope.made.items()):
         if maker.kind == "chat_model":
             first_ids.setdefault(maker, reply_id(key))
     return {key: model for model, key in first_ids.items()}
-
-
-def _did_not_finish(scope: Scope) -> bool:
-    # A handoff leaves its graph as an exception.
-    return scope.error is not None and not isinstance(scope.error, ParentCommand)
 
 
 def _texts_beside_replies(result: Any, chat: list[BaseMessage]) -> list[str]:

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.constants import START
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from agui_langgraph.convert.returned import messages_in, other_messages_in
+from agui_langgraph.convert.returned import all_messages_in, messages_in
 from agui_langgraph.protocol.errors import Reporter
 from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.result import Presentation, RunResult
@@ -188,8 +188,7 @@ class Translator:
             if scope.quiet and isinstance(result, AIMessage):
                 self._returned.quiet_call_ended(scope, result)
         elif scope.kind == "tool":
-            keys = self._returned.keys_for(scope)
-            messages = [*messages_in(result, None, keys), *other_messages_in(result, keys)]
+            messages = all_messages_in(result)
             self._calls.tool_ended(scope, [m for m in messages if isinstance(m, ToolMessage)])
         if scope.node is scope:
             self._returned.node_ended(scope, result, given)

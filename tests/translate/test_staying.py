@@ -120,6 +120,13 @@ async def test_a_tagged_reply_that_its_node_keeps_was_not_replaced():
     assert (await translate(chain(answer, state=State))).said == ["The plan", "Done"]
 
 
+async def test_a_summary_that_trims_the_context_replaces_nothing():
+    def summarize(state):
+        return {"messages": [*(RemoveMessage(each.id) for each in state["messages"]), AIMessage("Summary")]}
+
+    assert (await translate(chain(answering(), summarize))).said == ["Answer", "Summary"]
+
+
 @wrap_model_call
 async def wraps(request, handler):
     await handler(request)
@@ -307,6 +314,7 @@ CONSTANT = AIMessage("Same")
         (answering("Same"), CachePolicy(key_func=lambda _: "key")),
         (lambda _: {"messages": [{"role": "ai", "content": "Same"}]}, CachePolicy(key_func=lambda _: "key")),
         (lambda _: {"messages": [CONSTANT]}, None),
+        (speaker(ScriptedModel(lambda _: AIMessage("Same", id="always"))), None),
     ],
 )
 async def test_a_cached_or_constant_reply_answers_each_turn(serve, connect, checkpointer, node, policy):
