@@ -66,7 +66,7 @@ def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:
             for part in (written, *(written.values() if isinstance(written, dict) else ())):
                 items = part if isinstance(part, list) else [part]
                 # One look tells a list of messages from a long list of anything else.
-                found += items if items and _is_message(items[-1]) else []
+                found += _since_last_prompt(items) if items and _is_message(items[-1]) else []
     return as_messages(found, f"{_PLACEHOLDER}{uuid4()}:")
 
 
@@ -83,7 +83,7 @@ def writes_in(value: Any) -> Iterator[tuple[str, Any]]:
         yield from writes_in(dict(value.update) if isinstance(value.update, list | tuple) else value.update)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from writes_in(item)
+            yield from () if isinstance(item, list | tuple) else writes_in(item)
     elif isinstance(value, dict | BaseModel) or is_dataclass(value):
         for key, written in value.items() if isinstance(value, dict) else _fields(value):
             yield key, written.value if isinstance(written, Overwrite) else written
@@ -102,6 +102,12 @@ def _items(value: Any, keys: Collection[str]) -> Iterator[Any]:
 
 def _is_message(item: Any) -> bool:
     return isinstance(item, BaseMessage) or (isinstance(item, dict) and "role" in item and "content" in item)
+
+
+def _since_last_prompt(items: list[Any]) -> list[Any]:
+    """Converting a dict is slow, and those before the last one from a user are history."""
+    is_prompt = [isinstance(item, dict) and item.get("role") == "user" for item in reversed(items)]
+    return items[len(items) - is_prompt.index(True) :] if True in is_prompt else items
 
 
 def _without_history(messages: list[BaseMessage], before: list[BaseMessage]) -> list[BaseMessage]:

@@ -7,10 +7,11 @@ the client unless a part here chose to send it.
 How it works: LangChain reports a tree of runs, which `scopes` mirrors, working out for each run its agent and
 whether it is hidden. `translator` passes each event to the part that it concerns:
 
-- `replies` streams a model call as one message. `calls` follows its tool calls to their results, and `edits`
-  notices when the user changed a call before approving it.
+- `model_calls` and `replies` stream a model call as one message. `calls` follows its tool calls to their
+  results, and `edits` notices when the user changed a call before approving it.
 - `returned` shows the messages that nodes return and no model streamed. `final_reply` shows an output key.
-- `steps` reports nodes and nested graphs. `state` sends the visible state keys.
+- `steps` reports nodes and nested graphs. `root_stream` reads the graph's own reports of each step, and
+  `state` sends the visible keys from them.
 - `ui_changes` applies `ui` calls to `components`. `writers` finds the node behind a stream writer's chunk.
 - `staying` decides which replies stay in the conversation, `attempts` finds the work that a retry replaces,
   and `rollback` takes either back.

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from typing import Any
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 
 from agui_langgraph.convert.calls import calls_of
-from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.convert.returned import (
     added_since,
@@ -23,6 +21,7 @@ from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibil
 from agui_langgraph.translate.answers import Answers
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.repeats import Repeats
 from agui_langgraph.translate.replies import ReplyStream
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.translate.staying import Staying, squeezed
@@ -30,13 +29,20 @@ from agui_langgraph.translate.staying import Staying, squeezed
 
 class Returned:
     def __init__(
-        self, served: ServedGraph, output: Output, calls: Calls, staying: Staying, answers: Answers
+        self,
+        served: ServedGraph,
+        output: Output,
+        calls: Calls,
+        staying: Staying,
+        repeats: Repeats,
+        answers: Answers,
     ) -> None:
         self._hide = served.settings.hide
         self._chat_keys = (served.messages_key,) if served.messages_key else ()
         self._output = output
         self._calls = calls
         self._staying = staying
+        self._repeats = repeats
         self._answers = answers
         # By id, the content of what the root started with. A graph with state reports that first, and an
         # entrypoint reports only its result.
@@ -77,13 +83,13 @@ class Returned:
         if node.is_silent:
             return
         keys = self.keys_for(node)
-        chat = self._with_repeats_renewed(messages_in(result, given, keys), given, keys, is_cached)
+        chat = self._repeats.renewed(messages_in(result, given, keys), given, keys, is_cached=is_cached)
         self._once_stored.update(str(message.id) for message in chat if isinstance(message, RemoveMessage))
         # Under other keys, a message only settles what is on screen: nothing new is shown from there.
         others = other_messages_in(result, keys)
         unknown = self._unknown(chat, given if node.subagent else None)
         if is_cached:
-            unknown = self._not_yet_shown(unknown)
+            unknown = self._repeats.not_yet_shown(unknown)
         unshown = self._without_streamed(unknown, chat, node)
         self._without_streamed(self._unknown(others, given), others, node)
         self._staying.node_ended(node, result, chat, others, stores_new_reply=self._has_reply(unshown, node))
@@ -180,37 +186,6 @@ class Returned:
             self._output.hide(call_key(str(message.id), call_id))
         if lacks_id(message):
             self._hidden_texts.add(_signature(message))
-
-    def _with_repeats_renewed(
-        self, messages: list[BaseMessage], given: Any, keys: tuple[str, ...], is_cached: bool
-    ) -> list[BaseMessage]:
-        """A cached node, or one that returns a constant, repeats an earlier turn's message and its id."""
-        if any(isinstance(message, HumanMessage | RemoveMessage) for message in messages):
-            return messages
-        earlier = [m for m in messages if self._staying.is_from_earlier_turn(m)]
-        held = {message.id: message for message in messages_in(given, None, keys)} if earlier else {}
-        repeats = {m.id for m in earlier if is_cached or _is_said_again(m, held.get(m.id))}
-        renewed = [m.model_copy(update={"id": str(uuid4())}) if m.id in repeats else m for m in messages]
-        for message, copy in zip(messages, renewed, strict=True):
-            if copy is not message:
-                self._staying.count_as_stored(str(copy.id))
-        return renewed
-
-    def _not_yet_shown(self, messages: list[BaseMessage]) -> list[BaseMessage]:
-        """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""
-        shown = {
-            squeezed(m.get("content")) for m in self._output.view.last_turn() if m["role"] == "assistant"
-        }
-        return [m for m in messages if not (lacks_id(m) and squeezed(m.text) in shown)]
-
-
-def _is_said_again(message: BaseMessage, held: BaseMessage | None) -> bool:
-    """As opposed to being handed back from the node's input, or edited."""
-    if held is None or held is message:
-        return held is None
-    if mark_of(held).get("fromClient"):
-        return not mark_of(message).get("fromClient") and squeezed(held.text) == squeezed(message.text)
-    return held == message
 
 
 def _signature(message: AIMessage) -> tuple[str, ...]:

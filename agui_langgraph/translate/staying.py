@@ -65,12 +65,6 @@ class Staying:
         if (self._view.message(shown_id) or {}).get("metadata", {}).get("inner"):
             self._no_longer_inner.add(shown_id)
 
-    def is_from_earlier_turn(self, message: BaseMessage) -> bool:
-        shown_id = self._output.shown_id(message.id)
-        if shown_id in self._scopes.root.made or not self._view.has(shown_id):
-            return False
-        return all(shown["id"] != shown_id for shown in self._view.last_turn())
-
     def original_of(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
         """The shown message that this one repeats, if no other message has `claimed` it."""
         text = squeezed(read_reply(message).text)

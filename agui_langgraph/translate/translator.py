@@ -27,6 +27,7 @@ from agui_langgraph.translate.edits import Edits
 from agui_langgraph.translate.final_reply import FinalReply
 from agui_langgraph.translate.model_calls import ModelCalls
 from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.repeats import Repeats
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.rollback import Rollback
 from agui_langgraph.translate.root_stream import RootStream
@@ -38,7 +39,6 @@ from agui_langgraph.translate.ui_changes import UiChanges
 from agui_langgraph.translate.writers import Writers
 from agui_langgraph.ui.changes import Change
 from agui_langgraph.upstream import chunks, copilotkit
-from agui_langgraph.upstream.chunks import STREAM_OPTIONS as STREAM_OPTIONS
 from agui_langgraph.upstream.ui_messages import Deleted, Pushed, read_ui_message
 
 if TYPE_CHECKING:
@@ -87,7 +87,8 @@ class Translator:
         self._rollback = Rollback(output, scopes, self._models, calls, self._components)
         self._ui_changes = UiChanges(self._components, drawings, self._rollback)
         self._staying = Staying(output, scopes, calls, self._rollback, earlier)
-        self._returned = returned = Returned(served, output, calls, self._staying, users_answers)
+        repeats = Repeats(output, scopes, self._staying)
+        self._returned = returned = Returned(served, output, calls, self._staying, repeats, users_answers)
         self._final_reply = FinalReply(served, output, returned, self._staying, earlier.written_outputs)
         self._writers = Writers(scopes)
         self._root = RootStream(served, scopes, self._writers, self._state, returned, self._final_reply)

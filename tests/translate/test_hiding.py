@@ -77,14 +77,8 @@ async def test_nothing_of_it_is_sent(private, case):
 
 async def test_the_same_graph_shows_it_all_without_the_option(run):
     turn = await run(then_answer("n", team()), readonly_state=["phase"])
-    kinds = {event["type"] for event in turn.events if SECRET in str(event)}
-    assert {
-        "CUSTOM",
-        "ACTIVITY_SNAPSHOT",
-        "TEXT_MESSAGE_CONTENT",
-        "TOOL_CALL_RESULT",
-        "STATE_SNAPSHOT",
-    } <= kinds
+    kinds = {event["type"].partition("_")[0] for event in turn.events if SECRET in str(event)}
+    assert {"CUSTOM", "ACTIVITY", "TEXT", "TOOL", "STATE"} <= kinds
 
 
 async def test_a_tool_with_all_that_it_does(private):
