@@ -103,7 +103,7 @@ def commit(
         pending_calls=tuple(
             c["id"] for c in calls if c["function"]["name"] in tools or c["id"] in waits.calls
         ),
-        states=(*turn.states, _resting_state(plan, result, end)),
+        states=(*turn.states, _resting_state(plan, turn, result, end)),
     )
 
 
@@ -212,10 +212,10 @@ def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: 
     )
 
 
-def _resting_state(plan: Plan, result: RunResult, end: End) -> Json:
+def _resting_state(plan: Plan, turn: Turn, result: RunResult, end: End) -> Json:
     served = plan.thread.served
     # If the graph never got the client's writes, they must count as writes when the client sends them again.
     if not (served.checkpointer and (end.at or result.has_begun)):
         return {}
     passed = result.passed_states if end.cut or end.was_unwatched else {}
-    return state.resting(served, result.last_state, passed, changed=result.passed_values)
+    return state.resting(served, turn.after, result.last_state, passed, changed=result.passed_values)

@@ -45,7 +45,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     answers = interrupts.read_answers(waits, entries, has_checkpointer=served.checkpointer is not None)
     current = thread.visible_state(await values_after(thread, place.tip, at), sent.state)
     async with pause_if_long():
-        writes = client_writes(thread, place, branch, current, is_current=bool(answers.given))
+        writes = await client_writes(thread, place, branch, current, is_current=bool(answers.given))
     # A graph with no chat is driven by its state, so it runs even on values that it has had before.
     runs_on_state = bool(served.form and served.shared and sent.state and not (sent.intent or sent.messages))
     place = replace(place, has_answers=bool(answers.given), has_writes=bool(writes) or runs_on_state)

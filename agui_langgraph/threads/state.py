@@ -53,6 +53,7 @@ def state_digest(encoded: bytes) -> str:
 
 def resting(
     served: ServedGraph,
+    checkpoint_id: str | None,
     last: Mapping[str, bytes],
     passed: Mapping[str, Iterable[bytes]] | None = None,
     changed: Iterable[str] = (),
@@ -61,6 +62,7 @@ def resting(
     if not served.shared:
         return {}
     return {
+        "at": checkpoint_id,
         "end": {key: state_digest(last[key]) for key in served.visible if key in last},
         "passed": {key: [state_digest(value) for value in values] for key, values in (passed or {}).items()},
         "changed": list(changed),

@@ -34,7 +34,9 @@ def opening(plan: Plan) -> Iterator[Json]:
     if held is None:
         is_wrong = plan.is_redrawn or plan.held_state is None
     elif is_in_order and plan.held_state is not None:
-        is_wrong = plan.is_redrawn
+        # A client that regenerates a failed turn drops its reply, and the retry goes on with that reply.
+        has_reply = any(message["role"] == "assistant" for message in plan.turn.messages)
+        is_wrong = plan.is_redrawn or (has_reply and [m["role"] for m in held[-1:]] == ["user"])
     else:
         # A client with an intent, one message and no state is not keeping a transcript for us to correct.
         keeps_none = sent.intent and len(held) <= 1 and not isinstance(plan.request.state, dict)

@@ -2,7 +2,8 @@
 
 Clients send all their state with every request, however old it is. So each time a turn comes to rest it keeps
 digests of the shared state: `end` for its values then, `passed` for those on the way there, and `changed`
-for the keys that the graph changed. A value is a write only if the client cannot have got it from us.
+for the keys that the graph changed, with the checkpoint that it is `at`. A value is a write only if the
+client cannot have got it from us.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from agui_langgraph.protocol.errors import logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import state
+from agui_langgraph.threads.bookmark import Bookmark
 from agui_langgraph.threads.intent import Place
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn
@@ -19,7 +21,7 @@ from agui_langgraph.threads.validity import checked
 _RUNS_REMEMBERED = 50
 
 
-def client_writes(
+async def client_writes(
     thread: Thread, place: Place, branch: Sequence[Turn], current: Json, *, is_current: bool
 ) -> Json:
     """`is_current` says that the client saw the last run end, as one that answers its interrupts did."""
@@ -29,15 +31,27 @@ def client_writes(
     if not changed or (is_read and branch):
         return {}
     digests = state.digests({key: sent.state[key] for key in served.visible if key in sent.state})
-    if (seen := _seen_states(thread, place, branch, is_current=is_current)) is not None:
+    if (bookmark := sent.bookmark) and _is_unrecorded(bookmark):
+        # The client read a state that someone else wrote, and that has changed again since.
+        read = await thread.checkpoint(bookmark.checkpoint_id)
+        past = state.digests(state.visible(served, read.values)) if read.id else digests
+        echoed = _echoed(digests, [{"end": past}])
+    elif (seen := _seen_states(thread, place, branch, is_current=is_current)) is not None:
         echoed = _echoed(digests, seen)
     else:
-        history = [past for turn in branch[-_RUNS_REMEMBERED:] for past in turn.states]
+        history = [rest for turn in branch[-_RUNS_REMEMBERED:] for rest in turn.states]
         echoed = _echoed_by_stranger(digests, history[-_RUNS_REMEMBERED:])
     if place.tip and place.tip.after and (place.is_cut or place.is_repeat) and not place.has_new_input:
         # The same request again has the same writes, and the graph has them already.
         echoed |= {key for key, held in digests.items() if place.tip.written.get(key) == held}
     return {key: checked(served, key, value) for key, value in changed.items() if key not in echoed}
+
+
+def _is_unrecorded(bookmark: Bookmark) -> bool:
+    if bookmark.in_run or not bookmark.rests:
+        return False
+    rest = bookmark.turn.states[bookmark.rests - 1 : bookmark.rests]
+    return not rest or rest[0].get("at", bookmark.checkpoint_id) != bookmark.checkpoint_id
 
 
 def _seen_states(

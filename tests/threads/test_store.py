@@ -20,7 +20,7 @@ from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import chain, speaker
 from tests.threads.killed_app import build
-from tests.threads.moves import calls
+from tests.threads.moves import calls, quick
 from tests.threads.tabs import Tab, said, worker
 
 
@@ -152,6 +152,13 @@ async def test_a_node_that_runs_two_tools_does_not_run_the_finished_one_again():
     tab = await Tab(worker(builder.compile(checkpointer=InMemorySaver()))).send("pay")
     assert ((await tab.repeat()).screen, ran) == (["pay", "Charged, but no mail"], ["charge"])
     assert model.seen[-1][2].text == "charged"
+
+
+async def test_a_client_that_regenerates_a_failed_turn_gets_back_what_had_finished():
+    model = ScriptedModel([call("quick", text="Looking"), TimeoutError(), "Found"])
+    tab = await Tab(worker(create_agent(model, [quick], checkpointer=InMemorySaver()))).send("1")
+    [opening] = (await tab.cut_to("1").send()).news("MESSAGES_SNAPSHOT")
+    assert (said(opening["messages"]), tab.screen) == (["1", "Looking"], ["1", "Looking", "Found"])
 
 
 async def test_the_same_body_after_an_error_does_not_write_its_state_again():

@@ -65,6 +65,22 @@ async def test_a_tab_that_is_behind_adds_its_turn_at_the_end():
     assert (await first.send("5")).screen == [*heard(), "re 5"] == pairs("1", "2", "3", "outside", "4", "5")
 
 
+@pytest.mark.parametrize("with_messages", [False, True])
+async def test_a_tab_that_read_one_outside_change_does_not_undo_the_next(with_messages):
+    graph, _ = echoing()
+    tab = await tab_after(graph, "1", shared_state=["tone"])
+
+    async def change(tone):
+        messages = [HumanMessage(tone)] if with_messages else [AIMessage(tone)]
+        await graph.aupdate_state(config(tab), {"tone": tone, "messages": messages})
+
+    await change("first")
+    other = (await tab.load()).copy()
+    await change("second")
+    assert "second" in (await other.intend("retry")).screen
+    assert (await tab.send("2")).state["tone"] == "second"
+
+
 async def test_going_back_to_a_branch_brings_its_state_and_its_history():
     graph, heard = echoing()
     tab = await tab_after(graph, "1", "old")
