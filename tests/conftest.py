@@ -18,6 +18,28 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The tests of the logic that changes most, which need no browser, database or other outside program but Node.
+QUICK = (
+    "tests/protocol/",
+    "tests/served/",
+    "tests/testing/",
+    "tests/translate/test_translator.py",
+    "tests/translate/test_staying.py",
+    "tests/translate/test_hiding.py",
+    "tests/threads/test_planner.py",
+    "tests/threads/test_tree.py",
+    "tests/convert/test_reply.py",
+    "tests/http/test_requests.py",
+    "tests/upstream/test_inspection.py",
+    "tests/upstream/test_tags.py",
+    "tests/upstream/test_tap.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(QUICK):
+        item.add_marker("quick")
+
 
 @pytest.fixture
 async def teardown():
