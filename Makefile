@@ -4,11 +4,15 @@ INSTALLED := node_modules/.package-lock.json
 JAVASCRIPT := $(if $(shell command -v npm),$(addsuffix /$(INSTALLED),tests/js npm examples/frontends))
 APP ?= react
 DIST ?= dist
+AGENT_SERVER := .venv/agent-server/bin/langgraph
 
-.PHONY: test lint demo frontend bench npm
+.PHONY: test quick lint demo frontend bench npm
 
-test: lint
+test: lint $(AGENT_SERVER)
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+quick: .venv/.dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -m quick
 
 lint: .venv/.dev $(JAVASCRIPT)
 	$(BIN)/ruff check .
@@ -29,7 +33,7 @@ demo: .venv/.demo
 frontend: .venv/.demo examples/frontends/$(INSTALLED)
 	$(BIN)/python -m examples.frontends $(APP) $(ARGS)
 
-bench: .venv/.dev
+bench: .venv/.dev $(AGENT_SERVER)
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 npm: npm/$(INSTALLED)
@@ -46,6 +50,10 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.demo
+
+$(AGENT_SERVER): | .venv/.dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/agent-server
+	$(BIN)/uv pip install --quiet --python .venv/agent-server/bin/python "langgraph-cli[inmem]" langchain langchain-openai
 
 %/$(INSTALLED): %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund
