@@ -70,7 +70,7 @@ async def compare(workload_name, options):
     names = [name for name in contenders_of(workload) if name in ("ours", *(options.against or [name]))]
     async with running(names, workload_name, options.stack) as servers:
         # To warm up. It is not measured, so all do it at once.
-        await asyncio.gather(*(server.run(workload.request()) for server in servers.values()))
+        await asyncio.gather(*(play_round(server, workload) for server in servers.values()))
         for _ in range(options.rounds or workload.rounds):
             for name, server in servers.items():
                 results[name].append(await play_round(server, workload))
