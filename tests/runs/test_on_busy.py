@@ -1,6 +1,7 @@
 """A message during a run. With Redis, `here` and `there` are different workers."""
 
 import asyncio
+import random
 from contextlib import AsyncExitStack
 
 import pytest
@@ -243,3 +244,41 @@ async def test_a_dead_workers_place_in_line_runs_out(redis_workers, redis, model
         model.end("A")
         model.end("B")
         assert said(await last.finish()) == "B"
+
+
+@pytest.mark.parametrize("on_busy", ["queue", "replace"])
+async def test_a_crowd_that_sends_cancels_leaves_and_deletes_never_doubles_a_run(workers, on_busy):
+    inside, most_inside, choose = set(), 0, random.Random(7)
+
+    async def work(state):
+        nonlocal most_inside
+        inside.add(text := state["messages"][-1].text)
+        most_inside = max(most_inside, len(inside))
+        try:
+            await asyncio.sleep(0.02)
+        finally:
+            inside.remove(text)
+
+    urls = await workers(
+        chain(work, checkpointer=InMemorySaver()), on_busy=on_busy, limits={"queued_runs": 30}
+    )
+
+    async def visit(number, delay, url, other, act):
+        await asyncio.sleep(delay)
+        if act == "delete":
+            assert (await ask(f"{url}threads/t", method="DELETE")).is_success
+            return
+        async with open_stream(url, body := message(str(number))) as stream:
+            if act == "cancel":
+                await cancel(other, body)
+            if act != "leave":
+                assert_legal(await stream.finish())
+                assert stream.events[-1]["type"] == "RUN_FINISHED"
+
+    acts = ["read"] * 10 + ["cancel"] * 5 + ["leave"] * 5 + ["delete"] * 2
+    await asyncio.gather(
+        *(visit(number, choose.random() / 2, *choose.sample(urls, 2), act) for number, act in enumerate(acts))
+    )
+    async with open_stream(urls[0], message("last")) as last:
+        assert (await last.finish())[-1]["outcome"] == {"type": "success"}
+    assert most_inside == 1
