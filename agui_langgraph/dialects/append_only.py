@@ -14,13 +14,13 @@ from agui_langgraph.log.entries import TERMINAL, Entry
 from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.jsonable import Json, encode, present
 from agui_langgraph.protocol.transcript import DATA, LEFT_OUT, MEDIA, REMOVED, Transcript
+from agui_langgraph.threads import bookmark
+from agui_langgraph.threads.draft import ANSWER
 
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
 _DELTAS = frozenset(("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_ARGS"))
 _UNSEEN = ("RUN_STARTED", "STEP_", "SUBAGENT_")
-# The state key by which an AG-UI client tells the server which turn it saw last.
-_BOOKMARK = "_agui"
 # How a logged state snapshot ends if it has no news. Parsing a large one only to learn that would be slow.
 _RECAP = b',"metadata":{"recap":true},"timestamp":'
 
@@ -36,8 +36,7 @@ class AppendOnlyWriter(Writer, ABC):
         assert subscription.base
         base = subscription.base.view()
         self.subscription = subscription
-        # The thread as of the event being handled. Patches are not applied, since few writers need the
-        # result.
+        # The thread as of the event being handled, but for patches: few writers need those applied.
         self.view = Transcript(base["messages"], without_bookmark(base["state"]))
         # When the event being handled was logged, in milliseconds.
         self.timestamp = time.time_ns() // 1_000_000
@@ -64,9 +63,8 @@ class AppendOnlyWriter(Writer, ABC):
     def turn(self) -> list[Json]:
         """The last user message and its reply. Interrupts and front-end tools spread that over runs."""
         messages = self.view.messages()
-        return messages[
-            next((n for n in reversed(range(len(messages))) if redraw.begins_turn(messages[n])), 0) :
-        ]
+        start = next((n for n in reversed(range(len(messages))) if redraw.begins_turn(messages[n])), 0)
+        return messages[start:]
 
     def open(self) -> list[Frame]:
         info = self.subscription.info
@@ -117,7 +115,7 @@ class AppendOnlyWriter(Writer, ABC):
                 self.view.apply(logged)
                 message_id, files = logged["value"]["messageId"], logged["value"]["files"]
                 return [{"type": "FILES_LEFT_OUT", "messageId": message_id, "files": files, "metadata": {}}]
-            case "ACTIVITY_SNAPSHOT" if logged["activityType"] == redraw.ANSWER:
+            case "ACTIVITY_SNAPSHOT" if logged["activityType"] == ANSWER:
                 return ()
             case "ACTIVITY_SNAPSHOT" if logged["activityType"] == REMOVED:
                 removal = self._remove(logged["messageId"])
@@ -137,7 +135,7 @@ class AppendOnlyWriter(Writer, ABC):
 
     def _state(self, logged: Any) -> Iterable[AppendOnlyEvent]:
         if logged["type"] == "STATE_DELTA":
-            patch = [change for change in logged["delta"] if change["path"].split("/")[1:2] != [_BOOKMARK]]
+            patch = [change for change in logged["delta"] if change["path"].split("/")[1:2] != [bookmark.KEY]]
             if not patch:
                 return ()
             self._sent_state = None
@@ -161,9 +159,9 @@ class AppendOnlyWriter(Writer, ABC):
     def _remove(self, message_id: str) -> list[AppendOnlyEvent]:
         message = self.view.message(message_id) or {}
         kind = message.get("activityType")
-        if kind is not None and kind not in (MEDIA, DATA, REMOVED, redraw.ANSWER):
+        if kind is not None and kind not in (MEDIA, DATA, REMOVED, ANSWER):
             return [{"type": "UNMOUNTED", "activityType": kind, **redraw.about(message)}]
-        is_told = kind in (REMOVED, redraw.ANSWER) or message_id in self._retracted
+        is_told = kind in (REMOVED, ANSWER) or message_id in self._retracted
         return [] if is_told else self._roll_back(message_id, soft=False)
 
     def _snapshot(self, snapshot: Json) -> list[AppendOnlyEvent]:
@@ -209,4 +207,5 @@ def flat_interrupt(interrupt: Json) -> Json:
 
 
 def without_bookmark(state: Json) -> Json:
-    return {key: value for key, value in state.items() if key != _BOOKMARK}
+    """`_agui` is for AG-UI clients to send back. These clients state their intent instead."""
+    return {key: value for key, value in state.items() if key != bookmark.KEY}

@@ -6,9 +6,7 @@ from agui_langgraph.dialects.events import AboutMessage, AppendOnlyEvent, Rolled
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 from agui_langgraph.protocol.transcript import REMOVED
-
-# The activity that notes how the user answered an interrupt or used a component. Only AG-UI clients show it.
-ANSWER = "agui.answer"
+from agui_langgraph.threads.draft import ANSWER
 
 
 def begins_turn(message: Json) -> bool:

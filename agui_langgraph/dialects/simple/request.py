@@ -20,8 +20,8 @@ from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.threads.history import INSTRUCTION_ROLES
 
-_INSTRUCTION_ROLES = ("system", "developer")
 # User messages in a row that got no reply. The search for them is quadratic.
 _MOST_REPEATED = 100
 
@@ -56,7 +56,7 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
 
 def _made_id(message: Any, fresh: str) -> str:
     """Instructions come with every request and count once. A user may well say the same thing twice."""
-    if not isinstance(message, dict) or message.get("role") not in _INSTRUCTION_ROLES:
+    if not isinstance(message, dict) or message.get("role") not in INSTRUCTION_ROLES:
         return fresh
     # Stored threads hold these ids, so the recipe cannot change.
     return hashlib.blake2b(json.dumps(message, sort_keys=True).encode(), digest_size=8).hexdigest()
@@ -64,7 +64,7 @@ def _made_id(message: Any, fresh: str) -> str:
 
 def _last_turn(sent: list[Json]) -> list[int]:
     """The positions of the last unbroken run of user messages."""
-    backwards = (n for n in reversed(range(len(sent))) if sent[n]["role"] not in _INSTRUCTION_ROLES)
+    backwards = (n for n in reversed(range(len(sent))) if sent[n]["role"] not in INSTRUCTION_ROLES)
     from_last_user = dropwhile(lambda n: sent[n]["role"] != "user", backwards)
     return list(takewhile(lambda n: sent[n]["role"] == "user", from_last_user))[::-1]
 
