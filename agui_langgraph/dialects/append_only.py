@@ -50,6 +50,7 @@ class AppendOnlyWriter(Writer, ABC):
         # The state that the reader has, or None if it has been patched since it was last sent whole.
         self._sent_state: Json | None = {}
         self._retracted: set[str] = set()
+        self._left_out: dict[str, list[Json]] = {}
         # The user's answers to interrupts, while their text arrives.
         self._answers = {event["messageId"] for event in base["begun"] if event.get("role") == "user"}
 
@@ -70,14 +71,12 @@ class AppendOnlyWriter(Writer, ABC):
         info = self.subscription.info
         self.handle({"type": "RUN_STARTED", "threadId": info.thread_id, "runId": info.run_id})
         # These clients do not send their state back, so each run begins with all of it.
-        for event in self._state({"type": "STATE_SNAPSHOT", "snapshot": self.view.state}):
-            self.handle(event)
+        self._handle_all(self._state({"type": "STATE_SNAPSHOT", "snapshot": self.view.state}))
         still_open = {event.get("toolCallId") or event.get("messageId", "") for event in self.view.begun()}
         turn = self.turn()
         # A new user message is drawn by the client, but for the news that a file was left out of it.
         for message in turn if self.redraws or (len(turn) == 1 and redraw.begins_turn(turn[0])) else ():
-            for event in redraw.events_of(message, still_open):
-                self.handle(event)
+            self._handle_all(redraw.events_of(message, still_open))
         return self.take_frames()
 
     def write(self, entry: Entry) -> list[Frame]:
@@ -89,13 +88,20 @@ class AppendOnlyWriter(Writer, ABC):
             self.view.apply(logged)
             self.handle(logged)
         else:
-            for event in self._fold(logged):
-                self.handle(event)
+            self._handle_all(self._fold(logged))
         return self.take_frames()
 
     def take_frames(self) -> list[Frame]:
         frames, self.frames = self.frames, []
         return frames
+
+    def _handle_all(self, events: Iterable[AppendOnlyEvent]) -> None:
+        for event in events:
+            if event["type"] == "FILES_LEFT_OUT":  # a message and an event may both bring this news
+                if self._left_out.get(event["messageId"]) == event["files"]:
+                    continue
+                self._left_out[event["messageId"]] = event["files"]
+            self.handle(event)
 
     def _fold(self, logged: Any) -> Iterable[AppendOnlyEvent]:
         """Apply a logged event to the view, and return what the writer is told of it."""
