@@ -166,6 +166,8 @@ def locate(tree: Tree, sent: Sent) -> Place:
         and messages[known]["id"] == (anchor.user_message or {}).get("id")
     ):
         place = replace(place, target=anchor, messages=[_as_sent(anchor, [messages[known]], is_edit=True)])
+    elif anchor and not place.messages and _is_cut_in_mid_turn(sent, anchor):
+        place = replace(place, target=anchor, messages=[_as_sent(anchor, [], is_edit=False)])
 
     start = place.target or anchor
     on_seen_branch = bool(seen and (not start or any(turn is start for turn in tree.ancestry(seen))))
@@ -178,6 +180,15 @@ def locate(tree: Tree, sent: Sent) -> Place:
         place = replace(place, left_out=_left_out(tree, sent, anchor, tip))
     is_unseen = bool(place.target and seen and not sent.intent and tree.is_newer(place.target, seen))
     return replace(place, tip=tip, is_unseen=is_unseen)
+
+
+def _is_cut_in_mid_turn(sent: Sent, turn: Turn) -> bool:
+    """assistant-ui has a button to regenerate on each reply of a turn, and sends all before that reply."""
+    if not (sent.is_from_assistant_ui and sent.bookmark and turn.user_message) or sent.intent or sent.resume:
+        return False
+    last = next((m for m in reversed(turn.messages) if m["role"] == "assistant"), None)
+    held = {message["id"] for message in sent.messages}
+    return last is not None and last["id"] not in held and not (sent.other_input or turn.pending_calls)
 
 
 def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> Turn | None:

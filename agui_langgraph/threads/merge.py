@@ -171,7 +171,9 @@ class Merger:
         if not shown:
             return
         status, metadata = result_status(message), shown.get("metadata", {})
-        if status != "error":
+        if call and _is_edited(call) and "content" in shown:
+            content = shown["content"]  # the graph's copy opens with LangChain's note to the model
+        elif status != "error":
             content = self._presentation.reworded.get(str(message.id)) or to_parts(message)
         elif metadata.get("status") == "error" and "content" in shown:
             content = shown["content"]  # the text from format_error, which has been logged once

@@ -63,7 +63,8 @@ class Sent:
 
     @property
     def is_from_assistant_ui(self) -> bool:
-        return bool(self.messages) and sent_by_assistant_ui(self.run_id, self.messages[-1]["id"])
+        asked = next((message for message in reversed(self.messages) if message["role"] == "user"), None)
+        return asked is not None and sent_by_assistant_ui(self.run_id, asked["id"])
 
     @property
     def has_replies(self) -> bool:

@@ -21,7 +21,7 @@ from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import chain, parallel, speaker
 from tests.threads.faults import prune
-from tests.threads.moves import PAINT
+from tests.threads.moves import PAINT, quick
 from tests.threads.tabs import Tab, said, user, worker
 
 
@@ -111,6 +111,15 @@ async def as_assistant_ui(tab, text):
 async def test_assistant_ui_edits_the_only_message():
     tab = await as_assistant_ui(await tab_after(echoing()[0]), "1")
     assert await (await as_assistant_ui(tab, "edited")).branches() == [pairs("edited"), pairs("1")]
+
+
+async def test_assistant_ui_regenerates_from_the_middle_of_a_turn():
+    model = ScriptedModel([call("quick"), "first", call("quick"), "second"])
+    tab = await as_assistant_ui(Tab(worker(create_agent(model, [quick], checkpointer=InMemorySaver()))), "1")
+    tab.messages.pop()
+    await tab.send(runId=uuid4().hex[:7])
+    assert await tab.branches() == [["1", "second"], ["1", "first"]] == [tab.screen, ["1", "first"]]
+    assert [message["role"] for message in tab.messages] == ["user", "assistant", "tool", "assistant"]
 
 
 async def test_assistant_ui_moves_on_from_an_interrupt_that_a_reload_made_it_forget():

@@ -70,10 +70,13 @@ class User:
         elif action == "answer":
             options["resume"] = self._answer(tab, thread)
         else:
-            self._go_back(step, tab, users, text if action == "edit" else None)
+            tone = self.tone
+            turn = self._go_back(step, tab, users, text if action == "edit" else None)
+            if action == "regenerate" and turn == len(users) - 1 and thread["outcome"]["type"] == "error":
+                action, self.tone = "retry", tone
         if self.shares_tone and rng.random() < 0.3:
             self.tone = tab.state["tone"] = f"tone {step}"
-            if action != "answer":
+            if action not in ("answer", "retry"):
                 self.tones[-1] = self.tone
         # The client trips over its own abort if a RUN_ERROR is already on its way.
         if rng.random() < 0.4 and "boom" not in self.asked[-1]:
@@ -97,6 +100,7 @@ class User:
             tab.messages[-1]["id"] = f"edit-{step}"
         self.asked = [*self.asked[:turn], tab.messages[-1]["content"]]
         self.tones, self.tone = self.tones[: turn + 1], self.tones[turn]
+        return turn
 
 
 def waits(thread):
@@ -151,6 +155,6 @@ async def test_any_user(site, build, seed):
         if "abort_after" not in options:
             assert_client_has_the_thread(turn, now)
             assert finished or "boom" in asked[-1]
-            if finished and in_step and action != "reload" and not waits(thread):
+            if finished and in_step and action not in ("reload", "retry") and not waits(thread):
                 assert not turn.of_type("MESSAGES_SNAPSHOT"), "a needless snapshot"
         in_step = finished and "abort_after" not in options
