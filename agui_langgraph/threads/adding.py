@@ -58,7 +58,7 @@ async def fork(draft: Draft) -> None:
     dropped = draft.branch[len(kept := thread.tree.branch(thread.tree.parent(replaced))) :]
     draft.branch, draft.is_redrawn = kept, any(turn.revised for turn in dropped)
     # The client may have kept the start of the reply that is replaced.
-    draft.is_redrawn |= not place.sent.intent and place.sent.messages[-1]["role"] != "user"
+    draft.is_redrawn |= not place.sent.intent and any(m["role"] != "user" for m in place.sent.messages[-1:])
     is_redone = place.target is not None and not (place.is_edited or place.sent.form_fields)
     _begin(draft, await _after_branch(draft, replaced), place.messages, reads_form=not is_redone)
 
