@@ -13,7 +13,6 @@ from agui_langgraph.upstream.edited_calls import split_edit_notice
 class Edits:
     def __init__(self, output: Output, answers: Answers) -> None:
         self._view = output.view
-        self._output = output
         self._answers = answers
         # By the call's id, the `function` that ran.
         self._ran: dict[str, Json] = {}
@@ -28,7 +27,6 @@ class Edits:
         if not self._answers or not (edit := split_edit_notice(result)):
             return result
         self._note(call_id, edit.name, edit.arguments)
-        self._output.reword(result.id, str(edit.result.text))
         return edit.result
 
     def amendments(self, amended: dict[str, Json]) -> dict[str, Json]:

@@ -3,8 +3,10 @@ import json
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langchain_core.tools import ToolException, tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command
 
@@ -12,6 +14,7 @@ from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, speaker
 from tests.support import open_stream, run_input, texts
+from tests.ui.support import answers, history
 
 
 def fragment(index, args, id=None, name=None):
@@ -212,3 +215,27 @@ async def test_a_result_that_the_graph_changes_later_is_corrected(run):
     builder = with_tool_node(ScriptedModel([call("ping")]), ping).builder
     turn = await run(builder.add_node(censor).add_edge("tools", "censor").compile())
     assert turn.transcript[-1] == ("tool", "censored")
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize(("returned", "content"), [("paid 5", "paid 5"), ("", ""), ([IMAGE], [IMAGE_PART])])
+async def test_an_edited_call_after_a_reload(serve, connect, mode, returned, content):
+    @tool
+    def pay(amount: int):
+        """Pay."""
+        return returned
+
+    model = ScriptedModel([call("pay", {"amount": 500}), "Paid", "Bye"])
+    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=mode)
+    agent = create_agent(model, [pay], middleware=[review], checkpointer=InMemorySaver())
+    client = await connect(await serve(create_app(agent)))
+    await client.run(resume=answers(await client.run("Pay"), {"approved": True, "editedArgs": {"amount": 5}}))
+    await client.run("Thanks")
+
+    for messages in (client.messages, await history(client)):
+        [made] = messages[1]["toolCalls"]
+        assert (json.loads(made["function"]["arguments"]), made["metadata"]["edited"]) == (
+            {"amount": 5},
+            True,
+        )
+        assert messages[2]["content"] == content
