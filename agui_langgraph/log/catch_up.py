@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agui_langgraph.log.entries import RunInfo, RunSnapshot
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.snapshots import correction
 
 
@@ -56,12 +56,13 @@ def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Json]:
     items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
     state = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
     # Starting a call again makes the stock client drop the arguments it has, so they are sent again.
-    open_ids = {event["toolCallId"] for event in items if event["type"] == "TOOL_CALL_START"}
+    starts = {event["toolCallId"]: event for event in items if event["type"] == "TOOL_CALL_START"}
     arguments = []
     for call in (call for message in view["messages"] for call in message.get("toolCalls", ())):
-        if call["id"] in open_ids and call["function"]["arguments"]:
+        if call["id"] in starts and (delta := call["function"]["arguments"]):
+            owner = starts[call["id"]].get("subagentRunId")
             arguments.append(
-                {"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": call["function"]["arguments"]}
+                present(type="TOOL_CALL_ARGS", toolCallId=call["id"], delta=delta, subagentRunId=owner)
             )
             call["function"]["arguments"] = ""
     return [started, *structure, *correction(None, view["messages"]), *state, *items, *arguments]

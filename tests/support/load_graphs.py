@@ -60,10 +60,10 @@ class Firehose(ScriptedModel):
 
     def graph(self, sync=False):
         def speak(state):
-            self.invoke(state["messages"])
+            return {"messages": [self.invoke(state["messages"])]}
 
         async def aspeak(state):
-            await self.ainvoke(state["messages"])
+            return {"messages": [await self.ainvoke(state["messages"])]}
 
         return chain(speak if sync else aspeak)
 
