@@ -49,10 +49,9 @@ class Contexts:
         """The caller, with the context and config that the graph is to run with. Raises `RequestError`."""
         chosen = self._chosen_by_client(forwarded_props)
         fixed = self._values_in(caller.context)
-        if caller.id and not self._names_a_user(fixed):
+        if caller.id and fixed.get(_USER_ID) is None:
             # Left to the schema's default, or to the browser, one user could get another's memories.
-            server_wide = self._values_in(self._given)
-            fixed[_USER_ID] = server_wide[_USER_ID] if self._names_a_user(server_wide) else caller.id
+            fixed[_USER_ID] = self._values_in(self._given).get(_USER_ID) or caller.id
         chosen = {name: value for name, value in chosen.items() if name not in fixed}
 
         # Graphs older than runtime context read the same fields from `configurable`. Only these are copied
@@ -109,12 +108,13 @@ class Contexts:
             return dict(context)
         if not self._is_instance(context):
             return {}
-        names = context.model_fields_set if isinstance(context, BaseModel) else self._fields
-        return {name: getattr(context, name) for name in names}
-
-    def _names_a_user(self, values: Mapping[str, Any]) -> bool:
-        default = self._fields.get(_USER_ID, SchemaField(Any, False)).default
-        return values.get(_USER_ID) not in (None, default)
+        if isinstance(context, BaseModel):
+            return {name: getattr(context, name) for name in context.model_fields_set}
+        values = {name: getattr(context, name) for name in self._fields}
+        # A dataclass does not say which of its fields were set. A user id that is the default was not.
+        if _USER_ID in values and values[_USER_ID] == self._fields[_USER_ID].default:
+            del values[_USER_ID]
+        return values
 
     def _missing(self, values: Mapping[str, Any]) -> list[str]:
         return [name for name, field in self._fields.items() if field.is_required and name not in values]

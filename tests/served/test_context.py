@@ -107,7 +107,9 @@ async def test_signed_in_users_are_never_pooled(schema):
         context, configurable = await run_with(schema, caller=Caller("u1"), **options)
         assert (context.user_id, configurable["user_id"]) == ("u1", "u1")
     assert (await run_with(schema, caller=Caller("u1", context=schema())))[0].user_id == "u1"
-    assert (await run_with(schema, caller=Caller("u1", context={"user_id": "team"})))[0].user_id == "team"
+    assert (await run_with(schema, caller=Caller("u1", context={"user_id": "default"})))[
+        0
+    ].user_id == "default"
 
 
 async def test_a_callers_context_reaches_a_graph_without_a_schema_as_it_is():
