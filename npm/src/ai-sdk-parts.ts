@@ -66,6 +66,7 @@ class LaterChanges {
 
   /** Says whether the data part is itself still to be shown. */
   #note(type: string, id: string | undefined, data: Change, holder: string): boolean {
+    if (id && this.#takenBack.has(id)) return false;
     if (type === "data-rollback" && !data.soft) this.#takenBack.add(data.messageId);
     if (type === "data-replace" && data.text !== undefined && !this.#rewritten.has(data.messageId)) {
       this.#rewritten.set(data.messageId, { text: data.text, broughtBy: holder });

@@ -19,12 +19,17 @@ CHROMIUM_FLAGS = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLU
 
 
 @pytest.fixture(scope="session")
-def bundled(tmp_path_factory):
-    """`folder = bundled(app)`: each app is built once, however many workers ask for it."""
+def packages():
     need("node")
     if not (hosting.HERE / "node_modules").is_dir():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("the front ends are not installed: run `npm ci` in examples/frontends")
+    return hosting.HERE / "node_modules"
+
+
+@pytest.fixture(scope="session")
+def bundled(packages, tmp_path_factory):
+    """`folder = bundled(app)`: each app is built once, however many workers ask for it."""
     own = tmp_path_factory.getbasetemp()
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
