@@ -30,8 +30,7 @@ def read_a2ui_action(request: RunAgentInput) -> None:
             text = f"The user used the interface: {encode(told).decode()}"
             request.forwarded_props = {**forwarded, "unseenMessage": text}
         case {"a2uiAction": action} if action:
-            field = "forwardedProps.a2uiAction.userAction"
-            raise RequestError(422, "invalid_request", f"{field}: must be an object.", field=field)
+            raise RequestError.bad_field("forwardedProps.a2uiAction.userAction", "must be an object.")
 
 
 def _drop_calls(request: RunAgentInput, call_ids: set[str]) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ag_ui.core import PROTOCOL_VERSION, ResumeEntry, RunAgentInput
 
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, present
 
 
@@ -31,7 +32,7 @@ def run_input(body: Json, thread_id: Any, run_id: Any, messages: Any) -> RunAgen
 
 
 def stated_intent(request: RunAgentInput) -> Any:
-    return request.forwarded_props.get("intent") if isinstance(request.forwarded_props, dict) else None
+    return forwarded_props(request).get("intent")
 
 
 def forward(request: RunAgentInput, **defaults: Any) -> None:

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agui_langgraph.http import endpoints, run_routes, thread_routes
+from agui_langgraph.http import endpoints, thread_routes
 from agui_langgraph.http.capabilities import capabilities
 from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
@@ -50,7 +50,7 @@ def build_app(
     thread = "/threads/{thread_id:path}"
     run = thread + "/runs/{run_id:path}"
     routes = [
-        guarded("GET", f"{run}/events", partial(endpoints.follow_run, gateway)),
+        guarded("GET", f"{run}/events", partial(endpoints.reconnect, gateway)),
         guarded("POST", f"{run}/cancel", partial(endpoints.cancel_run, runner)),
         guarded("GET", f"{thread}/events", partial(endpoints.follow_thread, gateway)),
         guarded("GET", thread, partial(endpoints.read_thread, gateway)),
@@ -59,7 +59,7 @@ def build_app(
         guarded("GET", "/threads", partial(thread_routes.list_threads, conversations)),
         guarded("DELETE", "/threads", partial(thread_routes.delete_threads, conversations)),
         guarded("GET", "/capabilities", partial(_capabilities, served, conversations)),
-        Route("/health", partial(run_routes.health, runner)),
+        Route("/health", partial(endpoints.health, runner)),
     ]
     for page in playground.routes(served) if playground else ():
         routes.append(guarded("GET", page.path, partial(_page, page.endpoint)))

@@ -1,15 +1,16 @@
-"""The routes that every dialect shares: reading a thread, and following or cancelling a run."""
+"""The routes of no one dialect: reading or following a thread, reconnecting, cancelling, and health."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
 from agui_langgraph.dialects.base import Dialect
-from agui_langgraph.http import run_routes
 from agui_langgraph.http.exchange import Gateway, HttpExchange
 from agui_langgraph.http.request import json_response, positive_integer
+from agui_langgraph.http.response import ThreadStream
 from agui_langgraph.log.catch_up import expired
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.runs.following import Follower
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
@@ -35,15 +36,14 @@ async def follow_thread(gateway: Gateway, request: Request, caller: Caller) -> R
     if request.scope.get("raw_path", b"").lower().endswith(b"%2fevents"):
         request.path_params["thread_id"] += "/events"
         return await read_thread(gateway, request, caller)
-    return await run_routes.follow_thread(gateway.runner, request, caller)
+    feed = await gateway.runner.follow(caller, request.path_params["thread_id"])
+    return ThreadStream(Follower(feed, gateway.runner.limits.heartbeat))
 
 
-async def follow_run(gateway: Gateway, request: Request, caller: Caller) -> Response:
+async def reconnect(gateway: Gateway, request: Request, caller: Caller) -> Response:
     last_seen = request.headers.get("last-event-id", "").strip() or "0"
     if not last_seen.isdecimal() or len(last_seen) > 18:
-        raise RequestError(
-            422, "invalid_request", "Last-Event-ID: must be a sequence number.", field="Last-Event-ID"
-        )
+        raise RequestError.bad_field("Last-Event-ID", "must be a sequence number.")
     dialect = _asked_dialect(
         request, {name: each for name, each in gateway.dialects.items() if each.numbered}
     )
@@ -57,12 +57,16 @@ async def cancel_run(runner: Runner, request: Request, caller: Caller) -> Respon
     return json_response({"wasRunning": await runner.store.cancel(*_run_address(runner, request, caller))})
 
 
+async def health(runner: Runner, request: Request) -> Response:
+    if runner.is_draining:
+        return json_response({"status": "draining"}, 503)
+    return json_response({"status": "ok"})
+
+
 def _asked_dialect(request: Request, offered: dict[str, Dialect]) -> Dialect:
     dialect = offered.get(request.query_params.get("dialect") or "agui")
     if dialect is None:
-        raise RequestError(
-            422, "invalid_request", f"dialect: must be {' or '.join(offered)}.", field="dialect"
-        )
+        raise RequestError.bad_field("dialect", f"must be {' or '.join(offered)}.")
     return dialect
 
 

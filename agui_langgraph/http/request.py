@@ -46,7 +46,7 @@ def positive_integer(request: Request, name: str) -> int | None:
     """An optional parameter of the query string."""
     text = request.query_params.get(name, "").strip()
     if text and not (text.isdecimal() and len(text) <= 18 and int(text) > 0):
-        raise RequestError(422, "invalid_request", f"{name}: must be a positive whole number.", field=name)
+        raise RequestError.bad_field(name, "must be a positive whole number.")
     return int(text) if text else None
 
 

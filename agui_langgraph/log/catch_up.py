@@ -22,8 +22,7 @@ def expired() -> RequestError:
 
 
 def past_the_end() -> RequestError:
-    message = "Last-Event-ID: is past the run's last event."
-    return RequestError(422, "invalid_request", message, field="Last-Event-ID")
+    return RequestError.bad_field("Last-Event-ID", "is past the run's last event.")
 
 
 def where_to_start(log: RunLog, last_seen: int) -> Start:

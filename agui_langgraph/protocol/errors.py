@@ -53,14 +53,24 @@ class RequestError(Exception):
         self.retryable = code in ("thread_busy", "too_many_runs") or status == 503
 
     @classmethod
+    def bad_field(cls, field: str, problem: str) -> "RequestError":
+        """The 422 for one field, header or query parameter. Its message starts with that name."""
+        return cls(422, "invalid_request", f"{field}: {problem}", field=field)
+
+    @classmethod
     def invalid(cls, error: ValidationError, *within: str) -> "RequestError":
         """Name the first field that pydantic rejected, without echoing its value."""
+        # A union fails once for each of its members. The deepest location is usually the one that was meant.
         first = max(error.errors(include_input=False)[:4], key=lambda problem: len(problem["loc"]))
         field = ".".join(map(str, (*within, *first["loc"]))) or "body"
-        return cls(422, "invalid_request", f"{field}: {first['msg']}", field=field)
+        return cls.bad_field(field, first["msg"])
 
     def body(self) -> Json:
         return present(code=self.code, message=str(self), field=self.field, retryable=self.retryable)
+
+    def as_run_error(self) -> Json:
+        """The same refusal as a terminal event, for when the response has already begun."""
+        return run_error(self.code, str(self), retryable=self.retryable)
 
 
 def run_error(code: str, message: str, *, retryable: bool) -> Json:
@@ -110,7 +120,7 @@ class Reporter:
         self._last: tuple[object, str] = (None, "")
 
     def describe(self, failure: BaseException | ToolMessage, cause: BaseException | None = None) -> str:
-        # An exception is reported by each nested agent that it passes through.
+        # Each nested agent that an exception passes through asks again, but it must be logged only once.
         if failure is not self._last[0]:
             self._last = (failure, self._report(failure, cause))
         return self._last[1]

@@ -138,7 +138,7 @@ class Lifecycle:
 def _refusal(error: BaseException) -> Json:
     if not isinstance(error, RequestError):
         return run_error("not_started", "The run did not start.", retryable=True)
-    return run_error(error.code, str(error), retryable=error.retryable)
+    return error.as_run_error()
 
 
 @asynccontextmanager

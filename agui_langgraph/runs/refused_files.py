@@ -9,11 +9,12 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite
 
 from agui_langgraph.convert.uploads import left_out, with_files_restored, without_refused_files
-from agui_langgraph.protocol.errors import is_bad_request, logger
+from agui_langgraph.protocol.errors import logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import LEFT_OUT
 from agui_langgraph.threads.plan import Plan
 from agui_langgraph.translate.translator import Translator
+from agui_langgraph.upstream.model_errors import is_bad_request
 
 # Each is a request to the provider, and a message may have any number of files.
 MOST_ATTEMPTS = 6

@@ -17,6 +17,7 @@ from agui_langgraph.log.feeds import Feed
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.runs.lifecycle import Lifecycle, shutting_down, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
@@ -243,6 +244,6 @@ class Runner:
 
 def _continues_a_run(request: RunAgentInput) -> bool:
     """Whether it is an answer or a retry. Sent twice, those must not wait for or replace what they began."""
-    props = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+    props = forwarded_props(request)
     is_answer = any(entry.status != "cancelled" for entry in request.resume or ())
     return bool(is_answer or props.get("command") or props.get("intent") == "retry")

@@ -4,13 +4,13 @@
 """
 
 from collections.abc import Collection, Iterator
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from langchain_core.runnables.graph import Edge
 from langgraph.constants import END, START, TAG_HIDDEN
 from langgraph.pregel import Pregel
 
-_Graph = Pregel[Any, Any, Any, Any]
+from agui_langgraph.upstream.inspection import Graph
 
 
 class OutlineNode(TypedDict):
@@ -31,7 +31,7 @@ class Outline(TypedDict):
     edges: list[OutlineEdge]
 
 
-def outline(graph: _Graph, hide: Collection[str], enclosing: tuple[_Graph, ...] = ()) -> Outline:
+def outline(graph: Graph, hide: Collection[str], enclosing: tuple[Graph, ...] = ()) -> Outline:
     """Nodes that `hide` names, or whose tag or subgraph it names, are left out, and edges pass over them."""
     drawn = graph.get_graph()
     # A RemoteGraph stays a plain node, since drawing it would call its server.
@@ -57,7 +57,7 @@ def outline(graph: _Graph, hide: Collection[str], enclosing: tuple[_Graph, ...] 
     return {"name": graph.get_name(), "nodes": nodes, "edges": list(edges.values())}
 
 
-def _labels(graph: _Graph, name: str, subgraph: _Graph | None) -> set[str]:
+def _labels(graph: Graph, name: str, subgraph: Graph | None) -> set[str]:
     """Every name and tag that the node goes by. `with_config(tags=...)` keeps tags in `config`."""
     node = graph.nodes[name]
     labels = {name, *(node.tags or ())}

@@ -10,6 +10,7 @@ from agui_langgraph.dialects.base import Exchange
 from agui_langgraph.dialects.fields import dismiss_interrupts, forward, run_input, stated_intent
 from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, present
 
 
@@ -67,9 +68,7 @@ def _approvals(message: UIMessage) -> list[ResumeEntry]:
 
 
 def _has_answers(request: RunAgentInput) -> bool:
-    return bool(request.resume) or (
-        isinstance(request.forwarded_props, dict) and "action" in request.forwarded_props
-    )
+    return bool(request.resume) or "action" in forwarded_props(request)
 
 
 async def _intent(chat: _WholeChat | _LastMessage, messages: list[Json], exchange: Exchange) -> Json:

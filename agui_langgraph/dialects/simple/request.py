@@ -28,7 +28,7 @@ _MOST_REPEATED = 100
 
 async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     if not isinstance(body, dict):
-        raise RequestError(422, "invalid_request", "body: must be an object with messages.", field="body")
+        raise RequestError.bad_field("body", "must be an object with messages.")
     forwarded = body["forwardedProps"] if isinstance(body.get("forwardedProps"), dict) else {}
     answers = bool(body.get("resume")) or "action" in forwarded
     sent: Any = body.get("messages", [] if answers or forwarded.keys() & {"intent", "input"} else None)

@@ -90,8 +90,7 @@ class Replica(RunLog, Job):
             number = seq + 1 if self.loss["code"] == "run_lost" else 0
             return [Entry(number, "RUN_ERROR", stamped(self.loss))]
         if self.is_past_end(seq):
-            error = past_the_end()
-            return [Entry(0, "RUN_ERROR", stamped(run_error(error.code, str(error), retryable=False)))]
+            return [Entry(0, "RUN_ERROR", stamped(past_the_end().as_run_error()))]
         return []
 
     def audience_changed(self) -> None:
