@@ -9,6 +9,8 @@ from agui_langgraph.protocol.jsonable import Json, encode, parsed_arguments
 from agui_langgraph.protocol.transcript import REMOVED
 
 _CLEARING_ID = "agui.clearing"
+# 10 MiB, less a little for the framing.
+_STOCK_FRAME_BYTES = 10_480_000
 
 
 def differs(held: list[Json], wanted: list[Json]) -> bool:
@@ -43,12 +45,19 @@ def correction(
         events.append(
             {"type": "MESSAGES_SNAPSHOT", "messages": filler, "metadata": {**authority, "clearing": True}}
         )
+    if len(encode(wanted)) <= FRAME_BYTES:
+        return [*events, {"type": "MESSAGES_SNAPSHOT", "messages": wanted, "metadata": authority}]
     messages, components = within_frame_limit(wanted), []
     if any(message["role"] == "activity" for message in messages) and len(encode(messages)) > FRAME_BYTES:
         # The snapshot only keeps their places, and each follows in a frame of its own.
         components = [component(message) for message in messages if message["role"] == "activity"]
         messages = [{**m, "content": {}} if m["role"] == "activity" else m for m in messages]
     return [*events, {"type": "MESSAGES_SNAPSHOT", "messages": messages, "metadata": authority}, *components]
+
+
+def would_be_rejected(events: list[Json]) -> bool:
+    """Whether a snapshot is too large for the stock client, with all cut from it that can be."""
+    return any("messages" in event and len(encode(event)) > _STOCK_FRAME_BYTES for event in events)
 
 
 def removal(message: Json) -> Json:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from agui_langgraph.protocol.frame_limit import within_frame_limit
 from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.snapshots import component, correction, differs
+from agui_langgraph.protocol.snapshots import component, correction, differs, would_be_rejected
 from agui_langgraph.protocol.transcript import REMOVED, Transcript
 from agui_langgraph.threads.bookmark import KEY, Bookmark
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
@@ -135,7 +135,9 @@ def _messages(
         instructions = [message for message in plan.sent.messages if message["role"] in INSTRUCTION_ROLES]
         held = held and instructions + [m for m in held if m["role"] not in INSTRUCTION_ROLES]
         wanted = instructions + wanted
-    return correction(held, wanted, earlier, is_in_order=is_in_order)
+    events = correction(held, wanted, earlier, is_in_order=is_in_order)
+    # Such a frame would fail the run. It is better that the client keeps the transcript that it has.
+    return [] if not plan.sent.intent and would_be_rejected(events) else events
 
 
 def _inner(messages: list[Json]) -> set[str]:

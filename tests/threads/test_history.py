@@ -6,6 +6,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import ToolNode
 
@@ -302,6 +303,17 @@ async def test_media_too_large_for_a_frame_is_left_out_of_snapshots_but_kept(sit
     tab.messages.pop()
     await app.run(tab=tab)
     assert len(model.seen[1][0].content[0]["base64"]) == 11_000_000
+
+
+async def test_a_thread_with_more_text_than_a_frame_holds_goes_on(serve, connect):
+    def write(state):
+        return {"messages": [AIMessage("x" * 4_000_000)]}
+
+    graph = chain(write, checkpointer=InMemorySaver())
+    client = await connect(await serve(create_app(graph)))
+    turns = [await client.run(text, check=False) for text in "abc"]
+    assert [(turn.error, turn.outcome["type"]) for turn in turns] == [(None, "success")] * 3
+    assert len(turns[-1].messages) == 6
 
 
 async def test_components_too_large_for_one_frame_come_back(site):
