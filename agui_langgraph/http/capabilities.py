@@ -51,11 +51,11 @@ def capabilities(served: ServedGraph | None, *, lists_threads: bool = False) -> 
 
 
 def _what_a_client_may_set(served: ServedGraph) -> Json:
-    form, context = served.form, served.contexts.client_fields
+    form = served.form
     shared = {key: field for key, field in fields_of(served.state_schema).items() if key in served.shared}
     return present(
         inputSchema=form and form.fields.json_schema(),
         inputKey=form and form.text_key,
-        contextSchema=context and context.json_schema(),
+        contextSchema=served.contexts.client_schema(is_trusted=served.settings.single_user),
         stateSchema=ClientFields(shared, "state").json_schema() if shared else None,
     )

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from typing_extensions import is_typeddict
 
 from agui_langgraph.protocol.errors import RequestError, logger
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.fields import ClientFields, SchemaField, fields_of
 from agui_langgraph.upstream.inspection import Graph
@@ -65,6 +66,23 @@ class Contexts:
         if _USER_ID not in self._fields and _USER_ID not in self._values_in(caller.context):
             fixed.pop(_USER_ID, None)
         return Caller(caller.id, config, self._context(caller.context, chosen, fixed))
+
+    def client_schema(self, *, is_trusted: bool) -> Json | None:
+        """The JSON Schema of what the browser may set.
+
+        A field that the browser may override can still have a secret default, such as the server's API key.
+        So only a number, a boolean or one of a list of choices is told, unless the browser `is_trusted`.
+        """
+        if self.client_fields is None:
+            return None
+        schema = self.client_fields.json_schema()
+        choices = [each.get("enum", ()) for each in schema.get("$defs", {}).values()]
+        for field in schema["properties"].values():
+            default, own_choices = field.get("default"), field.get("enum", ())
+            is_choice = any(default in listed for listed in (own_choices, *choices))
+            if not (is_trusted or is_choice or isinstance(default, int | float)):
+                field.pop("default", None)
+        return schema
 
     def _context(self, callers_own: Any, chosen: dict[str, Any], fixed: dict[str, Any]) -> Any:
         base = self._given if callers_own is None else callers_own

@@ -146,11 +146,14 @@ def test_a_misspelt_field_is_refused_when_the_graph_is_wrapped(options):
 
 
 async def test_capabilities_describe_only_what_the_browser_may_set(serve):
-    app = create_app(recording_graph(Checked)[0], context={"depth": 2}, client_context=["model", "depth"])
+    app = create_app(
+        recording_graph(Checked)[0], context={"depth": 2}, client_context=["model", "api_key", "depth"]
+    )
     async with http_client() as http:
         answer = await http.get(f"{await serve(app)}capabilities")
     fields = answer.json()["custom"]["contextSchema"]["properties"]
-    assert (list(fields), fields["model"]["enum"]) == (["model", "depth"], ["small", "large"])
+    assert (list(fields), fields["model"]["enum"]) == (["model", "api_key", "depth"], ["small", "large"])
+    assert fields["model"]["default"] == "small"
     assert (fields["depth"]["default"], fields["depth"]["maximum"]) == (2, 5)
     assert "SECRET" not in answer.text
 

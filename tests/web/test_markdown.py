@@ -72,7 +72,17 @@ async def test_text_cut_anywhere_ends_as_if_it_came_whole(visit):
         }""",
         "\n".join([DOCUMENT, *ANSWERS, MATH, DOCUMENT]),
     )
-    expected = ("<h3>", "<table>", "<ol", "<ul>", "<pre", "<blockquote>", "<hr>", "<mfrac>", 'title="The reference"')
+    expected = (
+        "<h3>",
+        "<table>",
+        "<ol",
+        "<ul>",
+        "<pre",
+        "<blockquote>",
+        "<hr>",
+        "<mfrac>",
+        'title="The reference"',
+    )
     assert all(tag in whole for tag in expected)
     assert set(streamed) == {whole}
 
@@ -85,8 +95,10 @@ async def test_markers_that_come_last_go_into_finished_blocks(visit):
           const view = new MarkdownView({ imageHosts: [] });
           for (let end = 1; end <= text.length; end++) view.update(text.slice(0, end), true);
           const first = view.element.querySelector("p");
-          const after = (words, label) => ({ offset: text.indexOf(words) + words.length, draw: () => new Text(label) });
-          view.update(text, false, [after("two\\n", "[2]"), after("one", "[1]"), after("Last.\\n\\n", "[3]")]);
+          const after = (words, label) =>
+            ({ offset: text.indexOf(words) + words.length, draw: () => new Text(label) });
+          const markers = [after("two\\n", "[2]"), after("one", "[1]"), after("Last.\\n\\n", "[3]")];
+          view.update(text, false, markers);
           return [view.element.textContent, view.element.contains(first)];
         }""",
         "🙂 **one** more\n\n- two\n- three\n\nLast.\n\n",
