@@ -12,6 +12,9 @@ authenticated, with the few things that it may ask of the server.
 Most clients can only add to what they show. Their writers extend `AppendOnlyWriter`, which turns snapshots
 into ordinary events and closes whatever a broken run left open. `agui/`, `ai_sdk/` and `simple/` are built
 in. The names below are all that a dialect of your own needs.
+
+To *redraw* is to turn stored messages back into the events that would have shown them (`redraw.py`). That is
+how a late reader, or a reloaded page, gets the reply so far through the same code as a live one.
 """
 
 from agui_langgraph.dialects.append_only import AppendOnlyWriter

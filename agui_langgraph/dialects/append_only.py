@@ -20,8 +20,9 @@ from agui_langgraph.threads.draft import ANSWER
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 
 _DELTAS = frozenset(("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_ARGS"))
-_UNSEEN = ("RUN_STARTED", "STEP_", "SUBAGENT_")
-# How a logged state snapshot ends if it has no news. Parsing a large one only to learn that would be slow.
+_SKIPPED_PREFIXES = ("RUN_STARTED", "STEP_", "SUBAGENT_")
+# A recap is a closing snapshot that only repeats what the run has sent. These bytes near the end of a logged
+# one identify it, so that a large state need not be parsed only to be skipped.
 _RECAP = b',"metadata":{"recap":true},"timestamp":'
 
 
@@ -36,7 +37,8 @@ class AppendOnlyWriter(Writer, ABC):
         assert subscription.base
         base = subscription.base.view()
         self.subscription = subscription
-        # The thread as of the event being handled, but for patches: few writers need those applied.
+        # The thread as of the event being handled. Patches to state and props are not applied to it, since
+        # that is costly and few writers need it.
         self.view = Transcript(base["messages"], without_bookmark(base["state"]))
         # When the event being handled was logged, in milliseconds.
         self.timestamp = time.time_ns() // 1_000_000
@@ -74,13 +76,16 @@ class AppendOnlyWriter(Writer, ABC):
         self._handle_all(self._state({"type": "STATE_SNAPSHOT", "snapshot": self.view.state}))
         still_open = {event.get("toolCallId") or event.get("messageId", "") for event in self.view.begun()}
         turn = self.turn()
-        # A new user message is drawn by the client, but for the news that a file was left out of it.
+        # A turn that has only its user message is redrawn too. The client shows that message itself, so
+        # this gives at most one event, which says that a file was left out of it.
         for message in turn if self.redraws or (len(turn) == 1 and redraw.begins_turn(turn[0])) else ():
             self._handle_all(redraw.events_of(message, still_open))
         return self.take_frames()
 
     def write(self, entry: Entry) -> list[Frame]:
-        if entry.type.startswith(_UNSEEN) or (entry.type == "STATE_SNAPSHOT" and _RECAP in entry.json[-80:]):
+        if entry.type.startswith(_SKIPPED_PREFIXES) or (
+            entry.type == "STATE_SNAPSHOT" and _RECAP in entry.json[-80:]
+        ):
             return []
         logged = from_json(entry.json)
         self.timestamp = logged["timestamp"]
@@ -97,7 +102,7 @@ class AppendOnlyWriter(Writer, ABC):
 
     def _handle_all(self, events: Iterable[AppendOnlyEvent]) -> None:
         for event in events:
-            if event["type"] == "FILES_LEFT_OUT":  # a message and an event may both bring this news
+            if event["type"] == "FILES_LEFT_OUT":  # both a snapshot and an event may report the same files
                 if self._left_out.get(event["messageId"]) == event["files"]:
                     continue
                 self._left_out[event["messageId"]] = event["files"]
@@ -107,7 +112,7 @@ class AppendOnlyWriter(Writer, ABC):
         """Apply a logged event to the view, and return what the writer is told of it."""
         match logged["type"]:
             case "MESSAGES_SNAPSHOT":
-                # A clearing snapshot only prepares AG-UI clients for the next, and a recap has no news.
+                # A clearing snapshot only empties an AG-UI client for the next one. A recap changes nothing.
                 is_news = logged.get("metadata", {}).keys().isdisjoint(("clearing", "recap"))
                 return self._snapshot(logged) if is_news else ()
             case "STATE_SNAPSHOT" | "STATE_DELTA":
@@ -128,7 +133,7 @@ class AppendOnlyWriter(Writer, ABC):
                 self.view.apply(logged)
                 return removal
             case kind if kind in TERMINAL:
-                return self._ending(logged)
+                return self._close_and_end(logged)
         self.view.apply(logged)
         if logged["type"] == "TEXT_MESSAGE_START" and logged.get("role") == "user":
             self._answers.add(logged["messageId"])
@@ -155,7 +160,7 @@ class AppendOnlyWriter(Writer, ABC):
 
     def _roll_back(self, message_id: str, reason: str | None = None, *, soft: bool) -> list[AppendOnlyEvent]:
         message = self.view.message(message_id)
-        # A result either goes with its call or is about to be replaced.
+        # A tool result needs no event: either its call is taken back too, or it is about to be replaced.
         if message is None or message["role"] == "tool":
             return []
         if not soft:
@@ -167,8 +172,8 @@ class AppendOnlyWriter(Writer, ABC):
         kind = message.get("activityType")
         if kind is not None and kind not in (MEDIA, DATA, REMOVED, ANSWER):
             return [{"type": "UNMOUNTED", "activityType": kind, **redraw.about(message)}]
-        is_told = kind in (REMOVED, ANSWER) or message_id in self._retracted
-        return [] if is_told else self._roll_back(message_id, soft=False)
+        is_already_reported = kind in (REMOVED, ANSWER) or message_id in self._retracted
+        return [] if is_already_reported else self._roll_back(message_id, soft=False)
 
     def _snapshot(self, snapshot: Json) -> list[AppendOnlyEvent]:
         held = {message["id"]: message for message in self.view.messages()}
@@ -184,8 +189,8 @@ class AppendOnlyWriter(Writer, ABC):
                 events += redraw.changes(held[message_id], message, is_in_reply=message_id in reply)
         return events
 
-    def _ending(self, terminal: Terminal) -> Iterator[AppendOnlyEvent]:
-        # A run whose worker was lost has closed nothing.
+    def _close_and_end(self, terminal: Terminal) -> Iterator[AppendOnlyEvent]:
+        """End the messages and calls that are still open, as they are if the run's worker was lost."""
         for opener in self.view.begun():
             if opener["type"] == "TOOL_CALL_START":
                 yield from self._fold({"type": "TOOL_CALL_END", "toolCallId": opener["toolCallId"]})
@@ -203,6 +208,7 @@ def finish_reason(turn: list[Json]) -> str | None:
 
 
 def flat_interrupt(interrupt: Json) -> Json:
+    """An AG-UI interrupt with the graph's own value and the allowed decisions taken out of its metadata."""
     metadata = interrupt.get("metadata", {})
     return present(
         interruptId=interrupt["id"],

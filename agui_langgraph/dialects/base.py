@@ -24,7 +24,7 @@ class Subscription:
     """One reader of one run."""
 
     info: RunInfo
-    # The thread as the log's kept entries find it. Given to dialects that have `replays`.
+    # The messages and state that the log's entries are applied to. None unless the dialect `replays`.
     base: RunSnapshot | None
     start: Start
     # The reader's Last-Event-ID, or 0.
@@ -59,7 +59,7 @@ class Exchange(Protocol):
     """One authenticated request to a dialect's route. Its methods raise `RequestError` to refuse it."""
 
     request: Request
-    # These two are set by `json`. A digest of the body, to know a repeat:
+    # A digest of the body, to recognise the same request if it is sent again. `json` sets this and the next.
     fingerprint: str
     # Whether the body was so large that its oldest messages were left out. The thread has them.
     skipped_messages: bool
@@ -95,11 +95,11 @@ class Dialect(ABC):
     path: ClassVar[str]
     # Added to its streaming responses.
     headers: ClassVar[Mapping[str, str]] = {}
-    # Its writer keeps state, so it reads the log from the base whatever the reader has seen.
+    # Whether its writer keeps state, and so must be given the whole log again when a reader reconnects.
     replays: ClassVar[bool] = True
-    # Its frames have sequence numbers, so it comes as NDJSON too, and on a run's events route.
+    # Whether its frames have sequence numbers. If so, it is offered as NDJSON too, and readers can reconnect.
     numbered: ClassVar[bool] = False
-    # Its events have their number in a `seq` field, so NDJSON does not add one.
+    # Whether its events already have their number in a `seq` field, so that NDJSON need not add one.
     events_hold_seq: ClassVar[bool] = False
 
     @abstractmethod

@@ -12,7 +12,7 @@ _A2UI_FIELDS = ("name", "surfaceId", "sourceComponentId", "context")
 
 
 def read_a2ui_action(request: RunAgentInput) -> None:
-    """Make a click on an A2UI surface the user's word, which the model hears and the chat does not show.
+    """Turn a click on an A2UI surface into a user message that the model gets and the chat does not show.
 
     The click comes in `forwardedProps.a2uiAction`. CopilotKit's middleware also reports it as a tool call
     with a result. No model made that call, so it is dropped: nothing may execute it or trust its result.
@@ -47,12 +47,11 @@ def _drop_calls(request: RunAgentInput, call_ids: set[str]) -> None:
 
 def interrupt_events(interrupts: list[Json]) -> list[Json]:
     """One `on_interrupt` event for each of the graph's interrupts, with its value as a string."""
-    values = {
-        interrupt["id"].partition(":")[0]: interrupt.get("metadata", {})
-        .get("langgraph", {})
-        .get("raw", interrupt)
-        for interrupt in interrupts
-    }
+    values = {}
+    for interrupt in interrupts:
+        # A batch of approvals is one interrupt of the graph's, and several of AG-UI's that share its id.
+        graphs_id = interrupt["id"].partition(":")[0]
+        values[graphs_id] = interrupt.get("metadata", {}).get("langgraph", {}).get("raw", interrupt)
     return [
         {
             "type": "CUSTOM",

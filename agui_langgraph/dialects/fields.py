@@ -9,7 +9,7 @@ from agui_langgraph.protocol.jsonable import Json, present
 
 
 def validated(fields: Any) -> RunAgentInput:
-    """Unknown fields are dropped. Kept, `toolCalls` on a user message would pass for checked."""
+    """Drops unknown fields. Otherwise `toolCalls` on a user message would reach later code unvalidated."""
     return RunAgentInput.model_validate(fields, extra="ignore")
 
 
@@ -57,7 +57,7 @@ def media_part(source_type: str, value: Any, mime_type: Any, filename: Any) -> J
 
 
 def with_defaults(item: Any, **defaults: Any) -> Any:
-    """What is not an object is left for validation to refuse."""
+    """Fill in missing or null fields. Anything but an object is returned as is, for validation to refuse."""
     if not isinstance(item, dict):
         return item
     return item | {name: value for name, value in defaults.items() if item.get(name) is None}

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The Starlette app: its table of routes, each of which authenticates the caller but for `/health`."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager

@@ -18,6 +18,7 @@ from agui_langgraph.protocol.pacing import pause_if_long
 
 # How much is scanned before other requests get a turn.
 _PIECE_BYTES = 64 * 1024
+# How deeply pydantic's JSON parser lets values nest.
 _PARSER_DEPTH = 200
 # Half of a surrogate pair, which JavaScript leaves when it cuts a string inside an emoji.
 _LONE_SURROGATE = re.compile(
@@ -28,10 +29,10 @@ _LONE_SURROGATE = re.compile(
 @dataclass(frozen=True)
 class Body:
     value: Any
-    # A digest of its bytes, to know a repeat.
+    # A digest of its bytes, to recognise the same request if it is sent again.
     fingerprint: str
-    # If its oldest messages were skipped: the refusal to give should the thread not have them.
-    excess: RequestError | None
+    # Set if its oldest messages were skipped. Raise this 413 unless the stored thread can stand in for them.
+    deferred_refusal: RequestError | None
 
 
 @dataclass(eq=False)
@@ -55,8 +56,8 @@ class BodyReader:
     async def read(self, request: Request) -> Body:
         """Raises `RequestError`."""
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        # Also what keeps other sites' pages out: a browser sends this type across origins only if CORS allows
-        # it.
+        # This check also prevents cross-site request forgery: a browser sends JSON's content type to another
+        # origin only if CORS allows it.
         if media_type != "application/json":
             message = "Content-Type: must be application/json."
             raise RequestError(415, "unsupported_media_type", message, field="Content-Type")
@@ -74,10 +75,10 @@ class BodyReader:
         finally:
             self._forget(upload)
         async with pause_if_long():
-            value, excess = await _parse(scanner.json(), self._limits), scanner.excess
+            value, deferred_refusal = await _parse(scanner.json(), self._limits), scanner.deferred_refusal
         if fit_items(value, self._limits, may_skip=self._may_skip):
-            excess = excess or too_large(self._limits, "body_items")
-        return Body(value, fingerprint, excess)
+            deferred_refusal = deferred_refusal or too_large(self._limits, "body_items")
+        return Body(value, fingerprint, deferred_refusal)
 
     async def _receive(self, request: Request, upload: _Upload) -> tuple[Scanner, str]:
         limits, loop = self._limits, asyncio.get_running_loop()
@@ -103,7 +104,10 @@ class BodyReader:
             )
 
     def _account(self, upload: _Upload, size: int) -> None:
-        """Past the total, the largest upload goes. Were it the newest, idle ones could lock everyone out."""
+        """Note an upload's size, and evict the largest uploads while the total is over the limit.
+
+        If the newest were evicted instead, a few idle uploads could lock everyone else out.
+        """
         if upload.is_evicted:
             raise _evicted()
         self._held += size - upload.size
@@ -122,6 +126,7 @@ class BodyReader:
 
 
 async def _parse(json: bytearray, limits: Limits) -> Any:
+    """Parse the body, mending lone surrogates if need be. Other requests get a turn between attempts."""
     with suppress(ValueError):
         return _parse_within_depth(json)
     await asyncio.sleep(0)
@@ -129,6 +134,7 @@ async def _parse(json: bytearray, limits: Limits) -> Any:
     with suppress(ValueError):
         return _parse_within_depth(json)
     await asyncio.sleep(0)
+    # Parse once more without our limit on depth, to tell invalid JSON from JSON that is only too deep.
     try:
         from_json(json, allow_inf_nan=False)
     except ValueError as error:
@@ -139,7 +145,7 @@ async def _parse(json: bytearray, limits: Limits) -> Any:
 
 
 def _parse_within_depth(json: bytearray) -> Any:
-    """The parser has a limit of its own on depth. Arrays around the body use up the difference from ours."""
+    """Enforce `MAX_DEPTH` with the parser's own, higher limit, by first wrapping the body in arrays."""
     spare = _PARSER_DEPTH - MAX_DEPTH
     value = from_json(b"".join((b"[" * spare, json, b"]" * spare)), allow_inf_nan=False)
     for _ in range(spare):
@@ -148,7 +154,7 @@ def _parse_within_depth(json: bytearray) -> Any:
 
 
 async def _replace_lone_surrogates(json: bytearray, most: int) -> None:
-    """With U+FFFD, as a browser does when it encodes text. UTF-8 cannot hold them."""
+    """UTF-8 cannot hold a lone surrogate, so each becomes U+FFFD, as in a browser. Gives up after `most`."""
     masked = bytes(mask_escapes(json))
     for start in range(0, len(masked), _PIECE_BYTES):
         await asyncio.sleep(0)

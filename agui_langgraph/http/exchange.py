@@ -34,7 +34,7 @@ from agui_langgraph.served.caller import Caller
 
 
 class Gateway:
-    """One runner, in every dialect."""
+    """Holds the dialects, and what their routes share: the runner, the threads and the body reader."""
 
     def __init__(
         self, runner: Runner, dialects: Iterable[Dialect] = (), *, conversations: Conversations
@@ -84,7 +84,10 @@ class HttpExchange:
 
     async def json(self) -> Any:
         self._body = self._body or await self._bodies.read(self.request)
-        self.fingerprint, self.skipped_messages = self._body.fingerprint, self._body.excess is not None
+        self.fingerprint, self.skipped_messages = (
+            self._body.fingerprint,
+            self._body.deferred_refusal is not None,
+        )
         return self._body.value
 
     async def read(self) -> RunAgentInput:
@@ -99,10 +102,10 @@ class HttpExchange:
         return await self._conversations.read(self._caller, thread_id, limit=limit)
 
     async def stream(self, run_input: RunAgentInput) -> Response:
-        return self._follow(await self._start(run_input), run_input=run_input)
+        return self._stream_of(await self._start(run_input), run_input=run_input)
 
     async def collect(self, run_input: RunAgentInput) -> list[Json]:
-        response = self._follow(await self._start(run_input), run_input=run_input, framing=PLAIN_NDJSON)
+        response = self._stream_of(await self._start(run_input), run_input=run_input, framing=PLAIN_NDJSON)
         lines = bytearray()
 
         async def keep(message: Message) -> None:
@@ -115,23 +118,23 @@ class HttpExchange:
         self._runner.check_ids(id=thread_id, **({"runId": run_id} if run_id else {}))
         store, key = self._runner.store, self._caller.thread_key(thread_id)
         log = await store.active(key) or (await store.find(key, run_id) if run_id else None)
-        return self._follow(log) if log else _no_content()
+        return self._stream_of(log) if log else _no_content()
 
     def reconnect(self, log: RunLog, last_seen: int) -> Response:
         """A finished run with nothing new answers 204, or `EventSource` would come back for ever."""
         if log.finished and last_seen and not self._has_more(log, last_seen):
             return _no_content()
-        return self._follow(log, last_seen=last_seen)
+        return self._stream_of(log, last_seen=last_seen)
 
     def _has_more(self, log: RunLog, last_seen: int) -> bool:
         if not self._dialect.replays:
             return not log.has_ended_at(last_seen)
-        # Such a dialect has numbers of its own, so only its writer can tell.
+        # Such a dialect numbers its events itself, so only its writer knows if any follow `last_seen`.
         after, writer = self._subscribe(log, last_seen, None)
         entries = (*log.entries_after(after, math.inf), *log.closing_entries(log.last_seq))
         return bool(writer.open()) or any(map(writer.write, entries))
 
-    def _follow(
+    def _stream_of(
         self,
         log: RunLog,
         *,
@@ -146,9 +149,9 @@ class HttpExchange:
         return response
 
     def _subscribe(self, log: RunLog, last_seen: int, run_input: RunAgentInput | None) -> tuple[int, Writer]:
-        """The entry to start after, and the writer."""
+        """Returns the number of the log entry to read after, and a writer for this reader."""
         query, runner = self.request.query_params, self._runner
-        base = _base(log) if self._dialect.replays else None
+        base = _base_snapshot(log) if self._dialect.replays else None
         start = where_to_start(log, base.seq if base else last_seen)
         info = replace(log.info, protocol_version=query.get("protocolVersion", log.info.protocol_version))
         subscription = Subscription(
@@ -158,8 +161,10 @@ class HttpExchange:
 
     async def _start(self, run_input: RunAgentInput) -> RunLog:
         body = self._body
-        if body and body.excess and not (await self.read_thread(run_input.thread_id, limit=1))["messages"]:
-            raise body.excess
+        # Skipping a body's oldest messages is safe only if the stored thread has a conversation.
+        refusal = body.deferred_refusal if body else None
+        if refusal and not (await self.read_thread(run_input.thread_id, limit=1))["messages"]:
+            raise refusal
         resumable = self.request.headers.get("agui-resumable", "").strip().lower() == "true"
         # The same body is a new request if the dialect gave it a new run id.
         fingerprint = f"{body.fingerprint}:{run_input.run_id}" if body else None
@@ -170,10 +175,10 @@ def _no_content() -> Response:
     return Response(status_code=204, headers={"cache-control": "no-store"})
 
 
-def _base(log: RunLog) -> RunSnapshot:
+def _base_snapshot(log: RunLog) -> RunSnapshot:
     if log.base:
         return log.base
-    # The thread is too large for the log to keep. Until the graph starts, the run itself can tell.
+    # The thread is too large for the log to keep. Until the graph starts, the run's own view is the same.
     if not log.control.opened.is_set() and (base := log.current()):
         return base
     raise expired()

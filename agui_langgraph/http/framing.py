@@ -21,7 +21,7 @@ class Framing:
 
 
 def _sse(json: bytes, seq: int | None) -> bytes:
-    # LF only: the stock client fails on CRLF.
+    # Lines end in LF only, since `@ag-ui/client` fails on CRLF.
     return b"data: %b\n\n" % json if seq is None else b"id: %d\ndata: %b\n\n" % (seq, json)
 
 

@@ -1,4 +1,4 @@
-"""Reading a request: who sent it, and what it says."""
+"""What the routes share: identifying the caller, reading small inputs, and answering with JSON."""
 
 import inspect
 from dataclasses import replace

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from agui_langgraph.dialects.base import Writer
 from agui_langgraph.http.framing import SSE, Framing
-from agui_langgraph.http.shutdown import mark_as_ours
+from agui_langgraph.http.shutdown import mark_as_stream
 from agui_langgraph.log.reader import BATCH_BYTES, Reader, ReaderDroppedError
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
@@ -30,7 +30,7 @@ class _Stream(StreamingResponse):
         super().__init__(chunks, media_type=framing.media_type, headers=framing.headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        mark_as_ours(scope)
+        mark_as_stream(scope)
         # Starlette listens for a disconnect only under ASGI 2.3, and would miss one during a silent tool.
         sending = asyncio.create_task(self.stream_response(send))
         listening = asyncio.create_task(self.listen_for_disconnect(receive))
@@ -60,11 +60,11 @@ class RunStream(_Stream):
         after = last_seen
         if log.has_begun or log.finished:
             after, self._writer = subscribe()
-        # Taken now, or the log could be trimmed past the start before the response is sent.
+        # Made now, or the log could be trimmed past its starting point before the response is sent.
         self._reader = log.read(after)
         self._subscribe = subscribe
         self._framing = framing
-        self._alarm_at = math.inf
+        self._wake_at = math.inf
         super().__init__(self._chunks(), self._reader, framing)
 
     async def _chunks(self) -> AsyncIterator[bytes]:
@@ -76,14 +76,15 @@ class RunStream(_Stream):
             if writer is None:
                 try:
                     after, writer = self._subscribe()
-                except RequestError:  # too late for a status: a client that comes back gets it
+                except RequestError:  # the 200 has gone out, so only a reconnect can be given this error
                     return
                 reader.advance(after)
             heartbeat, last_sent, due = reader.log.limits.heartbeat, reader.last_progress, math.inf
             if opening := writer.open():
                 for piece in reader.in_slices(b"".join(starmap(frame, opening))):
                     yield piece
-                # The opening may stand for all there is so far, and the graph waits for a first reader.
+                # The graph waits until a reader takes an entry. If the opening covered every entry so far,
+                # there is none to take, so let the graph start here.
                 reader.log.control.opened.set()
             while not reader.is_done:
                 frames = []
@@ -93,22 +94,23 @@ class RunStream(_Stream):
                 if writer.holds_back:
                     released, due = writer.release()
                     frames += starmap(frame, released)
-                # A run can be busy with events that this dialect leaves out or holds back.
+                # A heartbeat can be due even while entries arrive, if this dialect sends nothing for them.
                 if frames or reader.last_progress - last_sent >= heartbeat:
                     last_sent = reader.last_progress
                     chunk = b"".join(frames) or self._framing.heartbeat
                     for piece in reader.in_slices(chunk) if len(chunk) > BATCH_BYTES else (chunk,):
                         yield piece
-                # Only now, since an alarm that rings during a send wakes nobody.
-                if due < self._alarm_at:
-                    self._alarm_at = due
-                    asyncio.get_running_loop().call_later(due - time.monotonic(), self._ring)
+                # Wake up when what the writer holds back is due. The timer is set after sending, since
+                # one that fired during a send would find no waiting reader to wake.
+                if due < self._wake_at:
+                    self._wake_at = due
+                    asyncio.get_running_loop().call_later(due - time.monotonic(), self._wake_for_release)
                 await reader.more()
         finally:
             reader.close()
 
-    def _ring(self) -> None:
-        self._alarm_at = math.inf
+    def _wake_for_release(self) -> None:
+        self._wake_at = math.inf
         self._reader.wake()
 
 
@@ -119,7 +121,7 @@ class ThreadStream(_Stream):
         super().__init__(self._chunks(follower.batches()), follower, SSE)
 
     async def _chunks(self, batches: AsyncGenerator[list[bytes], None]) -> AsyncIterator[bytes]:
-        # At once, since some proxies and browsers pass the headers on only with the first bytes.
+        # Sent at once, since some proxies and browsers pass the headers on only with the first bytes.
         yield SSE.heartbeat
         # If the store is lost the stream just ends, and a client that comes back is told why.
         with suppress(RequestError):

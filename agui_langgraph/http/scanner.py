@@ -19,6 +19,7 @@ from agui_langgraph.protocol.limits import Limits
 
 _TOKEN = re.compile(rb"[\[\]{},]")
 _MESSAGES_KEY = re.compile(rb'"messages"\s*:\s*$')
+# How many bytes before an opening bracket are searched for that key.
 _KEY_ROOM = 64
 # More than a 128-bit integer has. Python takes quadratic time to read or write one.
 _TOO_MANY_DIGITS = 40
@@ -27,7 +28,7 @@ _COMMA, _OPEN_ARRAY, _OPEN_OBJECT = b",[{"
 
 
 @dataclass(slots=True)
-class _Stretch:
+class _Segment:
     """One message with the comma after it, or all that comes before or after the messages."""
 
     json: bytearray = field(default_factory=bytearray)
@@ -58,23 +59,25 @@ class Scanner:
         self.size = self._scanned_size = 0
         # The values that are held. Before scanning begins, the most that there can be.
         self._values = 0
-        # The refusal that skipping messages has put off, if it has.
-        self.excess: RequestError | None = None
-        self._head, self._tail = _Stretch(), _Stretch()
-        self._messages: deque[_Stretch] = deque()
-        # None while a message goes by that was given up before its end.
-        self._current: _Stretch | None = self._head
+        # Set once a message is skipped: the 413 that the body would have got otherwise.
+        self.deferred_refusal: RequestError | None = None
+        self._head, self._tail = _Segment(), _Segment()
+        self._messages: deque[_Segment] = deque()
+        # Where arriving bytes go. None while they belong to a message that has already been dropped.
+        self._current: _Segment | None = self._head
         self._in_messages = False
         self._in_string = False
         self._depth = 0
+        # A backslash that ended the last piece, kept back to be read with the character that it escapes.
         self._half_an_escape = b""
-        # What is skipped costs time too, so it may have only as many values and messages for each byte.
-        times = max(limits.resent_bytes // limits.body_bytes, 1)
-        self._tokens_left = 2 * limits.body_values * times
-        self._messages_left = limits.body_items * times
+        # Skipped messages take time to scan too, so they are bounded as well. A resent body may have some
+        # multiple of an ordinary body's bytes, and gets the same multiple of its values and messages.
+        scale = max(limits.resent_bytes // limits.body_bytes, 1)
+        self._tokens_left = 2 * limits.body_values * scale
+        self._messages_left = limits.body_items * scale
 
     def add(self, piece: bytes) -> None:
-        """Then run `scan` to its end."""
+        """Take the next bytes of the body. Afterwards, iterate over `scan` to its end."""
         self._unscanned.append(piece)
         self.size += len(piece)
         if not self._must_scan:
@@ -84,7 +87,7 @@ class Scanner:
                 self._must_scan, self._values = True, 0
 
     def scan(self) -> Iterator[None]:
-        """Scan what has to be, pausing after each piece. Raises `RequestError`."""
+        """Scan the new pieces if the body may be over a limit, yielding after each. Raises `RequestError`."""
         while self._must_scan and self._unscanned:
             self.size -= len(self._unscanned[0])
             self._scan(self._half_an_escape + self._unscanned.popleft())
@@ -135,7 +138,7 @@ class Scanner:
                 values += 1
                 self._depth += 1
                 if self._depth == 3 and self._in_messages:
-                    self._messages.append(following := _Stretch())
+                    self._messages.append(following := _Segment())
                     self._messages_left -= 1
                 elif self._depth == 2 and char == _OPEN_ARRAY and self._current is self._head:
                     before = self._head.json[-_KEY_ROOM:] + piece[max(at - _KEY_ROOM, 0) : at]
@@ -143,8 +146,9 @@ class Scanner:
             else:
                 self._depth -= 1
                 if self._depth == 1 and self._in_messages:
-                    if self._current is None and self.excess:  # the newest message cannot be done without
-                        raise self.excess
+                    # The message that was dropped turns out to be the newest, which the run needs.
+                    if self._current is None and self.deferred_refusal:
+                        raise self.deferred_refusal
                     self._in_messages, following = False, self._tail
             if following:
                 self._hold(piece[taken:at], values)
@@ -160,13 +164,16 @@ class Scanner:
             self._values += values
 
     def _fit(self) -> None:
+        """Drop the oldest messages until what is held is within the limits, or else refuse the body."""
         while name := self._exceeded_limit():
-            # The last message must stay, unless more may follow. A first one that is too large alone is no
-            # conversation that grew, and is refused at once.
-            is_spare = len(self._messages) > 1 or (self._messages and self._in_messages and self.excess)
-            if not (self._may_skip and is_spare):
+            # The only message left may go if more can follow and others went before it. If the very first
+            # message is too large by itself, this is not a conversation that grew, so it is refused at once.
+            may_drop_oldest = len(self._messages) > 1 or (
+                self._messages and self._in_messages and self.deferred_refusal
+            )
+            if not (self._may_skip and may_drop_oldest):
                 raise too_large(self._limits, name)
-            self.excess = self.excess or too_large(self._limits, name)
+            self.deferred_refusal = self.deferred_refusal or too_large(self._limits, name)
             oldest = self._messages.popleft()
             self.size -= len(oldest.json)
             self._scanned_size -= len(oldest.json)

@@ -43,7 +43,7 @@ def checked_run_input(run_input: RunAgentInput | Mapping[str, Any], limits: Limi
 
 
 def fit_items(body: Any, limits: Limits, *, may_skip: bool) -> bool:
-    """Count what will be validated one by one. Returns whether the oldest messages were removed to fit."""
+    """Enforce `Limits.body_items`. Returns whether the oldest messages were removed from `body` to fit."""
     if not isinstance(body, dict):
         return False
     lists = [body.get(name) for name in ("tools", "context", "resume")]
@@ -88,7 +88,7 @@ def _contents(container: Any) -> Any:
 
 
 def _items_in(message: Any) -> int:
-    """The message, and its parts and tool calls."""
+    """A message counts as one item, and so does each of its parts and tool calls."""
     count = 1
     for field in _contents(message) if isinstance(message, _OBJECTS) else ():
         if isinstance(field, _ARRAYS):

@@ -23,16 +23,16 @@ from agui_langgraph.runs.runner import Runner
 
 # How long a client that reads nothing may hold up the exit.
 _STALL_TIME = 5
-_OURS = "agui_langgraph.stream"
+_IS_OUR_STREAM = "agui_langgraph.stream"
 
-# For each runner that is seen to: its event loop, and whether a request showed which server it is under.
-_arranged: WeakKeyDictionary[Runner, tuple[asyncio.AbstractEventLoop, bool]] = WeakKeyDictionary()
+# The runners that will be drained, each with its event loop and whether a request has identified its server.
+_registered: WeakKeyDictionary[Runner, tuple[asyncio.AbstractEventLoop, bool]] = WeakKeyDictionary()
 
 
 def drain_on_exit(runner: Runner, scope: Scope | None = None) -> None:
     """Call this before starting or reading a run. Only the first call does any work."""
     loop, state = asyncio.get_running_loop(), scope and scope.get("state")
-    if _arranged.get(runner) in ((loop, True), (loop, state is not None)):
+    if _registered.get(runner) in ((loop, True), (loop, state is not None)):
         return
     servers = list(_uvicorn_servers())
     if len(servers) > 1:
@@ -43,13 +43,13 @@ def drain_on_exit(runner: Runner, scope: Scope | None = None) -> None:
         _UvicornExit.of(servers[0]).add(runner)
     else:
         _SigtermHandler.add(runner)
-    _arranged[runner] = (loop, state is not None)
+    _registered[runner] = (loop, state is not None)
 
 
-def mark_as_ours(scope: Scope) -> None:
+def mark_as_stream(scope: Scope) -> None:
     """Allow this request's connection to be cut if it holds up the exit."""
     # uvicorn gives each request its own `state`, which copies of the scope share.
-    scope.get("state", {})[_OURS] = True
+    scope.get("state", {})[_IS_OUR_STREAM] = True
 
 
 class _UvicornExit:
@@ -57,7 +57,7 @@ class _UvicornExit:
 
     def __init__(self, server: Any) -> None:
         self._server = server
-        self._servers_own = server.shutdown
+        self._original = server.shutdown
         self._runners: WeakSet[Runner] = WeakSet()
 
     @classmethod
@@ -86,18 +86,22 @@ class _UvicornExit:
                 _, drains = await asyncio.wait(drains, timeout=0.1)
                 for runner in runners if server.force_exit else ():  # a second Ctrl+C
                     runner.stop_all()
-            await self._servers_own(sockets=sockets)
+            await self._original(sockets=sockets)
         finally:
             cutting.cancel()
             for runner in runners:
-                _arranged.pop(runner, None)
+                _registered.pop(runner, None)
                 runner.resume()
 
     async def _cut_stalled_streams(self) -> None:
         """uvicorn waits for ever for a connection with unsent bytes, and ASGI has no way to cut one."""
         before: dict[asyncio.WriteTransport, int] = {}
         while True:
-            ours = [each.transport for each in _connections(self._server) if _OURS in (_state(each) or ())]
+            ours = [
+                each.transport
+                for each in _connections(self._server)
+                if _IS_OUR_STREAM in (_state(each) or ())
+            ]
             unsent = {transport: transport.get_write_buffer_size() for transport in ours}
             for transport, size in unsent.items():
                 if size and size == before.get(transport):
@@ -107,7 +111,7 @@ class _UvicornExit:
 
 
 def _uvicorn_servers() -> Iterator[Any]:
-    """Those that are serving on this event loop. Each has a task that is inside its `serve` method."""
+    """The uvicorn servers on this event loop, found by looking for tasks inside a `serve` method."""
     if (uvicorn := sys.modules.get("uvicorn")) is None:
         return
     for task in asyncio.all_tasks():
@@ -124,15 +128,18 @@ def _connections(server: Any) -> list[Any]:
 
 
 def _state(connection: Any) -> dict[str, Any] | None:
-    """That of its latest request."""
+    """The ASGI `state` of the connection's latest request."""
     return (getattr(connection, "scope", None) or {}).get("state")
 
 
 class _SigtermHandler:
-    """Goes ahead of the server's own handler. SIGINT is left alone, since many hosts survive it."""
+    """Starts the drain, then calls the server's own handler.
 
-    def __init__(self, servers_own: Callable[[int, FrameType | None], Any]) -> None:
-        self._servers_own = servers_own
+    SIGINT is left alone, since many programs that embed a server go on running after it.
+    """
+
+    def __init__(self, original: Callable[[int, FrameType | None], Any]) -> None:
+        self._original = original
         self._loops: WeakKeyDictionary[Runner, asyncio.AbstractEventLoop] = WeakKeyDictionary()
 
     @classmethod
@@ -150,8 +157,9 @@ class _SigtermHandler:
         for runner, loop in list(self._loops.items()):
             if not loop.is_closed():
                 loop.call_soon_threadsafe(self._drain, runner)
-        self._servers_own(number, frame)
+        self._original(number, frame)
 
     def _drain(self, runner: Runner) -> None:
-        # A server that is exiting has closed its port by then. One that is not should take runs again.
+        # Accept runs again a second after the drain, in case the signal did not make the server exit.
+        # If it is exiting, it has closed its port by then, so no request can come.
         runner.drain().add_done_callback(lambda drain: drain.get_loop().call_later(1, runner.resume))

@@ -11,6 +11,9 @@ A run's log has three parts. `entries.PackedEntries` stores the encoded events. 
 from the run to its readers, each of which is a `reader.Cursor`. `control.Control` goes the other way: it
 tells the run to pause because a reader is behind, or to stop.
 
+A log has a size limit. Past it, the oldest events are *trimmed*: the log's `floor` rises above them, and its
+`base`, a snapshot of the messages and state, stands in for them. `catch_up` gives that to a late reader.
+
 A `store.Store` says which run has a thread, finds logs by id, and tells each `feeds.Feed` of a thread's new
 runs. `store.MemoryStore` does that for one worker, and `redis/` for several.
 """

@@ -13,7 +13,7 @@ from agui_langgraph.protocol.snapshots import correction
 class Start:
     # Read the log after this event.
     after: int
-    # Events that stand for all up to `after`. Empty when the tail is exact.
+    # Events to send first, in place of all those up to `after`. Empty if the reader has missed none of them.
     snapshot: list[Json]
 
 
@@ -28,11 +28,12 @@ def past_the_end() -> RequestError:
 def where_to_start(log: RunLog, last_seen: int) -> Start:
     if log.is_past_end(last_seen):
         raise past_the_end()
-    # A reader with no events may have read the thread, and so have all that is in the base.
+    # A reader with no events may have loaded the thread's history, which shows a trimmed run as far as its
+    # base. Events from the start would add that part twice, so it gets a snapshot.
     has_base_already = last_seen == 0 and log.base and log.base.seq
     if last_seen >= log.floor and not has_base_already:
         return Start(last_seen, [])
-    # A view that is too large to keep can still be had from a run that goes on in this worker.
+    # If the base was too large to keep, a run that is going on in this worker can make a snapshot now.
     if base := log.base or log.current():
         return Start(base.seq, _snapshot(log.info, base))
     raise expired()

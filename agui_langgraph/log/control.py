@@ -22,7 +22,7 @@ class Control:
         # Done once the run is over.
         self.closed: asyncio.Future[None] = self._loop.create_future()
         self._loop_may_go, self._threads_may_go = asyncio.Event(), threading.Event()
-        # How long the run may be without a client. None is for ever.
+        # How long the run may be without a client. None means without limit.
         self._grace_period: float | None = None
         self._grace_timer: asyncio.TimerHandle | None = None
         self.pause(False)

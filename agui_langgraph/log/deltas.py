@@ -19,12 +19,12 @@ _PIECE_OVERHEAD = 56
 
 
 class HeldDeltas:
-    """All of one type. Those may pass each other, as they belong to different messages."""
+    """Holds deltas of one event type. Joining reorders only those of different messages, which is safe."""
 
     def __init__(self) -> None:
         self.type = ""
         self.size = 0
-        # With `Limits.join_window`: the timer that lets them go, and the ids that have had a first delta.
+        # With `Limits.join_window`: the timer that releases them, and the ids that have had a first delta.
         self.window: TimerHandle | None = None
         self.flowing: set[str] = set()
         # By id, the first event and all the pieces.

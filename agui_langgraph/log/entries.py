@@ -19,7 +19,7 @@ class RunInfo:
     thread_key: str
     thread_id: str
     run_id: str
-    # A digest of the request, to know a repeat.
+    # A digest of the request, to recognise the same one if it is sent again.
     fingerprint: str = ""
     protocol_version: str | None = None
     resumable: bool = False
@@ -38,7 +38,7 @@ class RunInfo:
 
 
 class Entry(NamedTuple):
-    # 0 for an error that is one reader's own, and no part of the run.
+    # Counts from 1. It is 0 for an error that concerns only one reader's connection, and not the run.
     seq: int
     type: str
     json: bytes
@@ -58,7 +58,7 @@ class RunSnapshot:
         return self._json
 
     def view(self) -> Json:
-        """The messages must not be changed in place, unless the run had begun them."""
+        """Its messages may be shared. Change one in place only if `begun` has it as still open."""
         view: Json = from_json(self._json)
         return view
 
@@ -77,12 +77,12 @@ class PackedEntries:
         self._types: list[str] = []
         # The offset of the last discarded entry, then that of each one kept.
         self._offsets = array("Q", [0])
-        # Most reads are of just this one.
+        # Kept unpacked, since a reader that keeps up asks only for the newest entry.
         self._newest = Entry(0, "", b"")
 
     @property
     def discarded(self) -> int:
-        """The last event that is out of memory."""
+        """The number of the last event that is no longer in the buffer."""
         return self.last_seq - len(self._types)
 
     def offset_at(self, seq: int) -> int:

@@ -31,7 +31,7 @@ class LocalLogs:
         # The finished logs, oldest first.
         self._kept: dict[RunLog, _Kept] = {}
         self._kept_bytes = 0
-        # For the oldest only: every timer in the loop's heap slows all the others.
+        # One timer, for the oldest log. A timer for each would slow down all of the event loop's timers.
         self._expiry: asyncio.TimerHandle | None = None
 
     def add(self, log: RunLog) -> None:
@@ -50,7 +50,7 @@ class LocalLogs:
         self._kept[log] = _Kept(log.size, time.monotonic() + self.limits.retention)
         self._kept_bytes += log.size
         while self._kept_bytes > self.limits.total_log_bytes // 2:
-            self._forget(next(iter(self._kept)), is_early=True)
+            self._forget(next(iter(self._kept)), is_evicted=True)
         self._expire_later()
 
     def live(self, thread_key: str) -> list[RunLog]:
@@ -82,7 +82,8 @@ class LocalLogs:
         self._expire_later()
 
     def _share_memory(self) -> None:
-        # Only one run of a thread writes at a time. Shares go by powers of two, so that they seldom change.
+        # Memory is shared out by thread, since only one run of a thread writes at a time. The number of
+        # shares is rounded up to a power of two, so that they seldom change.
         shares = 1 << max(len(self._live) - 1, 0).bit_length()
         allowance = min(self.limits.log_bytes, self.limits.total_log_bytes // 2 // shares)
         if allowance != self._allowance:
@@ -106,11 +107,11 @@ class LocalLogs:
             self._forget(log)
         self._expire_later()
 
-    def _forget(self, log: RunLog, is_early: bool = False) -> None:
+    def _forget(self, log: RunLog, is_evicted: bool = False) -> None:
         self._kept_bytes -= self._kept.pop(log).size
         _remove(self._finished, log)
         if self._on_forget:
-            self._on_forget(log, is_early)
+            self._on_forget(log, is_evicted)
 
 
 def _remove(by_thread: dict[str, list[RunLog]], log: RunLog) -> None:

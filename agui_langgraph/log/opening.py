@@ -11,21 +11,22 @@ FEWEST_MESSAGES = 50
 _MESSAGE_OVERHEAD = 400
 
 
-class Opening(RunSnapshot):
+class OpeningSnapshot(RunSnapshot):
     """Keeps the messages themselves, which never change and are shared with the thread's other runs.
 
-    Its size counts against the log's limits, and follows from that of the thread's previous opening.
+    Its size counts against the log's limits. To measure it, only the messages that were added since the
+    thread's previous opening are encoded.
     """
 
     def __init__(self, messages: list[Json], state: Json, previous: RunSnapshot | None) -> None:
         self.seq = 0
         self._messages = messages
         self._state = encode(state)
-        # The last turn's messages may still be replaced, as when its usage is added.
+        # Only the messages before the last turn are settled. That turn's may be replaced, as to add usage.
         users = (index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
         self._settled = next(users, 0)
         known = self._settled_size = 0
-        if isinstance(previous, Opening) and (count := previous._settled) <= self._settled:
+        if isinstance(previous, OpeningSnapshot) and (count := previous._settled) <= self._settled:
             # Quick, since Python does not look inside two objects that are the same one.
             is_prefix = messages[:count] == previous._messages[:count]
             known, self._settled_size = (count, previous._settled_size) if is_prefix else (0, 0)

@@ -65,9 +65,9 @@ class Reader(Cursor):
         self._patient = patient
         # The last entry of the batch that is being sent.
         self._taken: Entry | None = None
-        self._must_open = not passive
+        self._must_start_graph = not passive
         self._waiter: asyncio.Future[None] | None = None
-        # One slow timer, since a time-out on each wait would cost more than the token.
+        # One recurring timer checks for stalls and heartbeats. A time-out on each wait would be costly.
         self._timer = self._loop.call_later(min(log.limits.heartbeat, log.limits.reader_stall), self._check)
 
     def take(self) -> list[Entry]:
@@ -77,8 +77,8 @@ class Reader(Cursor):
         log, self.last_progress = self.log, time.monotonic()
         if batch := log.entries_after(self.seq, BATCH_BYTES):
             self._taken = batch[-1]
-            if self._must_open:
-                self._must_open = False
+            if self._must_start_graph:
+                self._must_start_graph = False
                 log.control.opened.set()
         elif log.finished:
             self.is_done = True
@@ -86,7 +86,10 @@ class Reader(Cursor):
         return batch
 
     def more(self) -> asyncio.Future[None]:
-        """Says that the last batch is out. Not a coroutine, which would cost more for each token."""
+        """Mark the last batch as sent, and return a future that resolves when there may be more to take.
+
+        This is not a coroutine, since that would cost more for each token.
+        """
         log = self.log
         if taken := self._taken:
             self.seq, self.offset, self._taken = taken.seq, taken.offset, None
@@ -118,7 +121,7 @@ class Reader(Cursor):
     def close(self) -> None:
         self._timer.cancel()
         super().close()
-        if self._must_open:
+        if self._must_start_graph:
             self.log.control.opened.set()
 
     def drop(self) -> None:
@@ -128,6 +131,7 @@ class Reader(Cursor):
         self.wake()
 
     def _check(self) -> None:
+        """Drop a client that is stuck in a send, or wake an idle one so that it sends a heartbeat."""
         limits, quiet = self.log.limits, time.monotonic() - self.last_progress
         is_stalled = self._waiter is None and quiet >= limits.reader_stall
         if is_stalled and (not self._patient or self.log.backlog(self) > limits.backlog_bytes):

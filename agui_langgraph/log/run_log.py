@@ -9,7 +9,7 @@ from typing import Any, cast
 from agui_langgraph.log.control import Control
 from agui_langgraph.log.deltas import JOINABLE, HeldDeltas
 from agui_langgraph.log.entries import TERMINAL, Entry, PackedEntries, RunInfo, RunSnapshot, stamped
-from agui_langgraph.log.opening import FEWEST_MESSAGES, Opening
+from agui_langgraph.log.opening import FEWEST_MESSAGES, OpeningSnapshot
 from agui_langgraph.log.reader import BATCH_BYTES, Cursor, Reader
 from agui_langgraph.protocol.frame_limit import FRAME_BYTES, within_frame_limit
 from agui_langgraph.protocol.jsonable import Json, encode
@@ -32,13 +32,13 @@ class RunLog:
         self.cursors: set[Cursor] = set()
         # Events up to this one are trimmed. They are discarded once every cursor has passed them.
         self.floor = 0
-        # What stands for the trimmed events, or for the thread before the run. None if it is too large.
+        # A snapshot that replaces the trimmed events, or the thread as the run began. None if too large.
         self.base: RunSnapshot | None = None
         self.finished = False
-        # Whether a reader has all there is, so that nothing is gained by holding a delta to join the next.
+        # Whether a reader is waiting for the next event. If none is, deltas are held and joined.
         self.is_awaited = False
-        # For metrics.
-        self.attachments = 0
+        # For metrics. `connections` counts every client that has read the run, on any worker.
+        self.connections = 0
         self.backlog_peak = 0
         self.longest_gap = 0.0
         self._on_event = on_event
@@ -48,8 +48,8 @@ class RunLog:
         self._written_at = math.inf
         self._next_check = 0
         self._allowance = limits.log_bytes
-        # The bytes that trimming has saved, so that the size is quick to work out.
-        self._saved = 0
+        # All the bytes ever logged, less `size`. Kept so that the size is quick to work out for a delta.
+        self._trimmed_bytes = 0
         self._held = HeldDeltas()
 
     @property
@@ -73,14 +73,16 @@ class RunLog:
     # Writing
 
     def comes_after(self, earlier: "RunLog") -> None:
-        """An earlier run of the same thread, whose base shows how large most of this one's is."""
+        """Note the thread's previous run, so that `begin` need not measure the same messages again."""
         self._previous_base = earlier.base
 
     def begin(self, view: Transcript) -> None:
         """Write the first event. The run applies each later one to `view` before it appends it."""
         self._view, messages = view, view.messages()
         previous, self._previous_base = self._previous_base, None
-        opening = Opening(messages, view.state, previous) if len(messages) >= FEWEST_MESSAGES else None
+        opening = (
+            OpeningSnapshot(messages, view.state, previous) if len(messages) >= FEWEST_MESSAGES else None
+        )
         self.rebase(opening if opening and opening.size <= min(self._room(), FRAME_BYTES) else None)
         self.append(self.info.started())
 
@@ -102,7 +104,7 @@ class RunLog:
         kind, held = event["type"], self._held
         is_delta = kind in JOINABLE and "metadata" not in event
         if held.size and not (is_delta and kind == held.type):
-            self._number_held()
+            self._flush_held()
         if not is_delta:
             if self._on_event:
                 self._on_event(cast(Json, event))
@@ -118,11 +120,12 @@ class RunLog:
             self._check_sizes()
 
     def _check_sizes(self) -> None:
-        # Joined, a stalled reader's deltas would weigh too little to pause the model for a long while.
+        # Joined deltas are much smaller than separate ones. Flush them at this size, or the model would run
+        # on for a long while before a stalled reader's backlog paused it.
         if self._held.size >= (BATCH_BYTES if self.limits.join_window else 2 * self.limits.backlog_bytes):
-            self._number_held()
+            self._flush_held()
         self._measure_backlog()
-        if self.entries.offset - self._saved + self._held.size > self._allowance:
+        if self.entries.offset - self._trimmed_bytes + self._held.size > self._allowance:
             self._trim()
         step = min(self._allowance, self.limits.backlog_bytes) // _CHECKS_PER_LIMIT
         self._next_check = self.entries.offset + self._held.size + step
@@ -136,11 +139,11 @@ class RunLog:
         held = self._held
         if key not in held.flowing:  # a first token never waits
             held.flowing.add(key)
-            self._number_held()
+            self._flush_held()
         elif held.window is None:
-            held.window = asyncio.get_running_loop().call_later(self.limits.join_window, self._number_held)
+            held.window = asyncio.get_running_loop().call_later(self.limits.join_window, self._flush_held)
 
-    def _number_held(self) -> None:
+    def _flush_held(self) -> None:
         for event in self._held.take():
             self._add(event["type"], stamped(event))
 
@@ -158,7 +161,7 @@ class RunLog:
         run: it does not start it, pause it or keep it alive.
         """
         reader = Reader(self, after, patient=patient, passive=passive)
-        self.attachments += not passive
+        self.connections += not passive
         self.audience_changed()
         return reader
 
@@ -173,14 +176,14 @@ class RunLog:
         return seq < self.entries.last_seq or self.finished or bool(self._held.size and not self._held.window)
 
     def entries_after(self, seq: int, about_bytes: float) -> list[Entry]:
-        # Held deltas go on joining while the reader has a batch's worth to take anyway.
+        # Flush the held deltas, unless the reader has a full batch without them. Then they can grow further.
         entries, held = self.entries, self._held
         if held.size and not held.window and entries.offset - entries.offset_at(seq) < about_bytes:
-            self._number_held()
+            self._flush_held()
         return entries.after(seq, about_bytes)
 
     def closing_entries(self, seq: int) -> list[Entry]:
-        """What a reader who has all there is, up to `seq`, must still be told."""
+        """A last error for a reader at `seq` that gets no terminal event. Only a Redis replica has one."""
         return []
 
     def backlog(self, cursor: Cursor) -> int:
@@ -222,7 +225,7 @@ class RunLog:
         if (view := self._view) is None:
             return None
         if self._held.size:  # the view has these already
-            self._number_held()
+            self._flush_held()
         fields = {"messages": within_frame_limit(view.messages()), "state": view.state, "begun": view.begun()}
         return RunSnapshot(self.last_seq, encode(fields))
 
@@ -235,14 +238,14 @@ class RunLog:
         entries = self.entries
         if entries.offset - entries.offset_at(self.floor) > room:
             self.floor = entries.seq_at(entries.offset - room)
-        self._saved = entries.offset - self.size
+        self._trimmed_bytes = entries.offset - self.size
         self.cursor_moved()
 
     def _room(self) -> float:
-        """For the base and the events that stay. The last quarter is left free, so that rebasing is rare."""
+        """The bytes that the base and the kept events may take. A quarter stays free, so trims are rare."""
         return self._allowance * 0.75
 
     def _trim(self) -> None:
-        # The first client must find the first event.
+        # Never before the first client has started to read, since it must get the run from its first event.
         if self._view is not None and self.control.opened.is_set():
             self.rebase()

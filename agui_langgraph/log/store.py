@@ -16,7 +16,10 @@ class ThreadBusyError(Exception):
 
 
 class Store(Protocol):
-    """A store that cannot be reached raises `RequestError`, except from `release`."""
+    """Decides which run has each thread, and finds runs' logs.
+
+    A store that cannot be reached raises `RequestError`, except from `release`.
+    """
 
     def open(self, limits: Limits) -> None:
         """Called once, by the runner that the store is given to."""
@@ -57,7 +60,7 @@ class Store(Protocol):
     def end_feeds(self) -> None: ...
 
     def relay(self, is_allowed: bool) -> None:
-        """Whether this worker's clients may go on reading the runs of other workers."""
+        """Allow or end this worker's streams of other workers' runs. They end when it is about to exit."""
 
     async def aclose(self) -> None: ...
 

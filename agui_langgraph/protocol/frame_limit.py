@@ -3,7 +3,7 @@
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.protocol.transcript import MEDIA
 
-# The stock client gives up on a frame of 10 MiB.
+# `@ag-ui/client` fails on a frame of 10 MiB, so this leaves a margin.
 FRAME_BYTES = 8_000_000
 RESULT_TEXT_KEPT = 500
 

@@ -1,4 +1,4 @@
-"""Keeps the steps of one large request from holding the event loop back to back."""
+"""Pauses between the slow steps of one large request, so that it does not stall other streams."""
 
 import asyncio
 import time

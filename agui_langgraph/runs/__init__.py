@@ -9,5 +9,8 @@ Rules:
 `runner.Runner` admits a request, claims its thread in the store, and hands it to a `lifecycle.Lifecycle`.
 That waits for the thread, has the `source.RunSource` prepare a `base.BaseRun`, and sees the run to its end.
 For a graph this is `run.Run`, which joins the thread's record, the translator and an `execution.Execution`.
-`gate` and `callbacks` pause and stop the graph from inside. `following` reads a thread's runs as they come.
+`gate` and `callbacks` pause and stop the graph from inside, and `watchdog` stops one that takes too long.
+
+Around a run: `metrics` measures it and `reports` hands the result to `on_run_end`. `following` reads a
+thread's runs as they come. `conversations` reads, lists, renames and deletes threads.
 """

@@ -45,7 +45,8 @@ class BaseRun(ABC):
 
     @abstractmethod
     def _corrections(self) -> Iterable[Json]:
-        """The events that give the client what the view starts with."""
+        """The events that bring the client's messages and state in line with `view` as the run begins."""
 
     @abstractmethod
-    async def _produce(self) -> Json: ...
+    async def _produce(self) -> Json:
+        """Append the run's events to the log, and return the terminal one without appending it."""

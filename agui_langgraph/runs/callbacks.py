@@ -36,7 +36,8 @@ class RunCallbacks(BaseCallbackHandler):
         return self._gate.give_way if self._gate.must_give_way() else self._chain_started
 
     def _chain_started(self, *args: Any, metadata: Any = None, name: str | None = None, **_: Any) -> None:
-        # Even a run that is stopped at once stores its input, or an edit or a write would be lost.
+        # Do not stop the graph before its first real node. By then it has stored its input, which may be
+        # an edit or a change of state that would otherwise be lost.
         if self._gate.has_begun or (name != START and "langgraph_node" in (metadata or ())):
             self._gate.pass_through()
 
@@ -44,9 +45,10 @@ class RunCallbacks(BaseCallbackHandler):
         self._marks.vouch_for_output(outputs)
 
     def on_chat_model_start(self, *args: Any, run_id: UUID, **kwargs: Any) -> None:
-        # Raising on the loop would leave LangChain's other callbacks unawaited. The first token will do.
+        # Raising here on the event loop would leave LangChain's other callbacks unawaited, so a model call
+        # that starts after a stop is cancelled at its first token instead.
         if self._gate.is_stopped and self._gate.is_on_loop():
-            self._gate.spare_no_tokens()
+            self._gate.cancel_at_next_token()
         else:
             self._gate.pass_through()
         metadata, options = kwargs.get("metadata") or {}, kwargs.get("options") or {}

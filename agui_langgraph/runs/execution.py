@@ -58,7 +58,7 @@ class Execution:
         if control.stop_reason:
             if not call.must_store_input:
                 return asyncio.CancelledError()
-            self._gate.open_for_good(stop=True)
+            self._gate.stop_pausing(cancel=True)
         graph = asyncio.create_task(self._consume(call, feed))
         await asyncio.wait([graph, control.stopped, control.winding_down], return_when=FIRST_COMPLETED)
         if not graph.done() and not control.stop_reason:
@@ -71,7 +71,7 @@ class Execution:
         if isinstance(error, GraphDrained) and control.winding_down.done():
             control.stop("shutdown")
         # Threads that a failed graph left behind stop too. After a good run, background work goes on.
-        self._gate.open_for_good(stop=error is not None)
+        self._gate.stop_pausing(cancel=error is not None)
         return error
 
     async def _consume(self, call: Invocation, feed: Callable[[StreamEvent], None]) -> None:
@@ -106,18 +106,19 @@ class Execution:
         return config
 
     async def _stop(self, graph: asyncio.Task[None]) -> None:
-        self._gate.open_for_good(stop=True)
-        # Until it has begun, the gate ends the graph at its first node, once the input is stored.
+        self._gate.stop_pausing(cancel=True)
+        # A graph that has not reached its first node is left to store its input. The gate then stops it.
         if self._gate.has_begun:
             self._cancel(graph)
         await asyncio.wait([graph], timeout=self._log.limits.stop_time)
         if not graph.done():
             logger.warning("Run %r did not stop within Limits.stop_time.", self._log.info.run_id)
             self._cancel(graph)
+            # Fetch its error whenever it does end, or asyncio would log that nobody had.
             graph.add_done_callback(lambda _: graph.cancelled() or graph.exception())
 
     def _cancel(self, graph: asyncio.Task[None]) -> None:
-        # Exactly once: a second would cut LangGraph's clean-up short and leave its tasks running.
+        # Cancel only once: a second cancellation would cut LangGraph's clean-up short and leak its tasks.
         if not self._is_cancelled:
             self._is_cancelled = True
             # Blocking code can see this as `runtime.drain_requested`.

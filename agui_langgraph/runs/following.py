@@ -15,13 +15,13 @@ from agui_langgraph.served.caller import Caller
 
 
 class Follower:
-    """Its readers are passive, so it starts, pauses and keeps alive no run."""
+    """One client that follows a thread. It only watches: it never starts, pauses or keeps alive a run."""
 
     def __init__(self, feed: Feed, heartbeat: float) -> None:
         self._feed = feed
         self._heartbeat = heartbeat
         self._reader: Reader | None = None
-        # Done if it fell too far behind, perhaps while it was stuck in a send.
+        # Resolves if the client falls too far behind. The response awaits this, to break out of a stuck send.
         self.dropped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         feed.ended.add_done_callback(self._wake)
 
@@ -41,7 +41,8 @@ class Follower:
                 yield opening
                 while not reader.is_done and not self._feed.ended.done():
                     entries = reader.take()
-                    # An entry without a number is an error of this worker's. The run itself goes on.
+                    # An entry without a number says that this worker lost sight of a run that may go on.
+                    # End the stream without it, so that the client reconnects instead of showing a failure.
                     if entries and not entries[-1].seq:
                         return
                     if entries or not reader.is_done:

@@ -1,6 +1,8 @@
 """Pauses and stops a graph from inside it.
 
-`astream_events` only reports, into a queue without a bound, and cancelling it does not reach a thread.
+`astream_events` cannot do either. It puts events in an unbounded queue, so a slow reader never slows the
+graph, and cancelling it does not reach a node that runs in a thread. Callbacks run inside the node or model,
+so one that waits pauses it, and one that raises stops it.
 """
 
 import asyncio
@@ -17,8 +19,9 @@ from agui_langgraph.log.control import Control
 _SLICE = 0.002
 # Turns of the loop that take a token from the model to the socket.
 _TURNS_TO_SOCKET = 3
-# After a stop, the tokens that async models may still send, and for how many seconds. A model that is
-# cancelled while it waits for its provider closes the connection. One stopped in a callback may not.
+# After a stop, how many tokens async models may still send, and for how many seconds. This gives the task's
+# cancellation time to reach a model while it waits for its provider, which closes the connection. An error
+# raised from a callback may leave it open.
 _SPARE_TOKENS = 64
 _SPARE_TIME = 1
 
@@ -38,16 +41,16 @@ class Gate:
         self._spare_tokens = 0
         self._spare_until = 0.0
 
-    def open_for_good(self, *, stop: bool) -> None:
-        """Pause nothing more from now on. With `stop`, all that comes through is cancelled."""
+    def stop_pausing(self, *, cancel: bool) -> None:
+        """Never pause the graph again. With `cancel`, any code that reaches the gate is cancelled."""
         self._may_pause = False
-        self.is_stopped |= stop
+        self.is_stopped |= cancel
 
     def expect_cancellation(self) -> None:
         """The graph's task was just cancelled, which takes a few turns of the loop to reach its models."""
         self._spare_tokens, self._spare_until = _SPARE_TOKENS, time.monotonic() + _SPARE_TIME
 
-    def spare_no_tokens(self) -> None:
+    def cancel_at_next_token(self) -> None:
         self._spare_tokens = 0
 
     def cancellation(self) -> ExpectedCancellation | None:
@@ -59,7 +62,7 @@ class Gate:
         return threading.get_ident() == self._loop_thread
 
     def pass_through(self, *args: Any, **kwargs: Any) -> None:
-        """Pauses a thread, and stops anything."""
+        """Block a worker thread while the run is paused. In any thread, raise if the run is stopped."""
         # Blocking the loop's own thread would block the reader that must release it.
         if self._control.is_paused and self._may_pause and not self.is_on_loop():
             self._control.wait_in_thread()
@@ -69,7 +72,7 @@ class Gate:
             if is_async_token and self._spare_tokens and time.monotonic() < self._spare_until:
                 self._spare_tokens -= 1
                 return
-            # Not an Exception, so that retries and fallbacks let it by.
+            # Not an Exception, so that retries and fallbacks do not catch it.
             raise asyncio.CancelledError(self.cancellation())
         self.has_begun = True
         if not self.waiting_since:
@@ -85,7 +88,9 @@ class Gate:
         return is_due and self.has_begun and not self.is_stopped and self.is_on_loop()
 
     async def give_way(self, *args: Any, **kwargs: Any) -> None:
-        # Blocking code on the loop has its async callbacks run on another one.
+        """Let the event loop send the waiting events, then wait for as long as the run is paused."""
+        # If a sync model is called on the loop, LangChain runs this on another thread's loop. Waiting there
+        # would never end, since our own loop is blocked by that call.
         if self.is_on_loop():
             for _ in range(_TURNS_TO_SOCKET):
                 if self.is_stopped:

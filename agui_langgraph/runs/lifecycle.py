@@ -39,6 +39,8 @@ def shutting_down() -> RequestError:
 
 
 class Lifecycle:
+    """`begin` plans the run, at once if its thread is free. `complete` does the rest in the run's task."""
+
     def __init__(
         self,
         request: RunAgentInput,
@@ -76,7 +78,7 @@ class Lifecycle:
         return run
 
     async def withdraw(self, error: BaseException) -> None:
-        """The request is refused, and leaves no trace."""
+        """Give up the thread for a request that was refused, and keep no log of it."""
         try:
             with anyio.CancelScope(shield=True):
                 await self._store.release(self.log, keep=False)
@@ -106,7 +108,7 @@ class Lifecycle:
         return terminal
 
     async def _wait_in_line(self) -> bool:
-        """Whether the run is to take its turn."""
+        """Wait until the thread is free or the run is stopped. Returns whether the run should begin."""
         control = self.log.control
         await asyncio.wait(
             [control.has_thread, control.stopped, control.winding_down], return_when=asyncio.FIRST_COMPLETED
@@ -143,7 +145,10 @@ def _refusal(error: BaseException) -> Json:
 
 @asynccontextmanager
 async def _bounded_once_stopped(control: Control, seconds: float) -> AsyncIterator[None]:
-    """Once the run is asked to stop, the block has this long. Only the checkpointer can hold it up so."""
+    """Time the block out this many seconds after the run is asked to stop.
+
+    The wait for the graph has its own bound, so a time-out here means that the checkpointer is stuck.
+    """
     loop, is_inside = asyncio.get_running_loop(), True
 
     def start_counting(_: object) -> None:

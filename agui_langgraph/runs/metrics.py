@@ -93,6 +93,6 @@ class Meter:
             log.entries.offset,
             log.backlog_peak,
         )
-        metrics.reconnects = max(log.attachments - 1, 0)
+        metrics.reconnects = max(log.connections - 1, 0)
         metrics.usage = [TokenUsage.model_validate(usage) for usage in terminal.get("usage", ())]
         return metrics

@@ -16,7 +16,7 @@ from agui_langgraph.threads.plan import Plan
 from agui_langgraph.translate.translator import Translator
 from agui_langgraph.upstream.model_errors import is_bad_request
 
-# Each is a request to the provider, and a message may have any number of files.
+# Attempts are bounded, since each is a request to the provider and a message may have any number of files.
 MOST_ATTEMPTS = 6
 
 # By the id of the message that each replaces.
@@ -36,11 +36,11 @@ async def plan_without_files(plan: Plan, error: BaseException | None, translator
         return None
     result, thread, served = translator.result(), plan.thread, plan.thread.served
     refusal = next((e for e in result.model_errors if e is error or e is error.__cause__), None)
-    if refusal is None or not _changes(plan, plan.call.given, refusal)[0]:
+    if refusal is None or not _replacements_for(plan, plan.call.given, refusal)[0]:
         return None
     failed_at = await thread.reread(result.checkpoint_id) if served.stores_messages else None
     held = failed_at.messages if failed_at and failed_at.id else plan.call.given
-    replacements, may_help = _changes(plan, held, refusal)
+    replacements, may_help = _replacements_for(plan, held, refusal)
     if not replacements:
         return None
     if may_help:
@@ -57,11 +57,12 @@ async def plan_without_files(plan: Plan, error: BaseException | None, translator
             base=replace(plan.base, saved=None),
             call=replace(call, input=_replaced(call.input, replacements)),
         )
-    # A tool must not run twice unasked. The file stays out, so the user's next message or retry works.
+    # Another attempt could run a tool twice, so none is made once a tool has started. The file still stays
+    # out, so that the user's next message or retry works.
     return again if may_help and not result.started_calls else None
 
 
-def _changes(plan: Plan, messages: list[BaseMessage], error: Exception) -> tuple[Replacements, bool]:
+def _replacements_for(plan: Plan, messages: list[BaseMessage], error: Exception) -> tuple[Replacements, bool]:
     """The messages to replace, and whether the model may take the conversation then."""
     if fewer := without_refused_files(messages, error):
         return {message.id: message for message in fewer}, True

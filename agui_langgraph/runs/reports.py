@@ -16,7 +16,7 @@ _MOST_PENDING = 10_000
 
 
 class RunTracer(ABC):
-    """An `on_run_end` that also wants to be there while the run goes on."""
+    """An `on_run_end` that also opens a span around each run."""
 
     @abstractmethod
     def span(self, run: RunMetrics) -> AbstractContextManager[object]:

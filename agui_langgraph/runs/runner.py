@@ -25,7 +25,8 @@ from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.source import RunSource, ThreadHooks
 from agui_langgraph.served.caller import Caller
 
-# A new message can overtake the disconnect or the cancel request that was sent just before it.
+# How many seconds a busy thread is tried again before the request is refused. A new message can overtake the
+# disconnect or the cancel request that the same client sent just before it.
 _STOP_IN_FLIGHT = 0.3
 _POLL_INTERVAL = 0.02
 
@@ -45,7 +46,7 @@ class Runner:
         self.store.open(self.limits)
         self._hooks = hooks or ThreadHooks()
         self._reports = Reports(on_run_end, self.limits) if on_run_end else None
-        # Those that wait in line or are being planned, too.
+        # Every admitted run, including those that wait in line or are being planned.
         self._runs: dict[RunLog, Lifecycle] = {}
         self._runs_by_caller: Counter[str | None] = Counter()
         self._drain: asyncio.Task[None] | None = None
@@ -97,7 +98,7 @@ class Runner:
         self.check_ids(threadId=thread_id)
         feed = await self.store.follow(caller.thread_key(thread_id))
         try:
-            # Only now, so that a deletion or a drain either shows here or ends the feed.
+            # Checked after the feed exists, so that a deletion or a drain is either seen here or ends it.
             await self._hooks.before_follow(caller, thread_id)
             self._refuse_if_draining()
         except BaseException:
@@ -110,6 +111,7 @@ class Runner:
     ) -> None:
         """Stop the thread's runs anywhere, await `delete()` while none can start, then remove the logs."""
         self.check_ids(threadId=thread_id)
+        # A log with no run id, which takes the thread as a run would and so keeps runs off it.
         hold = RunLog(RunInfo(caller.thread_key(thread_id), thread_id, "", uuid4().hex), self.limits)
         await self.store.claim(hold, most_waiting=math.inf)
         try:
@@ -156,7 +158,7 @@ class Runner:
             log.control.stop("shutdown")
 
     def resume(self) -> None:
-        """The server has gone, and the process lives on."""
+        """Accept runs again after a drain, for a process that outlives its server, such as a test."""
         if self._drain:
             self._drain.cancel()
         self._drain = None
@@ -172,6 +174,7 @@ class Runner:
             await self._reports.drain()
 
     async def _let_runs_end(self, time_limit: float) -> None:
+        """Wait for the runs, then ask them to stop at their next checkpoint, then cancel them."""
         if self._runs:
             logger.warning("Letting %d run(s) finish before exiting: see Limits.drain_time.", len(self._runs))
         await self._until_idle(min(self.limits.drain_time, time_limit / 2))
@@ -183,7 +186,7 @@ class Runner:
         self.store.relay(False)
 
     async def _until_idle(self, seconds: float) -> None:
-        if ends := [lifecycle.log.control.closed for lifecycle in self._runs.values()]:
+        if ends := [log.control.closed for log in self._runs]:
             await asyncio.wait(ends, timeout=seconds)
 
     # One run
@@ -194,7 +197,8 @@ class Runner:
             try:
                 return await self.store.claim(log, most_waiting=most_waiting)
             except ThreadBusyError as busy:
-                if time.monotonic() - began > _STOP_IN_FLIGHT + busy.stopping * stopping_time(self.limits):
+                patience = _STOP_IN_FLIGHT + (stopping_time(self.limits) if busy.stopping else 0)
+                if time.monotonic() - began > patience:
                     message = (
                         "The thread has as many messages waiting as Limits.queued_runs allows."
                         if most_waiting
@@ -243,7 +247,10 @@ class Runner:
 
 
 def _continues_a_run(request: RunAgentInput) -> bool:
-    """Whether it is an answer or a retry. Sent twice, those must not wait for or replace what they began."""
+    """Whether the request is an answer to an interrupt, or a retry.
+
+    Those never queue behind a run or replace it. If one is sent twice, the run in its way is its own.
+    """
     props = forwarded_props(request)
     is_answer = any(entry.status != "cancelled" for entry in request.resume or ())
     return bool(is_answer or props.get("command") or props.get("intent") == "retry")

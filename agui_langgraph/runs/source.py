@@ -32,7 +32,7 @@ class GraphSource:
 
 
 class ThreadHooks:
-    """For keeping track of threads."""
+    """Lets the list of threads keep in step with the runs. These defaults do nothing."""
 
     async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
         """The run still has its thread. `terminal` is None if the request was refused."""

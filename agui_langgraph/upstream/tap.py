@@ -131,7 +131,7 @@ def _never_awaits(function: Any) -> bool:
 
 
 def _has_no_other_methods(stream_class: type) -> bool:
-    """Whether the short cut can do all that LangChain might ask of the end of the queue that it replaces."""
+    """Whether `_Shortcut` has each public method of this end of the queue, and as async or sync alike."""
     return all(
         inspect.iscoroutinefunction(method) == inspect.iscoroutinefunction(getattr(_Shortcut, name))
         for name, method in vars(stream_class).items()
@@ -140,7 +140,7 @@ def _has_no_other_methods(stream_class: type) -> bool:
 
 
 def _passes_an_event(handler_class: type) -> bool:
-    """Whether an event that a spare handler is told of comes out of it at once, by way of the short cut."""
+    """Try the short cut on a spare handler: send it one event, and see that the event comes out."""
     spare = handler_class()
     _Shortcut(spare)
     spare.on_custom_event("trial", None, run_id=uuid4())
@@ -155,7 +155,7 @@ def _passes_an_event(handler_class: type) -> bool:
 
 
 def _without_loop(method: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
-    """For an async function that never waits."""
+    """Make a plain function of an async one that never awaits, so that calling it needs no event loop."""
 
     def call(*args: Any, **kwargs: Any) -> None:
         with suppress(StopIteration):

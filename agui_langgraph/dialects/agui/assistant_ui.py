@@ -10,7 +10,7 @@ from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.upstream.assistant_ui import sent_by_assistant_ui
 
 
-def is_the_client(request: RunAgentInput | None) -> bool:
+def sent_request(request: RunAgentInput | None) -> bool:
     if request is None:
         return False
     users = [message.id for message in request.messages if message.role == "user"]
@@ -19,7 +19,7 @@ def is_the_client(request: RunAgentInput | None) -> bool:
 
 def snapshots_for(snapshot: Json) -> list[Json]:
     """What to send in place of a MESSAGES_SNAPSHOT."""
-    if snapshot.get("metadata", {}).get("clearing"):  # it would erase what is nested
+    if snapshot.get("metadata", {}).get("clearing"):  # an empty snapshot would erase the nested agents
         return []
     messages = snapshot["messages"]
     # Only an agent's own replies name the call that it works for. Its results and components name its run.

@@ -12,7 +12,7 @@ _PART_TYPES = ("text", "image", "audio", "video", "document")
 
 
 def parse(body: Any) -> RunAgentInput:
-    """Leaves `body` as it is."""
+    """Validate a request's body, without changing `body` itself."""
     if isinstance(body, dict) and isinstance(body.get("messages"), list):
         body = {**body, "messages": [_with_known_parts(message) for message in body["messages"]]}
     request = validated(body)
@@ -33,7 +33,7 @@ def _with_known_parts(message: Any) -> Any:
 
 
 def _is_unknown(part: Any) -> bool:
-    """What has no type at all is left for validation to refuse."""
+    """A part with no type at all is not unknown but invalid, and is left for validation to refuse."""
     return isinstance(part, dict) and isinstance(part.get("type"), str) and part["type"] not in _PART_TYPES
 
 

@@ -16,9 +16,9 @@ _MAY_DIFFER = frozenset(("RUN_FINISHED", "MESSAGES_SNAPSHOT"))
 class AgUiWriter(Writer):
     def __init__(self, subscription: Subscription) -> None:
         self._start = subscription.start
-        self._is_current = bool(subscription.info.protocol_version)
+        self._is_version_1 = bool(subscription.info.protocol_version)
         self._legacy_interrupts = subscription.settings.legacy_interrupts
-        self._is_assistant_ui = assistant_ui.is_the_client(subscription.request)
+        self._is_assistant_ui = assistant_ui.sent_request(subscription.request)
 
     def open(self) -> list[Frame]:
         after = self._start.after
@@ -26,16 +26,16 @@ class AgUiWriter(Writer):
         return _numbered([json for entry in entries for json in self._rewrite(entry)], after)
 
     def write(self, entry: Entry) -> list[Frame]:
-        if self._is_current and entry.type not in _MAY_DIFFER:
+        if self._is_version_1 and entry.type not in _MAY_DIFFER:
             return [(entry.json, entry.seq or None)]
         return _numbered(self._rewrite(entry), entry.seq)
 
     def _rewrite(self, entry: Entry) -> list[bytes]:
         if entry.type == "RUN_FINISHED":
             return [encode(event) for event in self._finished(from_json(entry.json))]
-        if self._is_current and self._is_assistant_ui and entry.type == "MESSAGES_SNAPSHOT":
+        if self._is_version_1 and self._is_assistant_ui and entry.type == "MESSAGES_SNAPSHOT":
             return [encode(event) for event in assistant_ui.snapshots_for(from_json(entry.json))]
-        if self._is_current:
+        if self._is_version_1:
             return [entry.json]
         if entry.type.startswith("SUBAGENT_"):
             return []
@@ -46,7 +46,7 @@ class AgUiWriter(Writer):
     def _finished(self, event: Json) -> list[Json]:
         outcome = event["outcome"]
         is_interrupt = outcome["type"] == "interrupt"
-        if self._is_current and not (is_interrupt and self._legacy_interrupts):
+        if self._is_version_1 and not (is_interrupt and self._legacy_interrupts):
             return [event]
         if not is_interrupt or self._legacy_interrupts:
             del event["outcome"]
@@ -55,7 +55,7 @@ class AgUiWriter(Writer):
 
 
 def _downgraded(item: Json) -> Json:
-    """An event, or a message in a snapshot."""
+    """An event, or a message in a snapshot, as clients before 1.0 accept it. Changes `item` in place."""
     owner = item.pop("subagentRunId", None)
     if owner and "stepName" in item:
         item["stepName"] += f":{owner}"
@@ -67,6 +67,6 @@ def _downgraded(item: Json) -> Json:
 
 
 def _numbered(events: list[bytes], seq: int) -> list[Frame]:
-    """Only the last has the number, so that a client cut off part-way asks for them all again."""
+    """Frames for one entry. Only the last is numbered, so a client cut off part-way gets them all again."""
     frames: list[Frame] = [(json, None) for json in events[:-1]]
     return [*frames, (events[-1], seq or None)] if events else []

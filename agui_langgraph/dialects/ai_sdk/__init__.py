@@ -3,6 +3,9 @@
 `useChat` keeps all that follows a user message as one assistant message, made of parts. `writer.py` streams a
 run as the chunks of that message, `history.py` builds the same message from a stored thread, and `request.py`
 reads the messages that come back.
+
+Live or stored, events go through `drawing.draw`. That calls `text.py`, `tools.py` or `data.py`, which write
+chunks to a `message.Message`.
 """
 
 from collections.abc import Mapping

@@ -37,7 +37,7 @@ def component_patch(message: Message, event: ActivityDelta) -> None:
 
 
 def unmounted(message: Message, event: Unmounted) -> None:
-    """A data part cannot be deleted."""
+    """The SDK cannot delete a data part, so it is replaced by one whose status is `removed`."""
     gone = {**event, "id": event["messageId"], "metadata": {**event["metadata"], "status": "removed"}}
     _show(message, Document({}, partial(_component, gone), event["messageId"]))
 

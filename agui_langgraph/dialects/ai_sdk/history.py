@@ -24,7 +24,7 @@ def ui_history(thread: Json, *, is_last_page: bool) -> Json:
         if reply or end.get("interrupts"):
             message = _assistant_message(turn, reply, end)
             if message["id"] in messages:  # a caller used one run id twice
-                message["id"] = f"{first['id']}:reply"
+                message["id"] = ids.reply_to(first["id"])
             messages[message["id"]] = message
     return {**thread, "messages": list(messages.values())}
 
@@ -63,7 +63,7 @@ def _user_part(part: Json) -> Json:
 
 
 def _assistant_message(turn: list[Json], reply: list[Json], end: Json) -> Json:
-    """`end` is the thread if this is its last turn, else empty."""
+    """A turn's reply. `end` is the thread, with its state and interrupts, and is empty for earlier turns."""
     parts, interrupts = Parts(), end.get("interrupts", [])
     message = Message(Transcript(reply), parts=parts)
     message.start_step()
@@ -75,13 +75,13 @@ def _assistant_message(turn: list[Json], reply: list[Json], end: Json) -> Json:
     # A turn with an outcome is over: the active run is then about to begin the next one.
     active = None if "outcome" in end else (end.get("activeRun") or {}).get("runId")
     if not active:
-        tools.hand_over(message, interrupts, set(end.get("pendingToolCallIds", ())))
+        tools.show_what_waits(message, interrupts, set(end.get("pendingToolCallIds", ())))
     stamps = [each["metadata"] for each in reply or turn if "runId" in each.get("metadata", {})]
     run_id = active or (stamps[-1]["runId"] if stamps else None)
     created_at = stamps[0].get("createdAt") if stamps else None
     return {
         # The id that it streamed under, so that a resumed run replaces it.
-        "id": ids.message_id(run_id) if run_id else f"{turn[0]['id']}:reply",
+        "id": ids.message_id(run_id) if run_id else ids.reply_to(turn[0]["id"]),
         "role": "assistant",
         "parts": parts.parts(),
         "metadata": present(runId=run_id, createdAt=created_at) | closing_metadata(reply, interrupts),

@@ -1,6 +1,6 @@
 """The one assistant message that a response writes: its steps, and the parts that the client has of it.
 
-Version 6.0.0 fails on any field that it does not know, so chunks have only those it knows.
+Version 6.0.0 of the `ai` package fails on any field that it does not know, so chunks have only those.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Call:
 
 class Message:
     def __init__(self, view: Transcript, *, can_reset: bool = False, parts: Parts | None = None) -> None:
-        """`can_reset` if the client knows `reset-step`. `parts`, if given, gets every chunk."""
+        """`can_reset` says that the client knows `reset-step`. `parts`, if given, collects every chunk."""
         self.view = view
         self.chunks: list[bytes] = []
         self.throttle = Throttle(self.emit)
@@ -66,8 +66,8 @@ class Message:
         """Start a step for each model call, where that is safe. Steps are global, but agents run in parallel.
 
         Ending a step makes version 6 forget open text, and a call's input can change only in its own step.
-        `reset-step` reaches back only to the start of a step, so a client that has it gets one step a
-        response.
+        `reset-step` reaches back only to the start of a step, so a client that knows it gets a single
+        step for the whole response.
         """
         is_next = self._model_call not in (None, model_call) and not (self.can_reset and self.step)
         if is_next and not self.open_parts and not self.unanswered:
@@ -95,6 +95,7 @@ class Message:
 
 
 def attribution(message_id: str, metadata: Json, **more: Any) -> Json:
+    """A part's `providerMetadata`, which names the AG-UI message and the agent that it comes from."""
     return {
         "agui": present(messageId=message_id, **{name: metadata.get(name) for name in _ATTRIBUTION}, **more)
     }

@@ -40,7 +40,7 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     continued = _continued(chat.messages, chat.message_id)
     messages = [message for ui_message in chat.messages for message in unfold(ui_message)]
     request = run_input(body, chat.id, new_run_id(continued.id if continued else None), messages)
-    # The body's own answers come last, and so count: only they can edit a call's arguments.
+    # The later of two answers wins. Those in the body's `resume` go last, as only they can edit arguments.
     request.resume = [*(_approvals(continued) if continued else ()), *(request.resume or ())]
     if stated_intent(request) is None and not _has_answers(request):
         forward(request, **await _intent(chat, messages, exchange))
@@ -104,8 +104,8 @@ def _is_from_assistant_ui(message: UIMessage) -> bool:
 async def _assistant_ui_intent(chat: _WholeChat, exchange: Exchange) -> Json:
     """assistant-ui edits by cutting the chat and sending a new message, so its `trigger` says nothing.
 
-    The transcript shows an edit by the turns that it leaves out. Only an edit of the first message shows
-    none.
+    The planner recognises most edits by the turns that the transcript leaves out. An edit of the first
+    message looks like a lone new message, so that one is looked for here.
     """
     if exchange.skipped_messages or any(message.role != "system" for message in chat.messages[:-1]):
         return {}

@@ -3,13 +3,13 @@
 from agui_langgraph.dialects.ai_sdk import tools
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
 from agui_langgraph.dialects.events import AboutMessage, RolledBack, TextReplaced
-from agui_langgraph.protocol.ids import reasoning_id
+from agui_langgraph.protocol.ids import reasoning_id, reply_id
 from agui_langgraph.protocol.jsonable import Json, present
 
 
 def start(message: Message, message_id: str) -> None:
     """The part waits for its first delta, since a message may have only tool calls."""
-    message.begin_model_call(message_id.removesuffix(reasoning_id("")))
+    message.begin_model_call(reply_id(message_id))
 
 
 def delta(message: Message, kind: str, message_id: str, text: str) -> None:
@@ -74,7 +74,11 @@ def replaced(message: Message, event: TextReplaced) -> None:
 
 
 def notify(message: Message, kind: str, event: AboutMessage, *, is_done: bool, **fields: object) -> None:
-    """Tell the app what to hide or change. If that `is_done` already, only `onData` hears of it."""
+    """Tell the app what to hide or change.
+
+    `is_done` says that other chunks have already changed the message. The notice is then transient, so it
+    reaches `onData` and adds no part.
+    """
     data = present(messageId=event["messageId"], agentId=event["metadata"].get("agentId"), **fields)
     message.send(kind, **present(data=data, transient=is_done or None))
 

@@ -1,4 +1,7 @@
-"""Data parts are replaced whole, so sending a growing one after each patch would be quadratic."""
+"""Limits how often a changing data part is sent.
+
+The SDK replaces a data part whole, so sending a growing one after each patch would take quadratic time.
+"""
 
 import math
 import time
@@ -22,6 +25,7 @@ class Document:
     # The patches since the last copy was sent, and their size.
     patch: list[Json] = field(default_factory=list)
     changed: int = 0
+    # The size of that copy, and the time from which the next may be sent.
     sent_size: int = 0
     due: float = 0
 

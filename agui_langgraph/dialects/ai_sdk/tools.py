@@ -25,7 +25,7 @@ def end(message: Message, call_id: str) -> None:
         _show_input(message, call)
 
 
-def take_up(message: Message, reply: list[Json], waiting: Container[str]) -> None:
+def resume_calls(message: Message, reply: list[Json], waiting: Container[str]) -> None:
     """Go on with the calls that an earlier run left. The client shows those in `waiting` as not yet run."""
     for made in open_calls(reply):
         caller = message.view.caller(made["id"]) or {}
@@ -37,7 +37,7 @@ def take_up(message: Message, reply: list[Json], waiting: Container[str]) -> Non
 
 def result(message: Message, call_id: str, content: str | list[Json], metadata: Json) -> None:
     call, status = message.calls.get(call_id), metadata.get("status", "success")
-    if call is None:  # an output for an unknown call is fatal
+    if call is None:  # the SDK throws on an output for a call that it has no part for
         return
     message.unanswered.pop(call_id, None)
     if status == "success":
@@ -54,7 +54,10 @@ def result(message: Message, call_id: str, content: str | list[Json], metadata: 
 
 
 def replace_input(message: Message, call_id: str) -> bool:
-    """Show a call's arguments as the view has them now. In a later step, that would add a second part."""
+    """Show a call's new arguments, and return whether that could be done.
+
+    It cannot once the call's step has ended, since the SDK would then add a second part for the call.
+    """
     call = message.calls.get(call_id)
     if call is None or (call.step or 0) != message.step:
         return False
@@ -73,12 +76,12 @@ def withdraw(message: Message, message_id: str) -> None:
 
 
 def forget(message: Message, message_id: str) -> None:
-    """The parts for this message's calls are gone."""
+    """Stop tracking this message's calls, whose parts were erased from the client."""
     message.calls = {call.id: call for call in message.calls.values() if call.message_id != message_id}
 
 
-def hand_over(message: Message, interrupts: list[Json], for_client: Container[str]) -> None:
-    """Say what the run has stopped for."""
+def show_what_waits(message: Message, interrupts: list[Json], for_client: Container[str]) -> None:
+    """As a run ends, show the approvals, interrupts and front-end calls that it waits for."""
     approvals = set()
     for interrupt in interrupts:
         call_id, metadata = interrupt.get("toolCallId"), interrupt.get("metadata", {})
@@ -90,8 +93,8 @@ def hand_over(message: Message, interrupts: list[Json], for_client: Container[st
     for call in message.unanswered.values():
         if call.id in for_client:
             _show_input(message, call, for_client=True)
-        # The SDK's rule for sending approvals waits for every call of the step to end,
-        # and sends an approval again for as long as its call has not.
+        # Other open calls are ended with an error. The SDK sends approvals only once every other call of the
+        # step has ended, and it keeps sending an approval for as long as the approved call has not.
         elif call.id not in approvals and (approvals or call.step is None or not interrupts):
             message.emit(
                 _failure(call.id, "Waiting for your answer." if interrupts else "The call did not run.")
@@ -99,7 +102,11 @@ def hand_over(message: Message, interrupts: list[Json], for_client: Container[st
 
 
 def _show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
-    """`onToolCall` fires for a call that is not `providerExecuted`: only once the run has stopped for it."""
+    """Send a call's complete input.
+
+    The SDK calls `onToolCall` for any call that is not `providerExecuted`. So every call has that mark until
+    the run has stopped for the front end to execute it, which is what `for_client` says.
+    """
     made, caller = message.view.call(call.id), message.view.caller(call.id) or {}
     if made is None:  # its message was removed, which ends the call
         return

@@ -9,6 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agui_langgraph.dialects.ai_sdk.content import from_file, from_output
+from agui_langgraph.dialects.ai_sdk.ids import result_id
 from agui_langgraph.protocol.jsonable import Json, encode, present
 
 
@@ -85,7 +86,7 @@ class _Unfolding:
         # By id: a message, then the results of its calls.
         self._groups: dict[str, list[Json]] = {}
         self._texts: dict[str, list[str]] = {}
-        # Parts from another server or from the app's own storage make one message a step.
+        # Parts that we did not write name no message, so those of one step are taken to be one message.
         self._step = 0
         for part in message.parts:
             self._add(part)
@@ -110,7 +111,7 @@ class _Unfolding:
             group = self._group(part, "assistant" if part.type == "text" else "reasoning")
             self._texts.setdefault(group[0]["id"], []).append(part.text)
         elif part.tool_call_id and (part.type == "dynamic-tool" or part.type.startswith("tool-")):
-            self._add_call(part)
+            self._add_call(part, part.tool_call_id)
         else:
             self._amend(part.type, part.data)
 
@@ -122,14 +123,14 @@ class _Unfolding:
             self._groups[origin.message_id] = [{**message, "content": ""}]
         return self._groups[origin.message_id]
 
-    def _add_call(self, part: _Part) -> None:
+    def _add_call(self, part: _Part, call_id: str) -> None:
         group = self._group(part, "assistant")
         name = part.tool_name or part.type.removeprefix("tool-")
         function = {"name": name, "arguments": encode(part.input or {}).decode()}
         metadata = {"providerExecuted": True} if part.origin and part.origin.provider_executed else None
-        call = present(id=part.tool_call_id, function=function, metadata=metadata)
+        call = present(id=call_id, function=function, metadata=metadata)
         group[0].setdefault("toolCalls", []).append(call)
-        result: Json = {"id": f"{part.tool_call_id}:result", "role": "tool", "toolCallId": part.tool_call_id}
+        result: Json = {"id": result_id(call_id), "role": "tool", "toolCallId": call_id}
         result |= present(metadata=metadata)
         if part.state == "output-available":
             group.append({**result, "content": from_output(part.output)})
@@ -138,7 +139,10 @@ class _Unfolding:
             group.append({**result, "content": text, "error": text})
 
     def _amend(self, kind: str, data: Any) -> None:
-        """Without a checkpointer, only these parts keep what was taken back from the model."""
+        """Apply a data part that changes an earlier message.
+
+        Without a checkpointer, nothing else stops text that was taken back from reaching the model again.
+        """
         match kind, data:
             case "data-rollback", {"messageId": str(message_id), "soft": False}:
                 self._groups.pop(message_id, None)

@@ -25,7 +25,7 @@ class AiSdkWriter(AppendOnlyWriter):
         super().__init__(subscription)
         major = subscription.query.get("sdk", "")
         self._message = Message(self.view, can_reset=major.isdecimal() and len(major) < 4 and int(major) >= 7)
-        # A client that resumes, or that starts a message, has none of the reply. One that continues it has.
+        # Redraw the reply so far, unless the client sent it to us in a request to continue that message.
         self.redraws = subscription.request is None or not ids.continues_message(subscription.info.run_id)
 
     def handle(self, event: AppendOnlyEvent) -> None:
@@ -61,8 +61,11 @@ class AiSdkWriter(AppendOnlyWriter):
         turn = max((n for n, sent in enumerate(request.messages) if sent.role == "user"), default=-1)
         held = request.messages[turn + 1 :]
         calls = {call.id for m in held if isinstance(m, AssistantMessage) for call in m.tool_calls or ()}
-        tools.take_up(self._message, self.turn(), calls - {m.tool_call_id for m in held if m.role == "tool"})
-        # A retry starts without what the failed step had shown. Only this server's parts name their agent.
+        tools.resume_calls(
+            self._message, self.turn(), calls - {m.tool_call_id for m in held if m.role == "tool"}
+        )
+        # A retry drops what the failed step had shown, so take that back. Only messages with an `agentId`
+        # came from this server. Any others are the app's own, and stay.
         for sent in held:
             metadata = sent.metadata or {}
             if "agentId" in metadata and self.view.message(sent.id) is None:
@@ -76,7 +79,7 @@ class AiSdkWriter(AppendOnlyWriter):
         message.throttle.release(math.inf)
         message.redraw_step()
         if outcome:
-            tools.hand_over(message, interrupts, set(for_client))
+            tools.show_what_waits(message, interrupts, set(for_client))
         message.send("finish-step")
         metadata = closing_metadata(self.turn(), interrupts) | present(usage=_usage(event.get("usage")))
         # The client reads nothing after an error.

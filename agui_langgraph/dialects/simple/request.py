@@ -22,7 +22,7 @@ from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
 
-# User messages in a row that got no reply. The search for them is quadratic.
+# The most user messages in a row that are compared with the stored thread, since the comparison is quadratic.
 _MOST_REPEATED = 100
 
 
@@ -36,26 +36,31 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     # A request that names its run may be repeated, and must then get the same message ids.
     salt = exchange.fingerprint[:16] if body.get("runId") else uuid4().hex
     if isinstance(sent, list):
-        named = [with_defaults(m, id=_made_id(m, f"{salt}-{n}")) for n, m in enumerate(sent)]
+        named = [with_defaults(m, id=_generated_id(m, f"{salt}-{n}")) for n, m in enumerate(sent)]
     request = run_input(body, body.get("threadId") or str(uuid4()), body.get("runId") or salt, named)
 
     turn = _last_turn(sent)
     is_new_turn = bool(turn) and turn[-1] == len(sent) - 1 and not answers
     is_new_turn &= stated_intent(request) not in ("regenerate", "retry")
-    # Made ids match nothing, so the thread would take the whole last turn as new. Often it is not.
-    doubtful = turn[:-1] if is_new_turn else turn
-    if body.get("threadId") and any(not sent[index].get("id") for index in doubtful):
-        thread = await exchange.read_thread(request.thread_id, limit=min(len(doubtful), _MOST_REPEATED))
-        if count := _repeated([sent[index] for index in doubtful], thread["messages"]):
-            del request.messages[: doubtful[count - 1] + 1]
+    # Generated ids match no stored message, so the planner would take every user message of the last turn
+    # as new. Those that the thread already has are found by their text, and dropped with all before them.
+    maybe_stored = turn[:-1] if is_new_turn else turn
+    if body.get("threadId") and any(not sent[index].get("id") for index in maybe_stored):
+        thread = await exchange.read_thread(request.thread_id, limit=min(len(maybe_stored), _MOST_REPEATED))
+        if count := _count_already_stored([sent[index] for index in maybe_stored], thread["messages"]):
+            del request.messages[: maybe_stored[count - 1] + 1]
     if is_new_turn and not sent[-1].get("id"):
         forward(request, intent="send")
     dismiss_interrupts(request)
     return request
 
 
-def _made_id(message: Any, fresh: str) -> str:
-    """Instructions come with every request and count once. A user may well say the same thing twice."""
+def _generated_id(message: Any, fresh: str) -> str:
+    """An id for a message that came without one.
+
+    An instruction comes again with every request and must count once, so its id follows from its content.
+    Any other message gets the `fresh` id, since a user may well say the same thing twice.
+    """
     if not isinstance(message, dict) or message.get("role") not in INSTRUCTION_ROLES:
         return fresh
     # Stored threads hold these ids, so the recipe cannot change.
@@ -69,7 +74,7 @@ def _last_turn(sent: list[Json]) -> list[int]:
     return list(takewhile(lambda n: sent[n]["role"] == "user", from_last_user))[::-1]
 
 
-def _repeated(users: list[Json], transcript: list[Json]) -> int:
+def _count_already_stored(users: list[Json], transcript: list[Json]) -> int:
     """How many of these user messages, from the first, are the thread's latest."""
     texts = [text_of(message["content"]) for message in users]
     known = [text_of(message["content"]) for message in transcript if begins_turn(message)]

@@ -32,7 +32,9 @@ class SimpleWriter(AppendOnlyWriter):
         self._calls: dict[str, Json] = {}
 
     def write(self, entry: Entry) -> list[Frame]:
-        if not entry.seq:  # this reader's own error, which leaves it where it was
+        if not entry.seq:
+            # This error is not the run's but this connection's. It repeats the last number sent, so that
+            # a reconnect goes on from the same place.
             self._seq = self._last_seen = max(self._seq, self._last_seen) - 1
         return super().write(entry)
 
@@ -113,7 +115,7 @@ class SimpleWriter(AppendOnlyWriter):
             self.frames.append((encode(event | fields), self._seq))
 
     def _origin(self, metadata: Json, message_id: str | None = None) -> Json:
-        """What belongs to no message has the run's id for one."""
+        """Where an event comes from. One that belongs to no message has the run's id as its `messageId`."""
         return present(
             agentId=metadata.get("agentId", self.subscription.graph_name),
             messageId=message_id or self._run_id,

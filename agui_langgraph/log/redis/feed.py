@@ -10,7 +10,7 @@ from agui_langgraph.log.run_log import RunLog
 
 class NoticeFeed(Feed):
     def __init__(self, thread_key: str, since: bytes, load: Callable[[Header], Awaitable[RunLog]]) -> None:
-        """`since` is the newest notice when the follower came. The worker may not have read that far."""
+        """`since` is the newest notice when the follower came. It and all before it are ignored."""
         super().__init__(thread_key)
         self._since = position(since)
         self._load = load

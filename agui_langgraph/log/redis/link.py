@@ -8,7 +8,7 @@ from uuid import uuid4
 from redis.exceptions import ClusterCrossSlotError, RedisError
 
 from agui_langgraph.log.redis.outbox import Job, Outbox, Query
-from agui_langgraph.log.redis.records import Keys, Message, milliseconds
+from agui_langgraph.log.redis.records import InboxMessage, Keys, milliseconds
 from agui_langgraph.log.redis.scripts import POST, Command, ScriptCall
 from agui_langgraph.log.redis.server import Connection, Server
 from agui_langgraph.protocol.errors import RequestError, logger
@@ -31,13 +31,16 @@ class Link:
         self._prefix = prefix
         self._server = Server(settings, self.timeout)
         self.listener = Connection(self._server)
-        # Apart, so that neither waits for the other's large rounds.
-        self._questions = Outbox(Connection(self._server))
+        # Each has its own connection, so that a request's query never waits behind a large batch of writes.
+        self._queries = Outbox(Connection(self._server))
         self._writes = Outbox(Connection(self._server, only_writes=True))
         self._is_failing = False
 
     async def prepare(self) -> None:
-        """A cluster lets a script use only the keys of one slot. There, a hash tag puts ours in one."""
+        """Find out whether Redis is a cluster, by asking for keys of several slots at once.
+
+        A cluster lets a script use only the keys of one slot, so there a hash tag puts all ours in one.
+        """
         if self.prepared.is_set():
             return
         try:
@@ -50,23 +53,23 @@ class Link:
         self.prepared.set()
 
     async def ask(self, command: Command) -> Any:
-        """For a request, which is refused if Redis does not answer."""
-        question = Query(command)
-        self._questions.schedule(question)
+        """Send a command for an HTTP request, and return its reply. Raises a 503 if Redis does not answer."""
+        query = Query(command)
+        self._queries.schedule(query)
         try:
-            return await question.answer
+            return await query.answer
         except RedisError as error:
             raise RequestError(503, "store_unavailable", "The store of runs cannot be reached.") from error
 
     def schedule(self, job: Job) -> None:
         self._writes.schedule(job)
 
-    def post(self, worker_id: str, message: Message) -> Command:
+    def post(self, worker_id: str, message: InboxMessage) -> Command:
         keys = [self.keys.inbox(worker_id), self.keys.state(message.log_id)]
         return ScriptCall(POST, keys, [message.model_dump_json(), milliseconds(self.lease)])
 
-    async def send_questions(self) -> None:
-        await self._questions.send_round()
+    async def send_queries(self) -> None:
+        await self._queries.send_round()
 
     async def send_writes(self) -> None:
         await self._writes.send_round()
@@ -76,8 +79,9 @@ class Link:
         await asyncio.sleep(_WRITE_INTERVAL)
 
     async def repeat(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Run `step` again and again until the task is cancelled, with a pause after each failure."""
         task = asyncio.current_task()
-        # redis-py can swallow a cancellation that meets an answer.
+        # redis-py can swallow a cancellation that comes just as a reply does, so check for one each time.
         while task and not task.cancelling():
             try:
                 await step()
@@ -89,5 +93,5 @@ class Link:
                 await asyncio.sleep(_RETRY_INTERVAL)
 
     async def aclose(self) -> None:
-        for connection in (self.listener, self._questions.connection, self._writes.connection):
+        for connection in (self.listener, self._queries.connection, self._writes.connection):
             await connection.aclose()

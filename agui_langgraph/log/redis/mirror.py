@@ -10,7 +10,7 @@ from uuid import uuid4
 from agui_langgraph.log.reader import Cursor
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.outbox import Job
-from agui_langgraph.log.redis.records import Audience, Header, Message, Phase, milliseconds, pack
+from agui_langgraph.log.redis.records import Audience, Header, InboxMessage, Phase, milliseconds, pack
 from agui_langgraph.log.redis.scripts import CLAIM, WRITE, Argument, Command, ScriptCall
 from agui_langgraph.log.run_log import RunLog
 
@@ -21,11 +21,13 @@ _SAFE_SHARE = 0.8
 class RemoteClients(Cursor):
     """The clients that read a run through one replica."""
 
-    attachments = 0
+    connections = 0
     heard_at = 0.0
 
 
 class Mirror(Cursor, Job):
+    """As a cursor it is woken by each new event. As a job it writes all that Redis lacks in one command."""
+
     def __init__(self, log: RunLog, link: Link, on_done: Callable[["Mirror"], object]) -> None:
         super().__init__(log, 0)
         self.header = Header(log_id=uuid4().hex, owner=link.worker_id, info=log.info)
@@ -52,11 +54,11 @@ class Mirror(Cursor, Job):
         self._is_started = self._is_released = self._is_withdrawn = self._is_announced = False
         # Its place in the thread's line, if it had to wait.
         self._ticket = b""
-        # Whether the next write must also see to the line, the index and the notices.
+        # Whether the next write must also update the thread's line, its index and the notices.
         self._is_upkeep_due = True
         self._renewed_at = time.monotonic()
         # The last event and the base that Redis has.
-        self._top = 0
+        self._stored_seq = 0
         self._base_at = ""
         # About the command in flight: when it was made, its base, and whether it frees the thread.
         self._sent = (0.0, "", False)
@@ -69,7 +71,7 @@ class Mirror(Cursor, Job):
         return ScriptCall(CLAIM, [thread, request, state, self._thread_keys[0]], arguments)
 
     def start(self, ticket: bytes) -> None:
-        """The claim has worked. Until now, nothing was written."""
+        """Begin writing, now that the claim has worked. `ticket` is empty unless the run waits in line."""
         self._is_started, self._ticket = True, ticket
         self.log.control.stopped.add_done_callback(lambda _: self.wake())
         self.wake() if ticket else self.log.control.give_thread()
@@ -95,7 +97,7 @@ class Mirror(Cursor, Job):
 
     def command(self) -> Command:
         log, link, phase = self.log, self._link, self._phase()
-        after = max(self._top, log.entries.discarded)
+        after = max(self._stored_seq, log.entries.discarded)
         events = pack(log.entries_after(after, math.inf))
         # A finished log stays a moment longer than it can be found, for those who are reading it.
         kept = self._retention + (link.timeout if log.finished else link.lease)
@@ -106,10 +108,10 @@ class Mirror(Cursor, Job):
         arguments: list[Argument] = [
             *(self._stored_header, phase, milliseconds(kept if log.finished else link.lease)),
             *(milliseconds(findable) if is_findable else 0, milliseconds(kept)),
-            *(self._top, after, log.last_seq, events, trim),
+            *(self._stored_seq, after, log.last_seq, events, trim),
         ]
         base_at = f"{log.floor} {log.base.seq if log.base else 0}" if log.base or log.floor else ""
-        if self._is_upkeep_due or phase != Phase.RUNNING or not self._top or base_at != self._base_at:
+        if self._is_upkeep_due or phase != Phase.RUNNING or not self._stored_seq or base_at != self._base_at:
             self._is_upkeep_due = False
             keys = keys + self._thread_keys
             index_life = milliseconds(log.limits.retention + link.lease)
@@ -128,8 +130,8 @@ class Mirror(Cursor, Job):
             self._abandon()
             return
         self._renewed_at, base_at, freed = self._sent
-        # Redis is not where we left it if an answer got lost, or if it lost data. Go on from where it is.
-        self._top, self._base_at = top, base_at if verdict == b"written" else ""
+        # If a reply was lost or Redis lost data, its last event is not the one we expected. Resume there.
+        self._stored_seq, self._base_at = top, base_at if verdict == b"written" else ""
         self.advance(top)
         if freed:
             self.freed.set()
@@ -140,11 +142,11 @@ class Mirror(Cursor, Job):
         elif freed and top == self.log.last_seq and (self.log.finished or self._is_withdrawn):
             self.close()
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: InboxMessage) -> None:
         if message.cancel:
             self.log.control.stop("cancelled")
         if message.audience:
-            self._note(message.audience)
+            self._update_audience(message.audience)
 
     def tick(self) -> None:
         if not self._is_started:
@@ -153,7 +155,7 @@ class Mirror(Cursor, Job):
         self._is_upkeep_due = True
         if now - self._renewed_at > _SAFE_SHARE * lease:
             self._abandon()
-        # Until then, Redis may come back in time to be told how the run ended.
+        # Keep trying until the log would have expired anyway: Redis may return and get the run's ending.
         if now - self._renewed_at > lease + self._retention:
             self.close()
             return
@@ -178,16 +180,17 @@ class Mirror(Cursor, Job):
         return Phase.STOPPING if self.log.control.stop_reason else Phase.RUNNING
 
     def _abandon(self) -> None:
+        """Stop a run that has lost its lease, or is about to, since another run may then take the thread."""
         self.log.control.stop("store_unavailable")
         self.release(keep=True)
         self.freed.set()
 
-    def _note(self, audience: Audience) -> None:
+    def _update_audience(self, audience: Audience) -> None:
         log = self.log
         before = self._remote.get(audience.replica_id)
         remote = self._remote[audience.replica_id] = RemoteClients(log, audience.seq, audience.clients)
-        remote.attachments, remote.heard_at = audience.attachments, time.monotonic()
-        log.attachments += audience.attachments - (before.attachments if before else 0)
+        remote.connections, remote.heard_at = audience.attachments, time.monotonic()
+        log.connections += audience.attachments - (before.connections if before else 0)
         if before:
             before.close()
         if audience.clients:

@@ -10,15 +10,15 @@ from redis.exceptions import ClusterCrossSlotError, NoScriptError, RedisError
 from agui_langgraph.log.redis.scripts import Command, ScriptCall
 from agui_langgraph.log.redis.server import Connection
 
-# After an outage, a round with every backlog in it would time out.
+# The size at which a round is cut off. After an outage, one with every run's backlog in it would time out.
 _ROUND_BYTES = 4 * 1024 * 1024
 
 
 class Job:
-    """One that fails is not sent again: whoever must get through schedules itself anew."""
+    """Something to send to Redis. The outbox does not retry a failed job: it must be scheduled again."""
 
     def command(self) -> Command:
-        """Asked for at the last moment, so that one command says all there is to say."""
+        """Called just before sending, so that one command covers all that happened since scheduling."""
         raise NotImplementedError
 
     def answered(self, reply: Any) -> None:
@@ -28,7 +28,7 @@ class Job:
         pass
 
 
-class Fixed(Job):
+class FixedCommand(Job):
     def __init__(self, command: Command) -> None:
         self._command = command
 
@@ -36,7 +36,7 @@ class Fixed(Job):
         return self._command
 
 
-class Query(Fixed):
+class Query(FixedCommand):
     def __init__(self, command: Command) -> None:
         super().__init__(command)
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()

@@ -3,7 +3,7 @@
 thread:HASH    the header of the thread's active run. This is the lease on the thread
 request:HASH   the header of the run that a request began
 run:HASH       the header of the latest run with an id
-state:LOG      a run's phase, and the last event that is written. Gone when its worker is
+state:LOG      a run's phase, and the last event that is written. It expires if its worker dies
 log:LOG        a stream of batches of events, each under its last number, and the latest base
 inbox:WORKER   a stream of requests to the worker that owns a run
 queue:HASH     the runs that wait for a thread: by request key, "TICKET EXPIRY HEADER"
@@ -41,7 +41,7 @@ class Phase(StrEnum):
 
 
 class Header(BaseModel):
-    """Says where a run is. Its version is that of everything it leads to."""
+    """Names a run's log and the worker that owns it. `version` is the format of all that run's keys."""
 
     version: int = VERSION
     log_id: str
@@ -65,13 +65,14 @@ class Audience(BaseModel):
 
     replica_id: str
     clients: int
+    # How many clients have ever connected through it.
     attachments: int
     # The last event that the slowest has.
     seq: int
 
 
-class Message(BaseModel):
-    """An inbox entry."""
+class InboxMessage(BaseModel):
+    """What one worker tells the owner of a run. An empty one only wakes the worker up."""
 
     log_id: str = ""
     cancel: bool = False

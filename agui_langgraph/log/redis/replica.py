@@ -10,7 +10,7 @@ from agui_langgraph.log.catch_up import past_the_end
 from agui_langgraph.log.entries import Entry, RunSnapshot, stamped
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.outbox import Job
-from agui_langgraph.log.redis.records import Audience, Header, Message, Record, position, unpack
+from agui_langgraph.log.redis.records import Audience, Header, InboxMessage, Record, position, unpack
 from agui_langgraph.log.redis.scripts import Command
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error
@@ -27,14 +27,13 @@ class Replica(RunLog, Job):
         super().__init__(header.info, limits)
         self.header = header
         self.key = link.keys.log(header.log_id)
-        # The id of the last record taken.
-        self.place = b"0-0"
-        # Why the readers get no more of a run that has no terminal event.
+        self.last_record_id = b"0-0"
+        # The RUN_ERROR for its readers, if the run went out of reach before its terminal event.
         self.loss: Json | None = None
         self._id = uuid4().hex
         self._link = link
         self._on_change = on_change
-        # Or a crowd of readers would each fetch the whole log.
+        # One load at a time, or readers that come together would each fetch the whole log.
         self._loading = asyncio.Lock()
         self._heard_at = time.monotonic()
         self._ownerless_since: float | None = None
@@ -43,18 +42,18 @@ class Replica(RunLog, Job):
     async def load(self) -> None:
         async with self._loading:
             if not self.finished:
-                records = await self._link.ask(("XRANGE", self.key, b"(" + self.place, "+"))
+                records = await self._link.ask(("XRANGE", self.key, b"(" + self.last_record_id, "+"))
                 self._heard_at = time.monotonic()
                 self.take(records)
 
     def has_reached(self, record_id: bytes) -> bool:
-        return position(record_id) <= position(self.place)
+        return position(record_id) <= position(self.last_record_id)
 
     def take(self, records: list[Record]) -> None:
         for record_id, fields in records:
             if self.loss or self.has_reached(record_id):
                 continue
-            self.place = record_id
+            self.last_record_id = record_id
             if b"base" in fields:
                 self._skip_to(position(record_id)[0])
                 floor, seq = map(int, fields[b"at"].split())
@@ -81,7 +80,7 @@ class Replica(RunLog, Job):
         self._link.schedule(self)
 
     def is_past_end(self, seq: int) -> bool:
-        # The owner's clients get each event before Redis does.
+        # While the run goes on, a client may be ahead of us: it read from the owner, before Redis had it.
         return self.finished and not self.loss and seq > self.last_seq
 
     def closing_entries(self, seq: int) -> list[Entry]:
@@ -107,13 +106,13 @@ class Replica(RunLog, Job):
     def command(self) -> Command:
         seq = self._slowest()
         self._reported_offset = self.entries.offset_at(seq)
-        audience = Audience(replica_id=self._id, clients=self.clients, attachments=self.attachments, seq=seq)
-        return self._link.post(self.header.owner, Message(log_id=self.header.log_id, audience=audience))
+        audience = Audience(replica_id=self._id, clients=self.clients, attachments=self.connections, seq=seq)
+        return self._link.post(self.header.owner, InboxMessage(log_id=self.header.log_id, audience=audience))
 
     def answered(self, reply: Any) -> None:
         now = self._heard_at = time.monotonic()
         self._ownerless_since = None if reply else self._ownerless_since or now
-        # Not at once: if it is Redis that lost its data, the owner is about to write it all again.
+        # Wait a little before giving up. If Redis lost its data, the owner is about to write it all again.
         if self._ownerless_since and now - self._ownerless_since > 1.5 * self._link.tick:
             self.lose("run_lost", "The worker that had the run is gone.")
 
@@ -121,7 +120,7 @@ class Replica(RunLog, Job):
         return min((cursor.seq for cursor in self.cursors if not cursor.is_passive), default=self.last_seq)
 
     def _skip_to(self, seq: int) -> None:
-        """Past events that were trimmed unread. Those who need them must come back for a snapshot."""
+        """Skip events that were trimmed before we read them. Readers who need them must reconnect."""
         if seq <= self.last_seq:
             return
         for cursor in list(self.cursors):

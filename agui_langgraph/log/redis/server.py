@@ -32,16 +32,16 @@ def settings_of(source: str | Redis) -> dict[str, Any]:
 
 class Server:
     def __init__(self, settings: dict[str, Any], timeout: float) -> None:
-        # A key that is ours and never exists. Once it is known, connections check that they can still write.
+        # A key that never exists. Once this is set, connections delete it to check that they can still write.
         self.spare_key: str | None = None
         self.check_interval = timeout / 2
         self._given = {
             **settings,
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,
-            # Once, for a connection that was closed while idle.
+            # Retry once, in case the connection was closed while it was idle.
             "retry": Retry(NoBackoff(), 1, (RedisConnectionError,)),
-            # Whatever was given, as these shape the replies.
+            # These override the user's settings, since our code depends on the shape of the replies.
             "protocol": 2,
             "legacy_responses": True,
             "decode_responses": False,
@@ -74,7 +74,7 @@ class Connection:
 
     async def client(self) -> Redis:
         server, now = self.server, time.monotonic()
-        await self._catch_up()
+        await self._reconnect_if_moved()
         # The old primary goes on answering reads after a failover. Only a write shows that it is stale.
         if server.spare_key and now - self._checked_at >= server.check_interval:
             self._checked_at = now
@@ -82,10 +82,10 @@ class Connection:
                 await self._client.delete(server.spare_key)
             except (MovedError, ReadOnlyError) as error:
                 server.has_moved(error)
-                await self._catch_up()
+                await self._reconnect_if_moved()
         return self._client
 
-    async def _catch_up(self) -> None:
+    async def _reconnect_if_moved(self) -> None:
         if self._settings is not self.server.settings:
             await self._client.aclose()
             self._settings = self.server.settings

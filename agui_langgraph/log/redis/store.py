@@ -11,7 +11,7 @@ from agui_langgraph.log.local import LocalLogs
 from agui_langgraph.log.redis.feed import NoticeFeed
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.mirror import Mirror
-from agui_langgraph.log.redis.records import Header, Message, Phase, milliseconds
+from agui_langgraph.log.redis.records import Header, InboxMessage, Phase, milliseconds
 from agui_langgraph.log.redis.scripts import LINE, PURGE, ScriptCall
 from agui_langgraph.log.redis.server import settings_of
 from agui_langgraph.log.redis.worker import Worker
@@ -165,16 +165,16 @@ class RedisStore:
         self._local.forget_all()
 
     async def _started(self) -> Worker:
-        """Not before the first request: a server may import the app, then fork."""
+        """The worker, started on first use, since a server may import the app and then fork."""
         if self._worker is None or self._worker.loop is not asyncio.get_running_loop():
             self._worker = Worker(Link(self._settings, self._prefix, self._lease), self._local)
         worker = self._worker
         await worker.link.prepare()
         return worker
 
-    def _forget(self, log: RunLog, is_early: bool) -> None:
+    def _forget(self, log: RunLog, is_evicted: bool) -> None:
         mirror = self._mirrors.pop(log)
-        if is_early:  # otherwise its keys expire by themselves
+        if is_evicted:  # otherwise its keys expire by themselves
             mirror.release(keep=False)
 
     async def _unless_deleted(self, earlier: RunLog) -> RunLog:
@@ -204,4 +204,4 @@ class RedisStore:
         link = (await self._started()).link
         # From the back of the line, so that none of them starts because the one before it has stopped.
         for header in reversed(headers):
-            await link.ask(link.post(header.owner, Message(log_id=header.log_id, cancel=True)))
+            await link.ask(link.post(header.owner, InboxMessage(log_id=header.log_id, cancel=True)))

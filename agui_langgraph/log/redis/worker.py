@@ -13,8 +13,8 @@ from agui_langgraph.log.local import LocalLogs
 from agui_langgraph.log.redis.feed import NoticeFeed
 from agui_langgraph.log.redis.link import Link
 from agui_langgraph.log.redis.mirror import Mirror
-from agui_langgraph.log.redis.outbox import Fixed
-from agui_langgraph.log.redis.records import Header, Message, Record, milliseconds
+from agui_langgraph.log.redis.outbox import FixedCommand
+from agui_langgraph.log.redis.records import Header, InboxMessage, Record, milliseconds
 from agui_langgraph.log.redis.replica import Replica
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
@@ -26,11 +26,11 @@ class Worker:
         self.loop = asyncio.get_running_loop()
         self.feeds: Feeds[NoticeFeed] = Feeds()
         self._local = local
-        # By log id, those with more to write.
+        # By log id, the mirrors that have more to write.
         self._mirrors: dict[str, Mirror] = {}
         # By log id. A replica lives for as long as a request holds it.
         self._replicas: WeakValueDictionary[str, Replica] = WeakValueDictionary()
-        # By stream, those with readers and more to read.
+        # By the key of their stream, the replicas that have readers and more to read.
         self._relayed: dict[bytes, Replica] = {}
         self._may_relay = True
         # The ids of the last records read.
@@ -38,9 +38,9 @@ class Worker:
         # An empty context, or they would keep the first request's objects alive.
         self._tasks = [
             asyncio.create_task(link.repeat(step), context=Context())
-            for step in (link.send_questions, link.send_writes, self._listen, self._keep_time)
+            for step in (link.send_queries, link.send_writes, self._listen, self._tick_later)
         ]
-        # A loop that is closing cancels them, and no run may then wait for Redis.
+        # A closing event loop cancels these tasks. Close the mirrors then, or runs would wait for ever.
         self._tasks[0].add_done_callback(self._close_mirrors)
 
     def mirror(self, log: RunLog) -> Mirror:
@@ -89,9 +89,9 @@ class Worker:
         elif key not in self._relayed:
             self._relayed[key] = replica
             # A post to our own inbox ends the blocking read, and the next read takes in the new stream.
-            self.link.schedule(Fixed(self.link.post(self.link.worker_id, Message())))
+            self.link.schedule(FixedCommand(self.link.post(self.link.worker_id, InboxMessage())))
 
-    async def _keep_time(self) -> None:
+    async def _tick_later(self) -> None:
         await asyncio.sleep(self.link.tick)
         self._tick()
 
@@ -105,7 +105,7 @@ class Worker:
         link = self.link
         await link.prepared.wait()
         inbox, notices = link.keys.inbox(link.worker_id).encode(), link.keys.notices().encode()
-        places: Any = {key: replica.place for key, replica in self._relayed.items()}
+        places: Any = {key: replica.last_record_id for key, replica in self._relayed.items()}
         places |= {inbox: self._inbox_place, notices: self._notices_place}
         try:
             streams: Any = await (await link.listener.client()).xread(places, 1000, milliseconds(link.tick))
@@ -117,7 +117,7 @@ class Worker:
             if key == inbox:
                 self._deliver(records)
             elif key == notices:
-                self._heed(records)
+                self._handle_notices(records)
             # A replica made since the read began may be further back.
             elif key in self._relayed and self._relayed[key].has_reached(places[key]):
                 self._relayed[key].take(records)
@@ -125,11 +125,11 @@ class Worker:
     def _deliver(self, records: list[Record]) -> None:
         for record_id, fields in records:
             self._inbox_place = record_id
-            message = Message.model_validate_json(fields[b"message"])
+            message = InboxMessage.model_validate_json(fields[b"message"])
             if mirror := self._mirrors.get(message.log_id):
                 mirror.receive(message)
 
-    def _heed(self, notices: list[Record]) -> None:
+    def _handle_notices(self, notices: list[Record]) -> None:
         for notice_id, fields in notices:
             self._notices_place = notice_id
             try:
@@ -144,7 +144,7 @@ class Worker:
                         feed.offer(header)
                 case b"freed":
                     for log in self._local.live(thread_key):
-                        log.wake_cursors()  # its mirror is one, and asks for the thread
+                        log.wake_cursors()  # a waiting run's mirror is a cursor, and asks for the thread
                 case b"deleted":
                     self._local.forget_thread(thread_key)
                     for feed in feeds:
