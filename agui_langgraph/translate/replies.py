@@ -19,7 +19,7 @@ from agui_langgraph.translate.scopes import Scope
 
 
 class ReplyStream:
-    """Nothing opens before there is something to show, since first and last chunks are often empty."""
+    """Starts a message only when there is something to show, since first and last chunks are often empty."""
 
     def __init__(self, output: Output, calls: Calls, scope: Scope) -> None:
         self._output = output
@@ -49,8 +49,8 @@ class ReplyStream:
         """Show whatever the whole message has that did not stream, and close."""
         self._given_id, reply, streamed = message.id, read_reply(message), self._reader
         self._show(streamed.end())
-        self._show([Reasoning(_rest(reply.reasoning, streamed.reasoning))])
-        self._show([Text(_rest(reply.text, streamed.text))])
+        self._show([Reasoning(_unstreamed(reply.reasoning, streamed.reasoning))])
+        self._show([Text(_unstreamed(reply.text, streamed.text))])
         self._own_calls.finish(str(message.id), reply.calls)
         self._close(self._how_it_ended(reply) if self._shows_text else {})
         self._calls.note_unparseable(message)
@@ -77,7 +77,7 @@ class ReplyStream:
             self._emit({"type": "TEXT_MESSAGE_END", "messageId": self._id})
 
     def _how_it_ended(self, reply: Reply) -> Json:
-        # A node may return an empty message on purpose, but a model was asked for something.
+        # An empty message counts as a failure only if a model wrote it. A node may return one on purpose.
         if self._scope.kind == "chat_model" and not (reply.text.strip() or reply.calls or reply.media):
             return {"finishReason": "empty", **reply.metadata}
         return reply.metadata
@@ -175,6 +175,6 @@ class ReplyStream:
             self._emit({"type": "REASONING_END", "messageId": reasoning_id(self._id)})
 
 
-def _rest(whole: str, streamed: str) -> str:
+def _unstreamed(whole: str, streamed: str) -> str:
     """What is left to send. If the two disagree, the snapshot at the end of the run corrects the client."""
     return whole[len(streamed) :] if whole.startswith(streamed) else ""

@@ -15,13 +15,11 @@ from agui_langgraph.translate.scopes import Scope
 
 
 @dataclass(slots=True, eq=False)
-class _Draft:
-    """A call that is still arriving."""
-
+class _ArrivingCall:
     id: str = ""
     name: str = ""
     has_whole_name: bool = False
-    # Set when the call is announced.
+    # The id that the client knows the call by. Set when the call is announced.
     wire_id: str | None = None
     unsent: list[str] = field(default_factory=list)
     characters: Characters = field(default_factory=Characters)
@@ -30,7 +28,7 @@ class _Draft:
 
 
 class ReplyCalls:
-    """A call is announced once it has its whole name and an id of its own. Any other waits for the end."""
+    """Announces a call once it has its whole name and a unique id. Otherwise it waits for the reply's end."""
 
     def __init__(self, output: Output, calls: Calls, scope: Scope, open_message: Callable[[], str]) -> None:
         """`open_message` starts the assistant message if it has not started, and returns its id."""
@@ -38,10 +36,10 @@ class ReplyCalls:
         self._calls = calls
         self._scope = scope
         self._open_message = open_message
-        self._drafts: list[_Draft] = []
-        self._draft_at: dict[int | None, _Draft] = {}
+        self._drafts: list[_ArrivingCall] = []
+        self._draft_at: dict[int | None, _ArrivingCall] = {}
         # By the model's id.
-        self._announced: dict[str, _Draft] = {}
+        self._announced: dict[str, _ArrivingCall] = {}
 
     def add_fragments(self, chunk: AIMessage) -> None:
         for fragment in getattr(chunk, "tool_call_chunks", ()):
@@ -49,7 +47,7 @@ class ReplyCalls:
             draft = self._draft_at.get(index)
             # Some providers give every call the same index, or none.
             if not draft or (call_id and draft.id and call_id != draft.id) or (index is None and name):
-                draft = self._draft_at[index] = _Draft()
+                draft = self._draft_at[index] = _ArrivingCall()
                 self._drafts.append(draft)
             draft.id, draft.name = draft.id or call_id, draft.name + name
             if arguments := draft.characters.add(fragment.get("args") or ""):
@@ -63,7 +61,7 @@ class ReplyCalls:
 
     def show_provider_call(self, call: Call) -> None:
         """Announce a call that the provider runs, and end it once it has its result."""
-        draft = self._announced.get(call.id) or _Draft(call.id, call.name, has_whole_name=True)
+        draft = self._announced.get(call.id) or _ArrivingCall(call.id, call.name, has_whole_name=True)
         if draft.is_ended:
             return
         if call.result and call.arguments:
@@ -82,13 +80,13 @@ class ReplyCalls:
             elif call.result:
                 self.show_provider_call(call)
             elif call.id not in self._announced:
-                self._send(_Draft(call.id, call.name, has_whole_name=True, unsent=[call.arguments]))
+                self._send(_ArrivingCall(call.id, call.name, has_whole_name=True, unsent=[call.arguments]))
 
     def close(self) -> None:
         for draft in self._announced.values():
             self._end(draft)
 
-    def _send(self, draft: _Draft, *, provider_executed: bool = False) -> None:
+    def _send(self, draft: _ArrivingCall, *, provider_executed: bool = False) -> None:
         if draft.wire_id is None:
             is_ready = draft.has_whole_name and draft.id and draft.id not in self._announced
             if not (is_ready and self._scope.visibility.shows_call(draft.name)):
@@ -102,7 +100,7 @@ class ReplyCalls:
             draft.unsent.clear()
             draft.has_arguments = True
 
-    def _end(self, draft: _Draft) -> None:
+    def _end(self, draft: _ArrivingCall) -> None:
         if draft.wire_id and not draft.is_ended:
             draft.is_ended = True
             if not draft.has_arguments:
