@@ -49,7 +49,10 @@ class BodyReader:
         """With `may_skip`, a body past the limits loses its oldest messages rather than be refused."""
         self._limits = limits
         self._may_skip = may_skip
-        self._most_bytes = max(limits.body_bytes, limits.resent_bytes if may_skip else 0)
+        # The name of the limit on the bytes that may arrive.
+        self._size_limit = (
+            "resent_bytes" if may_skip and limits.resent_bytes > limits.body_bytes else "body_bytes"
+        )
         self._uploads: set[_Upload] = set()
         self._held = 0
 
@@ -98,10 +101,8 @@ class BodyReader:
         return scanner, digest.hexdigest()
 
     def _check_size(self, size: int) -> None:
-        if size > self._most_bytes:
-            raise too_large(
-                self._limits, "resent_bytes" if size > self._limits.resent_bytes else "body_bytes"
-            )
+        if size > getattr(self._limits, self._size_limit):
+            raise too_large(self._limits, self._size_limit)
 
     def _account(self, upload: _Upload, size: int) -> None:
         """Note an upload's size, and evict the largest uploads while the total is over the limit.

@@ -13,7 +13,8 @@ from agui_langgraph.protocol.errors import RequestError, logger
 T = TypeVar("T")
 Saver = TypeVar("Saver", bound=BaseCheckpointSaver[Any])
 
-# All that reach the database, but for `alist`. Older releases of LangGraph lack the last two.
+# The async methods that reach the database, except for `alist`.
+# Older releases of LangGraph lack the last two.
 _CALLS = (
     "aget_tuple",
     "aput",
@@ -52,7 +53,7 @@ def bounded(saver: Saver, seconds: float) -> Saver:
             try:
                 yield checkpoint
             except GeneratorExit:
-                # It may hold the saver's lock.
+                # Close the saver's generator now, since it may hold the saver's lock.
                 if close := getattr(checkpoints, "aclose", None):
                     await _within(seconds, close())
                 raise
@@ -63,7 +64,7 @@ def bounded(saver: Saver, seconds: float) -> Saver:
 
 
 async def _within(seconds: float, call: Awaitable[T]) -> T:
-    # In a task that can be left behind, since a driver may wait for its database even when it is cancelled.
+    # The call gets a task that we can abandon, since a driver may wait for its database even once cancelled.
     task = asyncio.ensure_future(call)
     try:
         await asyncio.wait([task], timeout=seconds)

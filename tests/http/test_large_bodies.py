@@ -156,6 +156,14 @@ async def test_the_newest_message_is_never_skipped_and_resending_has_an_end(path
     assert ("body_bytes" in huge.text, "resent_bytes" in endless.text, len(model.seen)) == (True, True, 1)
 
 
+async def test_a_413_names_the_limit_that_applies_without_a_checkpointer(path):
+    limits = Limits(body_bytes=100_000, resent_bytes=500_000)
+    async with in_process(create_app(chat(ScriptedModel([])), limits=limits)) as http:
+        response = await http.post(path, json=body_for(path, "x" * 600_000))
+    assert response.status_code == 413
+    assert "over 100000 bytes (Limits.body_bytes)" in response.json()["message"]
+
+
 AWKWARD = st.text('"\\[]{},:a\n', max_size=8) | st.just("messages")
 VALUES = st.recursive(
     AWKWARD | st.integers(0, 9),
