@@ -61,6 +61,8 @@ async def fork(draft: Draft) -> None:
     draft.is_redrawn |= not place.sent.intent and any(m["role"] != "user" for m in place.sent.messages[-1:])
     is_redone = place.target is not None and not (place.is_edited or place.sent.form_fields)
     _begin(draft, await _after_branch(draft, replaced), place.messages, reads_form=not is_redone)
+    if is_redone:
+        draft.branch[-1] = replace(draft.branch[-1], form=replaced.form)
 
 
 def form_input(draft: Draft, messages: list[Json]) -> Json:
@@ -101,7 +103,7 @@ def _begin(
     for message, given in zip(messages, said, strict=True):
         _append_turn(draft, [_as_shown(message, given)], [given], asked=state.digest(message["content"]))
     if not messages:
-        _append_turn(draft, [], unseen, asked=state.digest(sent.other_input) if sent.other_input else None)
+        _append_turn(draft, [], unseen, asked=_digest(sent.other_input))
     first = len(draft.branch) - max(len(messages), 1)
     draft.branch[first] = replace(draft.branch[first], overtook=overtakes)
     _note_input(draft, {*start.replayed, *fields})
@@ -127,8 +129,10 @@ async def _seed(draft: Draft) -> None:
     for group in groups or [[]]:
         shown = [_as_shown(m, by_id[m["id"]]) if m["role"] == "user" else m for m in group]
         _append_turn(draft, shown, [by_id[m["id"]] for m in group if m["id"] in by_id])
-    if served.checkpointer and (asked := draft.branch[-1].user_message):
-        draft.branch[-1] = replace(draft.branch[-1], asked=state.digest(asked["content"]))
+    if served.checkpointer:
+        message = draft.branch[-1].user_message
+        asked = _digest(message["content"] if message else draft.place.sent.other_input)
+        draft.branch[-1] = replace(draft.branch[-1], asked=asked)
     _note_input(draft, set(fields))
 
 
@@ -150,12 +154,26 @@ def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], aske
 def _note_input(draft: Draft, other_keys: set[str]) -> None:
     sent = draft.place.sent
     written = dict.fromkeys(other_keys, "") | state.digests({key: sent.state[key] for key in draft.writes})
-    draft.branch[-1] = replace(draft.branch[-1], written=written, sent_alone=_sends_alone(draft.place))
+    draft.branch[-1] = replace(
+        draft.branch[-1],
+        written=written,
+        form=_digest(sent.form_fields),
+        sent_transcript=_sends_transcript(draft.place),
+    )
 
 
-def _sends_alone(place: Place) -> bool:
-    """Whether a lone new message from this client will be the next message, and not an edit of the first."""
-    return not (place.sent.intent or place.left_out or place.anchor or place.sent.has_replies)
+def _sends_transcript(place: Place) -> bool:
+    """Whether a lone new message from this client will be an edit of the first, and not the next message."""
+    if place.sent.intent:
+        return False
+    has_earlier = place.sent.has_replies or (place.anchor is not None and not place.target)
+    # A request that goes back to the first turn has no earlier messages, whichever way its client sends.
+    goes_back = place.replaced and not place.replaced.parent
+    return has_earlier or bool(goes_back and place.sent.seen and place.sent.seen.sent_transcript)
+
+
+def _digest(value: object) -> str | None:
+    return state.digest(value) if value else None
 
 
 def _as_shown(message: Json, given: BaseMessage) -> Json:

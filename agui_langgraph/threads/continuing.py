@@ -58,8 +58,7 @@ async def give_results(draft: Draft) -> None:
 async def retry(draft: Draft) -> None:
     """Run only what did not finish."""
     failed, at = draft.branch[-1], draft.base
-    is_stopped = failed.outcome == {"type": "cancelled"}
-    if draft.waits.questions or not (draft.place.is_cut or (is_stopped and _is_about_tip(draft))):
+    if draft.waits.questions or not (draft.place.is_cut or (failed.was_stopped and _is_about_tip(draft))):
         return None
     if failed.outcome and failed.outcome.get("code") == EMPTY_REPLY and failed.user_message:
         asked = {key: failed.user_message[key] for key in ("id", "role", "content")}

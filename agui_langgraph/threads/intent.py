@@ -67,7 +67,23 @@ class Place:
 
     @property
     def has_new_input(self) -> bool:
-        return bool((self.messages and not self.target) or self.sent.other_input)
+        return bool((self.messages and not self.target) or (self.sent.other_input and not self._echoes_form))
+
+    @property
+    def _echoes_form(self) -> bool:
+        """A page may send its form's fields with every request, also with one that only carries a turn on."""
+        sent = self.sent
+        carries_on = sent.resume or sent.intent == "retry" or self.results or self.is_cut
+        is_only_form = sent.form_fields and sent.other_input is sent.form_fields
+        return bool(carries_on and is_only_form and self.tip and self.tip.form == digest(sent.form_fields))
+
+    @property
+    def asks_again_after_stop(self) -> bool:
+        """Whether it sends the message of a stopped turn as if for the first time, so it wants an answer."""
+        tip, sent = self.tip, self.sent
+        if not (tip and tip is self.target and tip.was_stopped) or self.is_edited or sent.resume:
+            return False
+        return (self.is_unseen or sent.intent == "send") and sent.run_id != tip.run.get("runId")
 
     @property
     def is_repeat(self) -> bool:
@@ -116,6 +132,7 @@ def _states(place: Place, *intents: str | None) -> bool:
 RULES: list[tuple[str, Callable[[Place], object], Move]] = [
     ("is the thread's first", lambda p: not p.tip, Move.ADD),
     ("repeats a request that was cut", lambda p: p.is_repeat and p.is_cut and not p.has_answers, Move.RETRY),
+    ("sends a stopped turn's message anew", lambda p: p.asks_again_after_stop, Move.RETRY),
     ("repeats a request", lambda p: p.is_repeat and not (p.has_answers or p.sent.resume), Move.READ),
     ("says edit or regenerate", lambda p: p.target and _states(p, "edit", "regenerate"), Move.FORK),
     ("leaves out turns, and has a new message", lambda p: p.left_out and p.messages, Move.FORK),
@@ -156,9 +173,8 @@ def locate(tree: Tree, sent: Sent) -> Place:
     place = Place(sent=sent, anchor=anchor, messages=[m for m in tail if m["role"] == "user"])
 
     if named := _named_turn(tree, sent):
-        place = replace(
-            place, target=named, messages=[_as_sent(named, messages, is_edit=sent.intent == "edit")]
-        )
+        asked = [_as_sent(named, messages, is_edit=sent.intent == "edit")] if named.user_message else []
+        place = replace(place, target=named, messages=asked)
     elif (
         known is not None
         and anchor
@@ -195,7 +211,7 @@ def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> 
     seen = sent.seen
     # A lone new message edits the first one, if the client has seen turns and normally sends them all.
     # After one turn that cannot be told yet, but it is known of assistant-ui.
-    sends_transcript = seen and (not seen.sent_alone or sent.is_from_assistant_ui)
+    sends_transcript = seen and (seen.sent_transcript or sent.is_from_assistant_ui)
     if not anchor and (not sends_transcript or sent.has_replies):
         return None
     later: list[Turn] = []
@@ -240,10 +256,19 @@ def _named_turn(tree: Tree, sent: Sent) -> Turn | None:
     last = next((message for message in reversed(sent.messages) if message["role"] == "user"), None)
     if not (message_id := sent.message_id or (last and last["id"])):
         tip = tree.newest_tip(sent.bookmark.turn) if sent.bookmark else tree.newest
-        return next((turn for turn in tree.ancestry(tip) if turn.user_message), None)
+        return _last_asked(tree, tip, sent)
     named = last if last and last["id"] == message_id else {"id": message_id, "role": "unknown"}
     turn = _holder(tree, sent, named, []) if tree.knows(message_id) else None
-    return next((turn for turn in tree.ancestry(turn) if turn.user_message), None)
+    return _last_asked(tree, turn, sent)
+
+
+def _last_asked(tree: Tree, last: Turn | None, sent: Sent) -> Turn | None:
+    """The last turn that a message began. A form's reply and an agent's greeting can be regenerated too."""
+    for turn in tree.ancestry(last):
+        is_greeting = not (turn.parent or turn.asked or turn.imported)
+        if turn.user_message or (sent.intent == "regenerate" and (turn.form or is_greeting)):
+            return turn
+    return None
 
 
 def _as_sent(turn: Turn, messages: list[Json], *, is_edit: bool) -> Json:

@@ -11,7 +11,7 @@ from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import adding, continuing, interrupts
 from agui_langgraph.threads.actions import offered_action
 from agui_langgraph.threads.draft import Draft
-from agui_langgraph.threads.intent import Move, decide, locate
+from agui_langgraph.threads.intent import Move, Place, decide, locate
 from agui_langgraph.threads.legacy_resume import legacy_resume
 from agui_langgraph.threads.plan import Plan
 from agui_langgraph.threads.request import Sent
@@ -50,6 +50,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     runs_on_state = bool(served.form and served.shared and sent.state and not (sent.intent or sent.messages))
     place = replace(place, has_answers=bool(answers.given), has_writes=bool(writes) or runs_on_state)
 
+    _refuse_if_aimless(place)
     move = decide(place)
     draft = Draft(thread, request, place, branch, at, waits, answers, writes, current, _stamp(request))
     if sent.action and move is not Move.READ:
@@ -78,6 +79,19 @@ def _action(draft: Draft, move: Move) -> Action:
     # The turn that is retried may have changed the component already.
     branch = draft.branch[:-1] if move is Move.RETRY else draft.branch
     return offered_action(sent, transcript(branch), has_checkpointer=has_checkpointer)
+
+
+def _refuse_if_aimless(place: Place) -> None:
+    """An edit or a regenerate must say which turn it replaces.
+
+    One that names a message which never reached us, and brings its text, is simply that message's turn.
+    """
+    sent, name = place.sent, "forwardedProps.messageId"
+    if not place.tip or place.target or sent.intent not in ("edit", "regenerate"):
+        return
+    if not place.messages or (sent.intent == "edit" and not sent.message_id):
+        message = f"{name}: must name the message of this thread to {sent.intent}."
+        raise RequestError(422, "invalid_request", message, field=name)
 
 
 def _refuse_if_ignored(draft: Draft) -> None:

@@ -1,15 +1,18 @@
-"""Finds the human messages that a graph wrote itself, in runs that did not go through the adapter.
+"""Finds the messages that the user must not see, in runs that did not go through the adapter.
 
-In the graph's state they look like the user's. Only the checkpoints tell them apart: the user's messages come
-in as input, and a prompt is the write of a node.
+In the graph's state a prompt looks like a message of the user's, and a hidden node's reply like any other.
+Only the checkpoints tell them apart: they say what came in as input, and which node wrote the rest.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
+from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.types import Overwrite
 
+from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.messages import as_messages
+from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.threads.checkpoint import Checkpoint
 
 # Each checkpoint holds the whole conversation, so the time to read them all grows with its square.
@@ -17,31 +20,49 @@ _MOST_MESSAGES_READ = 10_000
 _FEWEST_CHECKPOINTS_READ = 12
 
 
-async def prompts_since(
+async def hidden_since(
     known_id: str | None,
     head: Checkpoint,
     messages_key: str,
+    hide: Collection[str],
     read: Callable[[str], Awaitable[CheckpointTuple | None]],
     interpret: Callable[[CheckpointTuple], Awaitable[Checkpoint]],
 ) -> frozenset[str]:
-    """The ids of the prompts written since the checkpoint `known_id`, as far back as is affordable."""
-    prompts: set[str] = set()
+    """What to hide of all that was written since the checkpoint `known_id`, as far back as is affordable."""
+    hidden: set[str] = set()
     checkpoint_id, is_updated = head.id, False
     for _ in range(max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))):
         if not checkpoint_id or checkpoint_id < (known_id or "") or not (saved := await read(checkpoint_id)):
             break
         # `update_state` stores its values as a write too, and whoever calls it may speak for the user.
-        if not is_updated and (written := _written_by_nodes(saved, messages_key)):
+        written = [] if is_updated else _written_by_nodes(saved, messages_key)
+        if any(hide or message.type == "human" for _, message in written):
+            before = await interpret(saved)
+            tasks = before.snapshot.tasks if before.snapshot else ()
+            hidden_tasks = {task.id for task in tasks if task.name in hide}
             # A subgraph returns all the messages that it was given.
-            prompts |= written - {message.id for message in (await interpret(saved)).messages}
+            given = {message.id for message in before.messages}
+            for task_id, message in written:
+                if message.id not in given and (message.type == "human" or task_id in hidden_tasks):
+                    hidden.update(hiding_keys(message))
         parent, is_updated = saved.parent_config, saved.metadata.get("source") == "update"
         checkpoint_id = parent["configurable"]["checkpoint_id"] if parent else None
-    return frozenset(prompts)
+    return frozenset(hidden)
 
 
-def _written_by_nodes(saved: CheckpointTuple, messages_key: str) -> set[str]:
+def hiding_keys(message: BaseMessage) -> list[str]:
+    """What `Presentation.hidden` holds for a message that is hidden with all its calls."""
+    calls = calls_of(message) if isinstance(message, AIMessage) else ()
+    return [str(message.id), *(call_key(str(message.id), call_id) for call_id, _, _ in calls)]
+
+
+def _written_by_nodes(saved: CheckpointTuple, messages_key: str) -> list[tuple[str, BaseMessage]]:
+    """Each message that the step after this checkpoint wrote, with the id of its task."""
     if saved.metadata.get("source") == "input":
-        return set()
-    values = [value for _, channel, value in saved.pending_writes or () if channel == messages_key]
-    written = [as_messages(value.value if isinstance(value, Overwrite) else value, "") for value in values]
-    return {str(message.id) for messages in written for message in messages if message.type == "human"}
+        return []
+    return [
+        (task_id, message)
+        for task_id, channel, value in saved.pending_writes or ()
+        if channel == messages_key
+        for message in as_messages(value.value if isinstance(value, Overwrite) else value, "")
+    ]

@@ -17,6 +17,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import interrupts, repair, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
+from agui_langgraph.threads.prompts import hiding_keys
 from agui_langgraph.threads.tree import Tree, transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
 
@@ -24,11 +25,11 @@ _LOST = {"type": "error", "code": "run_lost", "message": "The run ended without 
 
 
 def catch_up(
-    tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter, prompts: frozenset[str]
+    tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter, hidden: frozenset[str]
 ) -> list[Turn]:
     """The turns to add or replace. The same record and checkpoint always give the same turns.
 
-    `prompts` are the human messages that are known not to be the user's.
+    `hidden` is what runs outside the adapter wrote that the user must not see, such as prompts.
     """
     # Whether the process of such a turn is dead cannot be known. If it is not, its own ending replaces this.
     found = {
@@ -42,7 +43,7 @@ def catch_up(
     is_known = writer is not None and (writer.after or "") >= (head.id or "") and writer.id not in found
     if head.id and not is_known and not (is_ours and head.holds_only_input):
         merger_of = partial(Merger, served, reporter)
-        turns = _with_head(tree, writer and found.get(writer.id, writer), head, merger_of, prompts)
+        turns = _with_head(tree, writer and found.get(writer.id, writer), head, merger_of, hidden)
         found |= {turn.id: turn for turn in turns}
         if turns:
             found[turns[-1].id] = _at_rest(turns[-1], head, served)
@@ -54,16 +55,17 @@ def _with_head(
     writer: Turn | None,
     head: Checkpoint,
     merger_of: Callable[[Presentation, Sequence[Json]], Merger],
-    prompts: frozenset[str],
+    hidden: frozenset[str],
 ) -> list[Turn]:
     """The turn that the graph's state goes on from, and any turns that follow it there."""
     is_ours = writer is not None and writer.id == head.turn_id
     branch = [*tree.branch(writer)[:-1], writer] if writer else []
     shown, presentation = transcript(branch), presentation_of(branch, writer or Turn(id=""))
+    presentation = replace(presentation, hidden=presentation.hidden | hidden)
     merger = merger_of(presentation, shown)
     known = {key for turn in branch for key in turn.stored} | {message["id"] for message in shown}
     new = [message for message in head.messages if message.id not in known]
-    own, *imported = [new] if is_ours else _by_turn(new, presentation.hidden | prompts)
+    own, *imported = [new] if is_ours else _by_turn(new, presentation.hidden)
     turns = [_continued(writer, own, head, merger, is_ours=is_ours)] if writer else []
     if own and not writer:
         turns.append(_imported(own, None, head, merger, is_asked=False))
@@ -71,7 +73,14 @@ def _with_head(
         turns.append(_imported(messages, turns[-1] if turns else None, head, merger, is_asked=True))
     if turns and not is_ours:
         turns[-1] = replace(turns[-1], revised={**turns[-1].revised, **merger.revisions(head.messages)})
-    return turns
+    return [_hiding(turn, new, hidden) for turn in turns] if hidden else turns
+
+
+def _hiding(turn: Turn, new: list[BaseMessage], hidden: frozenset[str]) -> Turn:
+    """The turn with its share of `hidden`, for later runs that go on with it."""
+    own = hidden.intersection(turn.stored)
+    keys = [key for message in new if message.id in own for key in hiding_keys(message)] if own else []
+    return replace(turn, hidden=tuple(dict.fromkeys([*turn.hidden, *keys])))
 
 
 def derived_id(parent: Turn | None, message_id: str) -> str:

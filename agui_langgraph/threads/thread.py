@@ -14,7 +14,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import changes, recovery, state, validity, version1
 from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.checkpoint import Checkpoint
-from agui_langgraph.threads.prompts import prompts_since
+from agui_langgraph.threads.prompts import hidden_since
 from agui_langgraph.threads.store import Record, Store
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
@@ -59,18 +59,19 @@ class Thread:
             journal = await version1.read_journal(self.served.checkpointer, self.key)
             migrated = version1.turns_of(journal, self.head, self.served, self.reporter) if journal else []
             tree = tree.with_turns(migrated)
-        prompts = await self._outside_prompts(tree)
-        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter, prompts)
+        hidden = await self._hidden_outside(tree)
+        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter, hidden)
         self.tree = tree.with_turns(self._found) if self._found else tree
 
-    async def _outside_prompts(self, tree: Tree) -> frozenset[str]:
+    async def _hidden_outside(self, tree: Tree) -> frozenset[str]:
         head, key = self.head, self.served.messages_key
         if not (key and head.messages) or head.turn_id in tree.turns:
             return frozenset()
         known_id = max((turn.after or "" for turn in tree.turns.values()), default=None)
         if known_id == head.id:
             return frozenset()
-        return await prompts_since(known_id, head, key, self.saved_tuple, self.committed)
+        hide = self.served.settings.hide
+        return await hidden_since(known_id, head, key, hide, self.saved_tuple, self.committed)
 
     def as_opened_by(self, run_id: str) -> Turn | None:
         """The turn as it was when this run began, if it is the latest run."""

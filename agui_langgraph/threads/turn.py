@@ -35,8 +35,10 @@ class Turn:
     unclosed: bool = False
     # A digest of the input as the client sent it, to recognise the same request again.
     asked: str | None = None
-    # Whether its client seems to send each message alone, with neither a transcript nor an intent.
-    sent_alone: bool = False
+    # A digest of the fields that came with it, for a graph with no chat.
+    form: str | None = None
+    # Whether its client sent earlier messages along with the new one, and stated no intent.
+    sent_transcript: bool = False
     # Whether it began while its parent was unclosed.
     overtook: bool = False
     # Whether it was found in the graph's state, and no run of ours made it.
@@ -85,6 +87,10 @@ class Turn:
     @property
     def has_failed(self) -> bool:
         return bool(self.outcome and self.outcome["type"] == "error")
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.outcome == {"type": "cancelled"}
 
 
 def presentation_of(turns: Iterable[Turn], current: Turn) -> Presentation:
