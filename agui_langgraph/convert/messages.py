@@ -40,10 +40,6 @@ def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
     return messages
 
 
-def stored_messages(values: Json) -> list[BaseMessage]:
-    return as_messages(values.get("messages") or [], BY_POSITION)
-
-
 def result_status(message: ToolMessage) -> str:
     if message.status != "error":
         return "success"

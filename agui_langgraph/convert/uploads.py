@@ -15,8 +15,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 from agui_langgraph.convert.content import to_parts
 from agui_langgraph.convert.files import UnusableFile, is_address, name_of, to_block
 from agui_langgraph.convert.mark import MARK, MARK_VERSION, mark_of
-from agui_langgraph.protocol.errors import is_bad_request
 from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.upstream.model_errors import is_bad_request
 
 _REFUSED = "The model could not take this file."
 # What nearly every model that takes files can take.

@@ -46,4 +46,5 @@ def unused_id(wanted: str, taken: Container[str]) -> str:
 
 
 def model_call_id(wire_id: str) -> str:
+    """The id that the model gave a call, without the suffix that `unused_id` added."""
     return _REPEAT_SUFFIX.sub("", wire_id) if "~" in wire_id else wire_id

@@ -15,6 +15,8 @@ MEDIA = "agui.media"
 DATA = "agui.data"
 # The custom event that says which of a user's files the model did not get.
 LEFT_OUT = "agui.left_out"
+# The custom event that says why a message is taken back.
+ROLLBACK = "agui.rollback"
 
 
 class Transcript:
@@ -42,7 +44,7 @@ class Transcript:
     def last_turn(self) -> list[Json]:
         """The messages since the user's last one. An answer to an interrupt does not begin a turn."""
         self._join_deltas()
-        return list(takewhile(lambda m: not _begins_turn(m), reversed(self._order)))[::-1]
+        return list(takewhile(lambda m: not begins_turn(m), reversed(self._order)))[::-1]
 
     def has(self, message_id: str) -> bool:
         return message_id in self._by_id
@@ -248,7 +250,8 @@ def _authority(snapshot: Json) -> Callable[[Json], bool]:
     return speaks_for
 
 
-def _begins_turn(message: Json) -> bool:
+def begins_turn(message: Json) -> bool:
+    """Whether this is a user's message. An answer to an interrupt is not: it is part of the reply."""
     return message["role"] == "user" and not message.get("metadata", {}).get("answer")
 
 

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.errors import RequestError, is_retryable, logger, run_error
+from agui_langgraph.protocol.errors import RequestError, logger, run_error
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import RunResult
 from agui_langgraph.runs import refused_files
@@ -30,6 +30,7 @@ from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn, timestamp
 from agui_langgraph.translate.translator import Translator
 from agui_langgraph.upstream import checkpoints
+from agui_langgraph.upstream.model_errors import is_retryable
 
 # Not `run_id`: LangGraph takes a repeat of that for a resume, and CopilotKit repeats run ids.
 RUN_ID_KEY = "agui_run_id"
@@ -120,7 +121,7 @@ class Run(BaseRun):
     async def _conclude(self, error: BaseException | None) -> Json:
         """Close what is open, commit the turn, bring the client in line with it, and say how it went."""
         plan, translator = self._plan, self._translator
-        # A stop that came too late to matter is no stop.
+        # If the graph finished before a stop reached it, the run counts as finished.
         stop_reason = self._log.control.stop_reason if error else None
         # LangGraph checks an answer's own validators inside the node, before anything comes of it.
         is_bad_answer = error is not None and is_invalid_resume(error)
@@ -138,7 +139,7 @@ class Run(BaseRun):
         elif error:
             failure = self._failure(error) | ({"code": "invalid_answer"} if is_bad_answer else {})
         else:
-            failure = self._flaw(result)
+            failure = self._error_if_unusable(result)
         totals = aggregate_token_usage(list(result.usage))
         usage = [total.model_dump(by_alias=True, exclude_none=True) for total in totals]
         end = End(
@@ -185,10 +186,10 @@ class Run(BaseRun):
 
     def _failure(self, error: BaseException) -> Json:
         if isinstance(error, RequestError):
-            return run_error(error.code, str(error), retryable=error.retryable)
+            return error.as_run_error()
         return run_error("graph_error", self._thread.reporter.describe(error), retryable=is_retryable(error))
 
-    def _flaw(self, result: RunResult) -> Json | None:
+    def _error_if_unusable(self, result: RunResult) -> Json | None:
         """The error of a run that raised none, but is of no use to the user."""
         if result.interrupts is not None and not self._thread.served.checkpointer:
             message = (
@@ -208,7 +209,7 @@ class Run(BaseRun):
         self._translator.correct(updates.closing(self._plan, turn, self.view))
         if questions := interrupts.waiting(turn, at).questions:
             outcome = {"type": "interrupt", "interrupts": [question.wire for question in questions]}
-        elif self._plan.call and turn.outcome == {"type": "cancelled"}:
+        elif self._plan.call and turn.was_stopped:
             outcome = {"type": "cancelled"}
         else:
             outcome = present(type="success", pendingToolCallIds=list(turn.pending_calls) or None)

@@ -16,9 +16,7 @@ def sent_action(forwarded: Json) -> Json | None:
         return None
     given = {"id": sent["id"], "componentId": sent.get("componentId") or ""}
     if bad := next((name for name, value in given.items() if not isinstance(value, str)), None):
-        raise RequestError(
-            422, "invalid_request", f"{_FIELD}.{bad}: must be a string.", field=f"{_FIELD}.{bad}"
-        )
+        raise RequestError.bad_field(f"{_FIELD}.{bad}", "must be a string.")
     return {**given, "value": sent.get("value")}
 
 

@@ -1,6 +1,6 @@
 """Plans a new turn: after the tip of a branch, or beside an earlier turn."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from uuid import uuid4
 
 from langchain_core.messages import BaseMessage
@@ -57,6 +57,8 @@ async def fork(draft: Draft) -> None:
         draft.others.append(_moved_on(draft, draft.branch[-1]))
     dropped = draft.branch[len(kept := thread.tree.branch(thread.tree.parent(replaced))) :]
     draft.branch, draft.is_redrawn = kept, any(turn.revised for turn in dropped)
+    # With no user message, the client has nothing to cut its transcript back to.
+    draft.is_redrawn |= not replaced.user_message
     # The client may have kept the start of the reply that is replaced.
     draft.is_redrawn |= not place.sent.intent and any(m["role"] != "user" for m in place.sent.messages[-1:])
     is_redone = place.target is not None and not (place.is_edited or place.sent.form_fields)
@@ -130,8 +132,8 @@ async def _seed(draft: Draft) -> None:
         shown = [_as_shown(m, by_id[m["id"]]) if m["role"] == "user" else m for m in group]
         _append_turn(draft, shown, [by_id[m["id"]] for m in group if m["id"] in by_id])
     if served.checkpointer:
-        message = draft.branch[-1].user_message
-        asked = _digest(message["content"] if message else draft.place.sent.other_input)
+        last = draft.branch[-1].user_message
+        asked = _digest(last["content"] if last else draft.place.sent.other_input)
         draft.branch[-1] = replace(draft.branch[-1], asked=asked)
     _note_input(draft, set(fields))
 
@@ -157,6 +159,7 @@ def _note_input(draft: Draft, other_keys: set[str]) -> None:
     draft.branch[-1] = replace(
         draft.branch[-1],
         written=written,
+        action=asdict(draft.action) if draft.action else None,
         form=_digest(sent.form_fields),
         sent_transcript=_sends_transcript(draft.place),
     )

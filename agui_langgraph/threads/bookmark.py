@@ -14,7 +14,7 @@ _FORM = re.compile(r"([0-9a-f]{32})\.([0-9]{1,9})(\+?)\.([0-9a-f-]{36})?")
 @dataclass(frozen=True)
 class Bookmark:
     turn: Turn
-    # How many times the turn had come to rest.
+    # How many of the turn's runs had ended, by finishing, pausing or failing.
     rests: int
     # Whether a run had begun since, whose end the client did not see.
     in_run: bool = False

@@ -30,7 +30,7 @@ _LISTS = {name for name in _FIELDS if isinstance(getattr(_BLANK, name), tuple)}
 
 
 def change(old: Turn | None, new: Turn, *, since: Turn | None = None) -> Json:
-    """What makes `new` of `old`. It is empty if they are the same.
+    """The change that turns `old` into `new`. It is empty if they are the same.
 
     Lists are given from an older version, `since`, when another worker may have written to them meanwhile.
     """

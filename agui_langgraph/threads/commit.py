@@ -30,7 +30,7 @@ class End:
     at: Checkpoint | None
     # The outcome if the run was cut short, by an error or by the user.
     cut: Json | None = None
-    # Whether the graph came to nothing with the request's answers, so that the interrupts still wait.
+    # Whether the graph never used the request's answers, so that its interrupts still wait.
     left_answers: bool = False
     # Whether a client may have missed some of the run.
     was_unwatched: bool = False
@@ -193,7 +193,7 @@ def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: 
             started=before.started,
         )
     if end.cut:
-        # A step that asked is abandoned, and the client was never told.
+        # A step may have raised an interrupt and then been abandoned. The client never saw that interrupt.
         unasked = interrupts.waiting(turn, end.at).ids if end.at else []
         calls = {call["id"] for message in turn.messages for call in message.get("toolCalls", ())}
         may_have = {*(before.started if before.answers == turn.answers else ()), *result.started_calls}

@@ -11,6 +11,7 @@ from agui_langgraph.threads.draft import Draft
 from agui_langgraph.threads.plan import Call
 from agui_langgraph.threads.starting import start_after
 from agui_langgraph.threads.turn import Turn
+from agui_langgraph.ui.actions import Action
 from agui_langgraph.upstream import copilotkit
 
 EMPTY_REPLY = "empty_reply"
@@ -87,6 +88,8 @@ async def _start_again(draft: Draft) -> None:
     draft.branch[-1] = repair.without_open_calls(turn, draft.stamp) if turn.has_failed else turn
     start = await start_after(draft.thread, draft.branch)
     is_new = turn.after is None
+    if is_new:
+        draft.action = _action_of(turn)
     has_finished = draft.base.id and not draft.base.is_unfinished
     if not turn.has_failed and has_finished:
         draft.branch[-1] = replace(turn, unclosed=False)
@@ -122,7 +125,11 @@ def _go_on(draft: Draft, resume: Json) -> None:
     update = {served.messages_key: [history.to_graph(m, served.settings) for m in own]} if own else None
     draft.branch[-1] = replace(turn, started=turn.allowed)
     command: Command[str] | None = Command(resume=resume or None, update=update) if resume or update else None
-    draft.call = Call(input=command, given=at.messages, action=draft.action, answers=draft.answers)
+    draft.call = Call(input=command, given=at.messages, action=_action_of(turn), answers=draft.answers)
+
+
+def _action_of(turn: Turn) -> Action | None:
+    return Action(**turn.action) if turn.action else None
 
 
 def _amend(draft: Draft) -> None:

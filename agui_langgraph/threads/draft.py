@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ag_ui.core import RunAgentInput
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite
 
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
@@ -21,7 +21,7 @@ from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.tree import transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
 from agui_langgraph.threads.validity import is_unstorable
-from agui_langgraph.ui.actions import Action
+from agui_langgraph.ui.actions import Action, unseen_message
 from agui_langgraph.upstream import checkpoints, copilotkit
 
 ANSWER = "agui.answer"
@@ -79,7 +79,7 @@ class Draft:
         if self.action:
             return [self.action.as_message()]
         text = self.place.sent.unseen_message
-        return [HumanMessage(text, additional_kwargs={"lc_source": "agui_action"})] if text else []
+        return [unseen_message(text)] if text else []
 
     def request_values(self) -> Json:
         """All the state that the request sets."""

@@ -96,11 +96,14 @@ class Place:
         is_same = bool(
             turn and sent.other_input and not self.messages and turn.asked == digest(sent.other_input)
         )
-        return bool(turn and is_same and (self.is_cut or sent.run_id == turn.run.get("runId")))
+        if not (turn and is_same):
+            return False
+        has_lost_reply = sent.intent == "retry" and not self._saw_end_of(turn)
+        return self.is_cut or has_lost_reply or sent.run_id == turn.run.get("runId")
 
     @property
     def is_cut(self) -> bool:
-        """Whether the turn that it is about is the last of its branch, and ended before its time."""
+        """Whether the turn that it is about is the last of its branch, and was cut short."""
         tip, about = self.tip, self.target or self.anchor
         if not tip or (about and about is not tip and tip.user_message):
             return False
@@ -210,7 +213,7 @@ def _is_cut_in_mid_turn(sent: Sent, turn: Turn) -> bool:
 def _left_out(tree: Tree, sent: Sent, anchor: Turn | None, tip: Turn | None) -> Turn | None:
     seen = sent.seen
     # A lone new message edits the first one, if the client has seen turns and normally sends them all.
-    # After one turn that cannot be told yet, but it is known of assistant-ui.
+    # After only one turn we cannot know yet what a client normally sends, unless it is assistant-ui.
     sends_transcript = seen and (seen.sent_transcript or sent.is_from_assistant_ui)
     if not anchor and (not sends_transcript or sent.has_replies):
         return None

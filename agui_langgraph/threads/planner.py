@@ -86,12 +86,11 @@ def _refuse_if_aimless(place: Place) -> None:
 
     One that names a message which never reached us, and brings its text, is simply that message's turn.
     """
-    sent, name = place.sent, "forwardedProps.messageId"
+    sent = place.sent
     if not place.tip or place.target or sent.intent not in ("edit", "regenerate"):
         return
     if not place.messages or (sent.intent == "edit" and not sent.message_id):
-        message = f"{name}: must name the message of this thread to {sent.intent}."
-        raise RequestError(422, "invalid_request", message, field=name)
+        raise RequestError.bad_field("forwardedProps.messageId", f"must name the message to {sent.intent}.")
 
 
 def _refuse_if_ignored(draft: Draft) -> None:

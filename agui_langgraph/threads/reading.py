@@ -70,7 +70,7 @@ def _position(turns: Sequence[Turn], cursor: str) -> int:
     for position, turn in enumerate(turns):
         if turn.id == cursor:
             return position
-    raise RequestError(422, "invalid_request", "cursor: is not a `next` of this branch.", field="cursor")
+    raise RequestError.bad_field("cursor", "is not a `next` of this branch.")
 
 
 def _messages(turns: Sequence[Turn], start: int, end: int) -> list[Json]:

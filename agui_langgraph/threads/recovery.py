@@ -123,7 +123,7 @@ def _continued(
     ids = {*turn.stored, *turn.aliases, *(m["id"] for m in turn.messages), *(message.id for message in new)}
     stored = [message for message in head.messages if message.id in ids]
     stamp = {**created_by(head), **(turn.run if is_ours else {})}
-    merged = merger.merge(turn.messages, stored, is_unvetted=is_ours) if new or is_ours else turn.messages
+    merged = merger.merge(turn.messages, stored, is_unvetted=is_ours)
     return replace(
         turn,
         messages=tuple(stamped(message, stamp) for message in merged),

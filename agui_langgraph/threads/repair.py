@@ -135,7 +135,7 @@ def _may_call(message: AIMessage) -> bool:
 
 
 def _stands_in(result: Json) -> bool:
-    """An `error` field is the front end's own word on its call."""
+    """Whether we made this result up for a call that had none. One with `error` is the front end's."""
     return result.get("metadata", {}).get("status") in ("error", "cancelled") and "error" not in result
 
 

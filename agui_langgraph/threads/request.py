@@ -6,6 +6,7 @@ from typing import Any
 from ag_ui.core import ResumeEntry, RunAgentInput
 
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads import state
 from agui_langgraph.threads.actions import sent_action
@@ -38,7 +39,7 @@ class Sent:
 
     @classmethod
     def read(cls, request: RunAgentInput, tree: Tree, *, has_form: bool = False) -> "Sent":
-        forwarded = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
+        forwarded = forwarded_props(request)
         messages = request.model_dump(by_alias=True, exclude_none=True, include={"messages"})["messages"]
         resume = [entry for entry in request.resume or () if entry.interrupt_id != _EVERY_INTERRUPT]
         intent, unseen = _intent(forwarded), forwarded.get("unseenMessage")
@@ -83,7 +84,7 @@ def _intent(forwarded: Json) -> str | None:
 
 
 def _message_id(forwarded: Json) -> str | None:
-    message_id, name = forwarded.get("messageId"), "forwardedProps.messageId"
+    message_id = forwarded.get("messageId")
     if message_id is not None and not isinstance(message_id, str):
-        raise RequestError(422, "invalid_request", f"{name}: must be a string.", field=name)
+        raise RequestError.bad_field("forwardedProps.messageId", "must be a string.")
     return message_id

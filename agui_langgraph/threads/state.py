@@ -58,7 +58,7 @@ def resting(
     passed: Mapping[str, Iterable[bytes]] | None = None,
     changed: Iterable[str] = (),
 ) -> Json:
-    """The item that a turn adds to its `states` as it comes to rest."""
+    """The item that a turn adds to its `states` as one of its runs ends."""
     if not served.shared:
         return {}
     return {
@@ -71,7 +71,7 @@ def resting(
 
 def sent_state(state: Any) -> Json:
     if state and not isinstance(state, dict):
-        raise RequestError(422, "invalid_request", "state: must be an object.", field="state")
+        raise RequestError.bad_field("state", "must be an object.")
     return {key: value for key, value in (state or {}).items() if key != KEY}
 
 

@@ -37,6 +37,8 @@ class Turn:
     asked: str | None = None
     # A digest of the fields that came with it, for a graph with no chat.
     form: str | None = None
+    # The fields of the `Action` that began it. A step that pauses or fails needs it when it runs again.
+    action: Json | None = None
     # Whether its client sent earlier messages along with the new one, and stated no intent.
     sent_transcript: bool = False
     # Whether it began while its parent was unclosed.
@@ -52,7 +54,7 @@ class Turn:
     confirmed: tuple[Any, ...] = ()
     # The state keys that came with its input, each with a digest of the value.
     written: Mapping[str, str] = field(default_factory=dict)
-    # Digests of the shared state, one item for each time that the turn came to rest. See writes.py.
+    # Digests of the shared state, one item for each of its runs that ended. See writes.py.
     states: tuple[Json, ...] = ()
 
     # The ids of the graph's own messages that belong to this turn, shown or not.

@@ -16,7 +16,7 @@ def checked(served: ServedGraph, key: str, value: Any) -> Any:
     """A client's value as the graph declares it. One of the wrong type would fail every later run."""
     field = f"state.{key}"
     if is_unstorable(value):
-        raise RequestError(422, "invalid_request", f"{field}: must not hold a NUL character.", field=field)
+        raise RequestError.bad_field(field, "must not hold a NUL character.")
     schema = served.state_schema
     if schema is None:
         return value
@@ -71,7 +71,7 @@ def _validated(annotation: Any, value: Any, key: str) -> Any:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         field = ".".join(map(str, ("state", key, *first["loc"][1:])))
-        raise RequestError(422, "invalid_request", f"{field}: {first['msg']}", field=field) from None
+        raise RequestError.bad_field(field, first["msg"]) from None
     except PydanticUserError:  # not a type that pydantic can check
         return value
 

@@ -7,7 +7,7 @@ from agui_langgraph.protocol.events import Custom
 from agui_langgraph.protocol.ids import call_key, model_call_id, reply_ids
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.result import Presentation
-from agui_langgraph.protocol.transcript import REMOVED
+from agui_langgraph.protocol.transcript import REMOVED, ROLLBACK
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.model_calls import ModelCalls
@@ -133,7 +133,7 @@ class Rollback:
     def _announce(self, message: Json, reason: str, *, soft: bool) -> None:
         event: Custom = {
             "type": "CUSTOM",
-            "name": "agui.rollback",
+            "name": ROLLBACK,
             "value": {"messageId": message["id"], "reason": reason, "soft": soft},
             "metadata": {"agentId": _agent(message)},
         }

@@ -16,6 +16,11 @@ class Action:
     component_id: str
 
     def as_message(self) -> HumanMessage:
-        """So that a model learns of it. The source keeps it out of the transcript."""
+        """So that a model learns of it."""
         text = f"The user used the interface: {encode({'action': self.id, 'value': self.value}).decode()}"
-        return HumanMessage(text, additional_kwargs={"lc_source": "agui_action"})
+        return unseen_message(text)
+
+
+def unseen_message(text: str) -> HumanMessage:
+    """A message for the model alone. Its source keeps it out of the transcript."""
+    return HumanMessage(text, additional_kwargs={"lc_source": "agui_action"})

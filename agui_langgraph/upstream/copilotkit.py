@@ -7,6 +7,7 @@ from uuid import uuid4
 from ag_ui.core import Context, RunAgentInput
 from langchain_core.messages import AIMessage
 
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, jsonable, parsed_arguments, present
 
 # The state keys that the adapter fills, if the graph declares them.
@@ -44,7 +45,7 @@ def state_for(request: RunAgentInput, declared: frozenset[str], *, has_runtime_c
         return {}
     given = properties(request)
     tools, context = given["actions"], [item for item in given["context"] if not _is_a2ui_schema(item)]
-    inject = _forwarded(request).get("injectA2UITool")
+    inject = forwarded_props(request).get("injectA2UITool")
     ag_ui = present(
         tools=tools,
         context=[Context(**item) for item in context],
@@ -59,7 +60,7 @@ def state_for(request: RunAgentInput, declared: frozenset[str], *, has_runtime_c
 
 def tool_choice(request: RunAgentInput) -> str | None:
     """The front-end tool that the page asks the model to call, as CopilotKit's suggestions do."""
-    match _forwarded(request).get("toolChoice"):
+    match forwarded_props(request).get("toolChoice"):
         case {"function": {"name": str(name)}} | {"toolName": str(name)}:
             return name if any(tool.name == name for tool in request.tools or ()) else None
     return None
@@ -116,10 +117,6 @@ def custom_event_name(name: str) -> str:
 
 def _flag(metadata: Mapping[str, Any], name: str) -> Any:
     return metadata.get(name, metadata.get(f"copilotkit:{name}"))
-
-
-def _forwarded(request: RunAgentInput) -> Json:
-    return request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
 
 
 def _is_a2ui_schema(item: Json) -> bool:

@@ -57,6 +57,11 @@ def is_structured_output(model_options: Metadata) -> bool:
     return "ls_structured_output_format" in model_options
 
 
+def is_inside_node(metadata: Metadata) -> bool:
+    """True of a node's run and of all that it calls. False of the root graph's own run."""
+    return "langgraph_node" in metadata
+
+
 def step_number(metadata: Metadata) -> int:
     return int(metadata.get("langgraph_step", 0))
 

@@ -1,4 +1,4 @@
-"""Requests that could be read in more than one way: forms, lone messages, and edits that name no turn."""
+"""Requests that are easy to misread: forms, actions, lone messages, and edits that name no turn."""
 
 from typing import TypedDict
 
@@ -9,10 +9,12 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
+from agui_langgraph import ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.threads.tabs import Tab, worker
 
 THREAD = {"configurable": {"thread_id": "t"}}
+BUY = {"id": "buy", "value": {"count": 2}}
 CATS = {"topic": "cats", "depth": 2}
 
 
@@ -85,6 +87,60 @@ async def test_regenerate_means_the_last_form_although_no_message_came_with_it()
     await (await tab.intend("regenerate")).intend("regenerate")
     assert searches == ["dogs", "cats", "cats", "cats"]
     assert tab.screen == await tab.history() == ["dogs", "dogs/1", "cats/2"]
+
+
+async def shop(before_buying=lambda: None):
+    """A tab that shows a button, and the values of the clicks that led to a purchase."""
+    bought = []
+
+    def sell(state):
+        if not (action := ui.action()):
+            ui.mount("button", {"label": "Buy", "action": "buy"})
+            return {}
+        before_buying()
+        bought.append(action.value)
+        return {"messages": [AIMessage("Bought")]}
+
+    builder = StateGraph(MessagesState).add_node(sell).add_edge(START, "sell")
+    return await Tab(worker(builder.compile(checkpointer=InMemorySaver()))).intend("send", "a"), bought
+
+
+async def test_a_node_that_pauses_after_a_click_still_has_the_action():
+    tab, bought = await shop(lambda: interrupt("Sure?"))
+    await tab.intend("send", action=BUY)
+    await tab.intend("send", resume=tab.answers(True))
+    assert bought == [{"count": 2}]
+    await tab.intend("send", "b")
+    assert (bought, tab.interrupts) == ([{"count": 2}], [])
+
+
+async def test_a_click_that_failed_can_be_retried_after_a_reload():
+    errors = [ConnectionError()]
+
+    def fail_once():
+        if errors:
+            raise errors.pop()
+
+    tab, bought = await shop(fail_once)
+    await (await (await tab.intend("send", action=BUY)).load()).intend("retry")
+    assert bought == [{"count": 2}]
+
+
+async def test_a_click_whose_reply_was_lost_is_not_run_again_by_a_retry():
+    tab, bought = await shop()
+    await tab.copy().intend("send", action=BUY)
+    await tab.intend("retry", action=BUY)
+    assert (len(bought), tab.screen) == (1, ["a", "Bought"])
+    await tab.intend("retry", action=BUY)  # a second click, whose first attempt never arrived
+    assert len(bought) == 2
+
+
+async def test_a_reply_that_is_rewritten_outside_the_adapter_changes_in_history():
+    agent = echo()
+    tab = await Tab(worker(agent)).send("a")
+    await agent.aupdate_state(THREAD, {"messages": [AIMessage("Withheld", id=tab.messages[1]["id"])]})
+    assert await tab.history() == ["a", "Withheld"]
+    assert (await tab.send("b")).screen == ["a", "Withheld", "b", "re b"]
 
 
 async def test_a_greeting_can_be_regenerated():

@@ -49,6 +49,7 @@ async def test_nodes_agents_and_tool_calls():
         ("tools", 2),
         ("model", 3),
     ]
+    assert [event for event in starts if not tags.is_inside_node(event["metadata"])] == starts[:1]
     [tool] = [event["metadata"] for event in starts if event["event"] == "on_tool_start"]
     assert (tags.tool_call_id(tool), tags.agent_name(tool)) == ("c", "adder")
     assert tags.nodes_in_path(tags.task_path(tool)) == ["team", "tools"]
