@@ -63,7 +63,7 @@ class ReplyReader:
     def read_chunk(self, chunk: AIMessage) -> Iterator[Piece]:
         content = chunk.content
         if isinstance(content, str):
-            # The whole message will have one string, whatever came between its tokens.
+            # String chunks merge into one string, so nothing that came between them starts a new block.
             for block in standard_blocks(chunk) if chunk.additional_kwargs else ():
                 if block["type"] == "reasoning":
                     yield from self._read_reasoning(block, is_token=True)

@@ -72,7 +72,9 @@ class Activity:
     def show(self, props: Json, metadata: Json, scope: Scope | None, refusal: str | None = None) -> None:
         reason = refusal or self._problem(props, growing=True)
         # Clients merge metadata, so what a replaced component had must be unset.
-        metadata = {key: None for key in _OPTIONAL_METADATA if key in self.message.get("metadata", ())} | metadata
+        metadata = {
+            key: None for key in _OPTIONAL_METADATA if key in self.message.get("metadata", ())
+        } | metadata
         metadata |= present(status="failed" if reason else metadata["status"], reason=reason)
         event: ActivitySnapshot = {
             "type": "ACTIVITY_SNAPSHOT",

@@ -21,7 +21,7 @@ class Answers:
     def __bool__(self) -> bool:
         return any(self._parts)
 
-    def include(self, value: Any) -> bool:
+    def has_given(self, value: Any) -> bool:
         """Whether the user gave this value, as an answer or as a part of one."""
         return value in self._parts
 

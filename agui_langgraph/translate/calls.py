@@ -252,5 +252,8 @@ class Calls:
         return next(own, calls[default]) if calls else None
 
     def _find_renamed(self, result: ToolMessage) -> OpenCall | None:
-        """A node that adds up a model's chunks itself keeps the empty or repeated ids that the cards lost."""
+        """Match a result whose call id was empty or repeated.
+
+        We gave such calls new ids, but a node that adds up the model's chunks itself still has the old ones.
+        """
         return next((c for c in self._unanswered() if c.name == result.name and is_renamed(c.id)), None)

@@ -19,7 +19,7 @@ class Edits:
 
     def tool_started(self, call_id: str, name: str, arguments: Any) -> None:
         # Middleware may add arguments that are not for the client, so only the user's own words count.
-        if self._answers and isinstance(arguments, dict) and self._answers.include(jsonable(arguments)):
+        if self._answers and isinstance(arguments, dict) and self._answers.has_given(jsonable(arguments)):
             self._note(call_id, name, jsonable(arguments))
 
     def own_result(self, call_id: str, result: ToolMessage) -> ToolMessage:

@@ -65,7 +65,7 @@ class RootStream:
                 self._written[path].update(keys)
 
     def _cached(self, path: str, name: str, update: Any) -> Scope | None:
-        """A cached node does not run, so this is the only word of what it returns."""
+        """A cached node does not run, so this is the only report of its result."""
         graph, hide = self._scopes.graph_at(path), self._served.settings.hide
         if not (graph and self._served.state_schema):
             return None

@@ -18,7 +18,7 @@ class StateFeed:
     def __init__(self, output: Output, keys: tuple[str, ...]) -> None:
         self._output = output
         self._keys = keys
-        # State can be large, so a value is not compared again in vain. These are the objects that the root
+        # State can be large, so only what may have changed is compared. These are the objects that the root
         # last reported, and the keys that have been compared since a node last had the chance to change them.
         self._seen: Json = {}
         self._compared: set[str] = set()

@@ -143,7 +143,10 @@ class Staying:
                     self._new_texts[key] = text
 
     def settle(self, *, is_over: bool) -> None:
-        """Rule 2. Until the turn is over, text that came after its last answer may be what it waits on."""
+        """Rule 2: take back working text.
+
+        Text after the last answer stays until the turn is over, since it may be a question to the user.
+        """
         order = [*self._earlier.provisional, *self._drafts, *self._scopes.root.made]
         last_answer = max((n for n, key in enumerate(order) if self._is_answer(key)), default=None)
         if is_over and (last_answer is not None or self._was_answered_before_pause()):
@@ -194,7 +197,7 @@ class Staying:
     def _owed(self) -> dict[str, Scope]:
         """What root nodes that did not finish were about to store, as far as can be told."""
         lost = {key: m for node in self._scopes.cut_short for key, m in node.made.items() if not m.in_tool}
-        # A node that went on to another model call had its use for the earlier one's text.
+        # If a node went on to another model call, the earlier call's text was only a step towards that one.
         latest = {maker.node: maker for maker in lost.values() if maker.kind == "chat_model"}
 
         def is_owed(key: str, maker: Scope) -> bool:

@@ -1,4 +1,6 @@
-"""Interface as data, from any node or tool, sync or async. Outside a served run, nothing is sent.
+"""Show components, progress and status from any node or tool, sync or async.
+
+Outside a served run, nothing is sent.
 
 Rules: a call checks its arguments and copies its values at once, so that a mistake raises where it was made.
 It never writes to the client itself.

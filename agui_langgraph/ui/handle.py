@@ -19,7 +19,7 @@ _INDEX = re.compile(r"0|[1-9][0-9]*")
 
 
 class Component:
-    """A mounted component. Good until the run ends, from any thread or task."""
+    """A mounted component. It can be used until the run ends, from any thread or task."""
 
     def __init__(self, mount: Mount) -> None:
         self.id = mount.id

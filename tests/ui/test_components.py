@@ -19,7 +19,16 @@ from agui_langgraph import create_app, ui
 from agui_langgraph.testing import ScriptedModel, call, collect
 from tests.graphs import chain, parallel, speaker
 from tests.support import VERSIONS, eventually, http_client, open_stream, run_input, serving
-from tests.ui.support import Table, answers, assert_history_matches, components, custom, history, own_metadata, summary
+from tests.ui.support import (
+    Table,
+    answers,
+    assert_history_matches,
+    components,
+    custom,
+    history,
+    own_metadata,
+    summary,
+)
 
 
 def fill(state):
