@@ -13,7 +13,15 @@ from agui_langgraph.dialects.events import AppendOnlyEvent
 from agui_langgraph.log.entries import TERMINAL, Entry
 from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.jsonable import Json, encode, present
-from agui_langgraph.protocol.transcript import DATA, LEFT_OUT, MEDIA, REMOVED, Transcript
+from agui_langgraph.protocol.transcript import (
+    DATA,
+    LEFT_OUT,
+    MEDIA,
+    REMOVED,
+    ROLLBACK,
+    Transcript,
+    begins_turn,
+)
 from agui_langgraph.threads import bookmark
 from agui_langgraph.threads.draft import ANSWER
 
@@ -66,7 +74,7 @@ class AppendOnlyWriter(Writer, ABC):
     def turn(self) -> list[Json]:
         """The last user message and its reply. Interrupts and front-end tools spread that over runs."""
         messages = self.view.messages()
-        start = next((n for n in reversed(range(len(messages))) if redraw.begins_turn(messages[n])), 0)
+        start = next((n for n in reversed(range(len(messages))) if begins_turn(messages[n])), 0)
         return messages[start:]
 
     def open(self) -> list[Frame]:
@@ -78,7 +86,7 @@ class AppendOnlyWriter(Writer, ABC):
         turn = self.turn()
         # A turn that has only its user message is redrawn too. The client shows that message itself, so
         # this gives at most one event, which says that a file was left out of it.
-        for message in turn if self.redraws or (len(turn) == 1 and redraw.begins_turn(turn[0])) else ():
+        for message in turn if self.redraws or (len(turn) == 1 and begins_turn(turn[0])) else ():
             self._handle_all(redraw.events_of(message, still_open))
         return self.take_frames()
 
@@ -119,7 +127,7 @@ class AppendOnlyWriter(Writer, ABC):
                 return self._state(logged)
             case "ACTIVITY_DELTA":
                 return (logged,)
-            case "CUSTOM" if logged["name"] == "agui.rollback":
+            case "CUSTOM" if logged["name"] == ROLLBACK:
                 value = logged["value"]
                 return self._roll_back(value["messageId"], value.get("reason"), soft=value["soft"])
             case "CUSTOM" if logged["name"] == LEFT_OUT:
@@ -180,7 +188,7 @@ class AppendOnlyWriter(Writer, ABC):
         wanted = {message["id"]: message for message in snapshot["messages"]}
         events = [event for gone in held if gone not in wanted for event in self._remove(gone)]
         self.view.apply(snapshot)
-        reply = {message["id"] for message in self.turn() if not redraw.begins_turn(message)}
+        reply = {message["id"] for message in self.turn() if not begins_turn(message)}
         for message_id, message in wanted.items():
             if message_id not in held:
                 # The client can add only to this reply, not to the turns before it.

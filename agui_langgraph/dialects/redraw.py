@@ -5,13 +5,8 @@ from collections.abc import Container, Iterator
 from agui_langgraph.dialects.events import AboutMessage, AppendOnlyEvent, RolledBack
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
-from agui_langgraph.protocol.transcript import REMOVED
+from agui_langgraph.protocol.transcript import REMOVED, begins_turn
 from agui_langgraph.threads.draft import ANSWER
-
-
-def begins_turn(message: Json) -> bool:
-    """A user's answer to an interrupt does not: it is part of the reply."""
-    return message["role"] == "user" and not message.get("metadata", {}).get("answer")
 
 
 def about(message: Json) -> AboutMessage:

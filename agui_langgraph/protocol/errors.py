@@ -4,9 +4,7 @@ import logging
 import secrets
 from collections.abc import Callable
 
-from langchain_core.exceptions import ContextOverflowError, ModelInvalidRequestError
 from langchain_core.messages import ToolMessage
-from langgraph.errors import NodeTimeoutError
 from pydantic import ValidationError
 
 from agui_langgraph.protocol.jsonable import Json, present
@@ -14,32 +12,6 @@ from agui_langgraph.protocol.jsonable import Json, present
 logger = logging.getLogger("agui_langgraph")
 
 FormatError = Callable[[BaseException | ToolMessage], str]
-
-_PASSING_STATUSES = (408, 429, 502, 503, 504, 529)
-_PASSING_CODES = (
-    # Anthropic and OpenAI
-    "overloaded_error",
-    "rate_limit_error",
-    "api_error",
-    "server_error",
-    # Bedrock
-    "throttlingexception",
-    "serviceunavailableexception",
-    "internalserverexception",
-    "modelnotreadyexception",
-    "modelstreamerrorexception",
-    "modeltimeoutexception",
-)
-# Of httpx, botocore and urllib3, by name, since they need not be installed. None extends the built-in ones.
-_NETWORK_ERRORS = (
-    "TimeoutException",
-    "NetworkError",
-    "RemoteProtocolError",
-    "ConnectionError",
-    "ReadTimeoutError",
-    "ConnectionClosedError",
-    "ProtocolError",
-)
 
 
 class RequestError(Exception):
@@ -75,41 +47,6 @@ class RequestError(Exception):
 
 def run_error(code: str, message: str, *, retryable: bool) -> Json:
     return {"type": "RUN_ERROR", "code": code, "message": message, "metadata": {"retryable": retryable}}
-
-
-def is_retryable(error: BaseException) -> bool:
-    """Whether the same request may succeed later: rate limits, overload, time-outs, lost connections."""
-    return (
-        isinstance(error, TimeoutError | ConnectionError | NodeTimeoutError)
-        or getattr(error, "is_retryable", False) is True
-        or _status(error) in _PASSING_STATUSES
-        or _provider_code(error) in _PASSING_CODES
-        or any(kind.__name__ in _NETWORK_ERRORS for kind in type(error).__mro__)
-    )
-
-
-def is_bad_request(error: BaseException) -> bool:
-    """Whether a model call failed for what it was given, in the provider's class or at the provider."""
-    return not is_retryable(error) and (
-        isinstance(error, ValueError | KeyError | ModelInvalidRequestError | ContextOverflowError)
-        or _status(error) in (400, 413, 415, 422)
-    )
-
-
-def _status(error: BaseException) -> object:
-    """The HTTP status of a failed request, wherever its SDK keeps it."""
-    match getattr(error, "response", None):
-        case {"ResponseMetadata": {"HTTPStatusCode": status}}:
-            return status
-    return getattr(error, "status_code", None) or getattr(error, "code", None)
-
-
-def _provider_code(error: BaseException) -> str | None:
-    """The provider's name for an error. One that comes in mid-stream has nothing else: its status is 200."""
-    match getattr(error, "response", None), getattr(error, "body", None):
-        case ({"Error": {"Code": code}}, _) | (_, {"error": {"type": code}} | {"type": code}):
-            return str(code).lower()
-    return None
 
 
 class Reporter:

@@ -11,6 +11,7 @@ from langgraph.constants import START
 from agui_langgraph.runs.gate import Gate
 from agui_langgraph.runs.reply_marks import ReplyMarks
 from agui_langgraph.upstream.model_stream import close_cancelled_stream
+from agui_langgraph.upstream.tags import is_inside_node
 
 
 class RunCallbacks(BaseCallbackHandler):
@@ -38,7 +39,7 @@ class RunCallbacks(BaseCallbackHandler):
     def _chain_started(self, *args: Any, metadata: Any = None, name: str | None = None, **_: Any) -> None:
         # Do not stop the graph before its first real node. By then it has stored its input, which may be
         # an edit or a change of state that would otherwise be lost.
-        if self._gate.has_begun or (name != START and "langgraph_node" in (metadata or ())):
+        if self._gate.has_begun or (name != START and is_inside_node(metadata or {})):
             self._gate.pass_through()
 
     def on_chain_end(self, outputs: Any, **_: Any) -> None:

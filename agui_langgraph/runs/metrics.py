@@ -8,6 +8,7 @@ from ag_ui.core import TokenUsage
 from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import ROLLBACK
 
 # A message starts with its first text or tool call.
 _CONTENT = ("TEXT_MESSAGE_START", "REASONING_MESSAGE_START", "ACTIVITY_SNAPSHOT")
@@ -80,7 +81,7 @@ class Meter:
             duration = about["durationMs"] / 1000 if "durationMs" in about else None
             name = self._tool_names.get(event["toolCallId"], "unknown")
             metrics.tools.append(ToolMetrics(name, about["agentId"], about["status"], duration))
-        elif kind == "CUSTOM" and event["name"] == "agui.rollback":
+        elif kind == "CUSTOM" and event["name"] == ROLLBACK:
             metrics.rollbacks += 1
 
     def finish(self, terminal: Json, log: RunLog) -> RunMetrics:

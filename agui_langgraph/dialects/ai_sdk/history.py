@@ -8,7 +8,7 @@ from agui_langgraph.dialects.ai_sdk.message import Message
 from agui_langgraph.dialects.ai_sdk.parts import Parts
 from agui_langgraph.dialects.append_only import without_bookmark
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.protocol.transcript import Transcript
+from agui_langgraph.protocol.transcript import Transcript, begins_turn
 
 
 def ui_history(thread: Json, *, is_last_page: bool) -> Json:
@@ -17,7 +17,7 @@ def ui_history(thread: Json, *, is_last_page: bool) -> Json:
     messages: dict[str, Json] = {}
     for number, turn in enumerate(turns, 1):
         first = turn[0]
-        reply = turn[1:] if redraw.begins_turn(first) else turn
+        reply = turn[1:] if begins_turn(first) else turn
         if reply is not turn:
             messages[first["id"]] = _user_message(first)
         end = thread if is_last_page and number == len(turns) else {}
@@ -33,7 +33,7 @@ def _turns(messages: list[Json]) -> list[list[Json]]:
     """Each user message with its reply. An agent may also speak first."""
     turns: list[list[Json]] = []
     for message in messages:
-        if redraw.begins_turn(message) or not turns:
+        if begins_turn(message) or not turns:
             turns.append([])
         turns[-1].append(message)
     return turns

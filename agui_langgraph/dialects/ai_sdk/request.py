@@ -8,10 +8,10 @@ from agui_langgraph.dialects.ai_sdk.ids import new_run_id
 from agui_langgraph.dialects.ai_sdk.unfold import Model, UIMessage, unfold
 from agui_langgraph.dialects.base import Exchange
 from agui_langgraph.dialects.fields import dismiss_interrupts, forward, run_input, stated_intent
-from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.transcript import begins_turn
 
 
 class _Body(Model):

@@ -16,10 +16,10 @@ from agui_langgraph.dialects.fields import (
     stated_intent,
     with_defaults,
 )
-from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.transcript import begins_turn
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
 
 # The most user messages in a row that are compared with the stored thread, since the comparison is quadratic.

@@ -9,11 +9,10 @@ from agui_langgraph.dialects.append_only import (
 from agui_langgraph.dialects.base import Frame, Subscription
 from agui_langgraph.dialects.events import AppendOnlyEvent
 from agui_langgraph.dialects.fields import stated_intent
-from agui_langgraph.dialects.redraw import begins_turn
 from agui_langgraph.log.entries import Entry
 from agui_langgraph.protocol.events import ActivityDelta, ActivitySnapshot, Custom, RunFinished
 from agui_langgraph.protocol.jsonable import Json, encode, present
-from agui_langgraph.protocol.transcript import DATA
+from agui_langgraph.protocol.transcript import DATA, begins_turn
 
 
 class SimpleWriter(AppendOnlyWriter):
