@@ -13,6 +13,7 @@ from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import history, interrupts, repair, state
 from agui_langgraph.threads.draft import Draft
 from agui_langgraph.threads.intent import Place
+from agui_langgraph.threads.request import Sent
 from agui_langgraph.threads.starting import Start, start_after
 from agui_langgraph.threads.turn import Turn, stamped
 
@@ -116,7 +117,7 @@ def _begin(
 async def _seed(draft: Draft) -> None:
     """A thread that the server has never seen starts from the client's transcript."""
     served = draft.thread.served
-    sent = history.tidied(draft.place.sent.messages, served.settings)
+    sent = history.tidied(_up_to_replaced(draft.place.sent), served.settings)
     async with pause_if_long():
         given = history.for_model(sent, served.settings)
     by_id = {message.id: message for message in given}
@@ -126,7 +127,7 @@ async def _seed(draft: Draft) -> None:
             groups.append([])
         groups[-1].append(message)
     conversation = repair.with_all_results(given, [], {}, served.settings)
-    fields = form_input(draft, draft.place.messages[-1:])
+    fields = form_input(draft, [m for m in sent if m["role"] == "user"][-1:])
     draft.run_from_top(Start(draft.base, conversation), draft.unseen_input(), fields)
     for group in groups or [[]]:
         shown = [_as_shown(m, by_id[m["id"]]) if m["role"] == "user" else m for m in group]
@@ -136,6 +137,17 @@ async def _seed(draft: Draft) -> None:
         asked = _digest(last["content"] if last else draft.place.sent.other_input)
         draft.branch[-1] = replace(draft.branch[-1], asked=asked)
     _note_input(draft, set(fields))
+
+
+def _up_to_replaced(sent: Sent) -> list[Json]:
+    """The client's transcript, without the turns that its edit or regenerate replaces."""
+    asked = [n for n, message in enumerate(sent.messages) if message["role"] == "user"]
+    if not asked or sent.intent not in ("edit", "regenerate"):
+        return sent.messages
+    named = next((n for n in asked if sent.messages[n]["id"] == sent.message_id), asked[-1])
+    # An edit is either made in place, or comes last under an id of its own.
+    is_appended = sent.intent == "edit" and asked[-1] == len(sent.messages) - 1
+    return [*sent.messages[:named], sent.messages[-1 if is_appended else named]]
 
 
 def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], asked: str | None = None) -> None:

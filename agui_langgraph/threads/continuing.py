@@ -12,7 +12,7 @@ from agui_langgraph.threads.plan import Call
 from agui_langgraph.threads.starting import start_after
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.ui.actions import Action
-from agui_langgraph.upstream import copilotkit
+from agui_langgraph.upstream import checkpoints, copilotkit
 
 EMPTY_REPLY = "empty_reply"
 
@@ -103,6 +103,13 @@ async def _start_again(draft: Draft) -> None:
 def _go_on(draft: Draft, resume: Json) -> None:
     """Go on with the unfinished step."""
     served, at, turn = draft.thread.served, draft.base, draft.branch[-1]
+    if at.id != draft.thread.head.id and checkpoints.subgraphs_with_memory(served.graph):
+        # Such a subgraph would go on from the other branch, and bring that branch's messages into this one.
+        message = (
+            "Another branch has run since, and a subgraph with checkpointer=True cannot go back to an "
+            "unfinished step. Regenerate this turn."
+        )
+        raise RequestError(409, "state_conflict", message)
     _amend(draft)
     stored = {turn.aliases.get(key, key) for key in turn.stored}
     own_calls = {call["id"] for m in turn.messages if m["id"] in stored for call in m.get("toolCalls", ())}

@@ -87,15 +87,19 @@ async def amend(saver: Saver, paused: StateSnapshot, values: Json) -> None:
             await amend(saver, inner, shared)
 
 
+def subgraphs_with_memory(graph: Graph) -> list[str]:
+    """The namespaces of the subgraphs that were compiled with `checkpointer=True`."""
+    found = graph.get_subgraphs(recurse=True)
+    return [namespace for namespace, subgraph in found if getattr(subgraph, "checkpointer", None) is True]
+
+
 async def rewind_subgraphs(graph: Graph, saver: Saver, thread_key: str, checkpoint_id: str | None) -> None:
     """Take each subgraph with a memory of its own back to the time of a checkpoint, or to its beginning.
 
     One compiled with `checkpointer=True` always goes on from its own newest checkpoint, so an older one is
     copied to become the newest.
     """
-    for namespace, subgraph in graph.get_subgraphs(recurse=True):
-        if getattr(subgraph, "checkpointer", None) is not True:
-            continue
+    for namespace in subgraphs_with_memory(graph):
         own, fresh = address(thread_key, namespace), empty_checkpoint()
         earlier = await _newest_before(saver, own, checkpoint_id) if checkpoint_id else None
         if earlier:

@@ -176,6 +176,32 @@ async def test_a_lone_message_is_the_next_turn_unless_its_client_sent_transcript
     assert await tab.history() == ["a", "re a", "b", "re b", "c", "re c"]
 
 
+@pytest.mark.parametrize(
+    ("intent", "text", "expected"), [("regenerate", None, ["a", "re a"]), ("edit", "x", ["x", "re x"])]
+)
+async def test_without_a_checkpointer_an_intent_cuts_the_transcript(intent, text, expected):
+    model = ScriptedModel(lambda said: "re " + said[-1].text)
+    tab = await (await Tab(worker(create_agent(model))).send("a")).send("b")
+    await tab.send(text, forwardedProps={"intent": intent, "messageId": tab.messages[0]["id"]})
+    assert (tab.screen, [message.text for message in model.seen[-1]]) == (expected, expected[:1])
+
+
+async def test_a_subgraph_with_memory_is_not_resumed_from_another_branch():
+    def ask(state):
+        text = state["messages"][-1].text
+        return {"messages": [AIMessage(f"{text}: {interrupt(text)}")]}
+
+    inner = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").compile(checkpointer=True)
+    outer = StateGraph(MessagesState).add_node("inner", inner).add_edge(START, "inner")
+    tab = await Tab(worker(outer.compile(checkpointer=InMemorySaver()))).intend("send", "a")
+    older, answers = tab.copy(), tab.answers("yes")
+    await tab.intend("edit", "b", messageId=tab.messages[0]["id"])
+    await older.intend("send", resume=answers)
+    assert (older.reply.status_code, older.end["code"]) == (409, "state_conflict")
+    await older.intend("regenerate")
+    assert (await older.intend("send", resume=older.answers("yes"))).screen == ["a", "a: yes"]
+
+
 async def test_a_hidden_node_stays_hidden_in_a_run_that_went_round_the_adapter():
     def plan(state):
         return {"messages": [call("secret_tool", text="secret plan")]}
