@@ -83,6 +83,22 @@ async def test_the_agent_speaks_first(serve, use_chat):
     assert client.transcript == [("assistant", "Welcome")]
 
 
+@pytest.mark.parametrize("later", [[], ["a"]], ids=["at once", "after a turn"])
+@pytest.mark.parametrize("is_stored", [True, False])
+async def test_regenerating_a_greeting_replaces_it(serve, use_chat, is_stored, later):
+    model = ScriptedModel(["Welcome", *later, "Hello"])
+    graph = chat(model, checkpointer=InMemorySaver() if is_stored else None)
+    client = await use_chat(await serve(create_app(graph)))
+    await client.call("sendMessage")
+    for text in later:
+        await client.send(text)
+    await client.call("regenerate", {"messageId": client.messages[0]["id"]})
+    assert (client.transcript, model.seen[-1]) == ([("assistant", "Hello")], [])
+    if is_stored:
+        await client.reload()
+        assert client.transcript == [("assistant", "Hello")]
+
+
 async def test_a_message_during_a_run_is_told_so_on_screen_and_can_be_sent_again(serve, use_chat):
     pause, model = Pause(), echo()
     url = await serve(create_app(chain(pause.wait, speaker(model), checkpointer=InMemorySaver())))

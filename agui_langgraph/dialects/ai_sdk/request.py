@@ -76,6 +76,11 @@ async def _intent(chat: _WholeChat | _LastMessage, messages: list[Json], exchang
     last = messages[-1] if messages else {"role": None}
     if chat.trigger is None or last["role"] == "tool":
         return {}
+    if chat.trigger == "regenerate-message" and not messages:
+        # Nothing comes before the reply, so the agent spoke first. Name it, since later turns may exist.
+        stored = (await exchange.read_thread(chat.id))["messages"]
+        if stored and not begins_turn(stored[0]):
+            return {"intent": "regenerate", "messageId": stored[0]["id"]}
     if last["role"] != "user":
         return {"intent": "send"}  # `sendMessage()` with no message: speak first, or go on
     if chat.trigger == "regenerate-message" or chat.message_id == last["id"]:
