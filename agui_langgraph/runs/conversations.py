@@ -67,14 +67,14 @@ class Conversations:
             if not (label or log or thread["messages"]) and await directory.is_deleted(caller, thread_id):
                 raise deleted()
             if not (label or log) and thread["messages"] and directory.lists(caller):
-                label = await self._join(directory, caller, thread_id)
+                label = await self._add_to_list(directory, caller, thread_id)
             about |= present(title=label and label.title)
         return about | thread
 
     async def page(self, caller: Caller, *, limit: int | None = None, cursor: str | None = None) -> Json:
         directory, limit = self._directory_of(caller), PAGE_SIZE if limit is None else limit
         if not 0 < limit <= LARGEST_PAGE:
-            raise RequestError(422, "invalid_request", f"limit: must be 1 to {LARGEST_PAGE}.", field="limit")
+            raise RequestError.bad_field("limit", f"must be 1 to {LARGEST_PAGE}.")
         page: list[Listed] = []
         following = None
         async for listed in directory.threads(caller, _position(cursor) if cursor else None):
@@ -87,7 +87,9 @@ class Conversations:
     async def rename(self, caller: Caller, thread_id: str, title: object) -> Json:
         self._runner.check_ids(threadId=thread_id)
         directory, line = self._needed_directory(), titles.checked(title)
-        if not (await directory.label(caller, thread_id) or await self._join(directory, caller, thread_id)):
+        if not (
+            await directory.label(caller, thread_id) or await self._add_to_list(directory, caller, thread_id)
+        ):
             if await directory.is_deleted(caller, thread_id):
                 raise deleted()
             raise RequestError(404, "unknown_thread", "There is no such thread.", field="threadId")
@@ -120,7 +122,7 @@ class Conversations:
         for caller_id, thread_id in sorted(await directory.stored_threads()):
             caller = Caller(caller_id or None)
             if directory.lists(caller) and not await directory.label(caller, thread_id):
-                count += await self._join(directory, caller, thread_id) is not None
+                count += await self._add_to_list(directory, caller, thread_id) is not None
         return count
 
     async def _read_with_its_run(
@@ -142,7 +144,7 @@ class Conversations:
             await asyncio.sleep(_REREAD_SECONDS)
         return log, thread
 
-    async def _join(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
+    async def _add_to_list(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
         """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread."""
         thread = await self._history.read(caller, thread_id)
         if not thread["messages"]:
@@ -192,7 +194,7 @@ class Conversations:
 
 def _position(cursor: str) -> Position:
     if not (match := _CURSOR.fullmatch(cursor)):
-        raise RequestError(422, "invalid_request", "cursor: must be the `next` of a page.", field="cursor")
+        raise RequestError.bad_field("cursor", "must be the `next` of a page.")
     return Position(int(match[1]), int(match[2]), match[3])
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from ag_ui.core import RunAgentInput
 
 from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.run import prepare_run
@@ -31,7 +32,7 @@ class ListedSource(GraphSource, ThreadHooks):
     async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
         directory, thread_id = self._directory, request.thread_id
         label = await directory.label(caller, thread_id) if directory.lists(caller) else None
-        if not label and _has_a_past(request) and await directory.is_deleted(caller, thread_id):
+        if not label and _continues_a_conversation(request) and await directory.is_deleted(caller, thread_id):
             raise deleted()
         is_throwaway = _asks_for_suggestions(request) and not await directory.has_checkpoints(
             caller, thread_id
@@ -86,17 +87,16 @@ def _asks_for_suggestions(request: RunAgentInput) -> bool:
     return False
 
 
-def _has_a_past(request: RunAgentInput) -> bool:
+def _continues_a_conversation(request: RunAgentInput) -> bool:
     """Whether the request comes from a page that still shows a conversation.
 
     Only such a request could bring a deleted thread back. An app that keeps one thread id for each user may
     delete that thread and begin again under the same id.
     """
-    props = request.forwarded_props if isinstance(request.forwarded_props, dict) else {}
     said = [message.role for message in request.messages if message.role not in ("system", "developer")]
     return (
         said not in ([], ["user"])
         or bool(request.resume)
-        or props.get("intent") not in (None, "send")
+        or forwarded_props(request).get("intent") not in (None, "send")
         or (isinstance(request.state, dict) and bookmark.KEY in request.state)
     )

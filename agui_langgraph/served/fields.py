@@ -80,7 +80,7 @@ class ClientFields:
         return {**schema, "required": self._required} if self._required else schema
 
     def refusal(self, problem: str) -> RequestError:
-        return RequestError(422, "invalid_request", f"{self._location}: {problem}.", field=self._location)
+        return RequestError.bad_field(self._location, f"{problem}.")
 
 
 class _LenientSchema(GenerateJsonSchema):

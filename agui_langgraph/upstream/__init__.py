@@ -1,1 +1,14 @@
-"""Every private or undocumented fact about LangChain and LangGraph that the library relies on."""
+"""The private or undocumented facts that we rely on, about LangChain, LangGraph, providers and front ends.
+
+Rules:
+
+- Other packages call a function here instead of reading a private attribute, tag or metadata key themselves.
+- Facts are tested against the real library, so a release that changes one fails a test. Look here first when
+  an upgrade breaks something. Most of those tests are in tests/upstream, and the providers' in tests/convert.
+
+A running graph: `tap`, `tags`, `chunks`, `ui_messages` and `edited_calls`.
+A compiled graph: `inspection`, `subgraphs`, `outline` and `remote`.
+A checkpointer: `checkpoints` and `slots`.
+Model providers: `blocks`, `model_errors` and `model_stream`.
+Front ends: `copilotkit` and `assistant_ui`.
+"""

@@ -141,4 +141,5 @@ async def test_the_sample_thread_is_what_the_route_answers(serve):
     url = await serve(create_app(chat(ScriptedModel([[60, "late"]]), checkpointer=InMemorySaver())))
     async with open_stream(url, run_input(thread_id="t1", run_id="r1")), http_client() as http:
         thread = (await http.get(f"{url}threads/t1")).json()
-    assert thread | {"messages": []} == json.loads(*snippets("events.md", "json"))
+    assert thread["state"].keys() == {"_agui"}
+    assert thread | {"messages": [], "state": {"_agui": "..."}} == json.loads(*snippets("events.md", "json"))
