@@ -17,11 +17,10 @@ from agui_langgraph.convert.signatures import unseal
 from agui_langgraph.convert.uploads import to_content
 from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
+from agui_langgraph.upstream import sources
 
 BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
-
-_BY_REVIEWER = "hitl_interrupt_decision"
 
 
 def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
@@ -43,7 +42,7 @@ def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
 def result_status(message: ToolMessage) -> str:
     if message.status != "error":
         return "success"
-    if message.additional_kwargs.get("lc_source") == _BY_REVIEWER:
+    if sources.source_of(message) == sources.REVIEWER:
         return "rejected"
     return "cancelled" if message.content == NO_RESULT else "error"
 
@@ -68,7 +67,7 @@ def from_client(
             id=message["id"],
             tool_call_id=model_call_id(message["toolCallId"]),
             status="error" if error or status != "success" else "success",
-            additional_kwargs={"lc_source": _BY_REVIEWER} if status == "rejected" else {},
+            additional_kwargs={sources.SOURCE_KEY: sources.REVIEWER} if status == "rejected" else {},
             response_metadata={} if isinstance(content, str) else {MARK: mark},
         )
     if role != "assistant":

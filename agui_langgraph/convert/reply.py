@@ -51,8 +51,3 @@ def read_reply(message: AIMessage) -> Reply:
             refusal=refused or None,
         ),
     )
-
-
-def result_id(message_id: str, call_id: str) -> str:
-    """The result of a tool that the provider ran, which is no message of its own in the graph's state."""
-    return f"{message_id}:{call_id}:result"

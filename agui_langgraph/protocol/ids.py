@@ -26,6 +26,11 @@ def reply_id(part_id: str) -> str:
     return part_id.removesuffix(":reasoning").removesuffix(":media")
 
 
+def provider_result_id(message_id: str, call_id: str) -> str:
+    """The result of a tool that the provider ran, which is no message of its own in the graph's state."""
+    return f"{message_id}:{call_id}:result"
+
+
 def drawing_id(call_id: str) -> str:
     """The component that a model draws with this tool call."""
     return f"{call_id}:ui"

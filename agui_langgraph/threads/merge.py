@@ -13,10 +13,17 @@ from agui_langgraph.convert.calls import Call
 from agui_langgraph.convert.content import to_parts
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.messages import result_status
-from agui_langgraph.convert.reply import read_reply, result_id
+from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import Reporter
-from agui_langgraph.protocol.ids import call_key, media_id, model_call_id, reasoning_id, unused_id
+from agui_langgraph.protocol.ids import (
+    call_key,
+    media_id,
+    model_call_id,
+    provider_result_id,
+    reasoning_id,
+    unused_id,
+)
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import MEDIA, REMOVED
@@ -131,7 +138,7 @@ class Merger:
         for call in reply.calls:
             if call.result:
                 yield from self._result(
-                    call.result.model_copy(update={"id": result_id(message_id, call.id)}), None
+                    call.result.model_copy(update={"id": provider_result_id(message_id, call.id)}), None
                 )
         if shows_text and reply.media:
             fields = {"role": "activity", "activityType": MEDIA, "content": {"parts": reply.media}}

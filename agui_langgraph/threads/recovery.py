@@ -20,6 +20,7 @@ from agui_langgraph.threads.merge import Merger
 from agui_langgraph.threads.prompts import hiding_keys
 from agui_langgraph.threads.tree import Tree, transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
+from agui_langgraph.upstream import sources
 
 _LOST = {"type": "error", "code": "run_lost", "message": "The run ended without a result.", "retryable": True}
 
@@ -107,7 +108,7 @@ def _by_turn(messages: Sequence[BaseMessage], hidden: frozenset[str]) -> list[li
     groups: list[list[BaseMessage]] = [[]]
     came_through_us = False
     for message in messages:
-        if isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs:
+        if isinstance(message, HumanMessage) and sources.source_of(message) is None:
             # Version 1 marked the user's messages, so an unmarked one in a run that it lost is a prompt.
             is_marked = bool(mark_of(message))
             came_through_us |= is_marked

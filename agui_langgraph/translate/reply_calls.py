@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from langchain_core.messages import AIMessage
 
 from agui_langgraph.convert.calls import Call
-from agui_langgraph.convert.reply import result_id
 from agui_langgraph.convert.text import Characters
-from agui_langgraph.protocol.ids import call_key
+from agui_langgraph.protocol.ids import call_key, provider_result_id
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
@@ -69,7 +68,7 @@ class ReplyCalls:
         self._send(draft, provider_executed=True)
         if call.result and draft.wire_id:
             self._end(draft)
-            result = call.result.model_copy(update={"id": result_id(self._open_message(), call.id)})
+            result = call.result.model_copy(update={"id": provider_result_id(self._open_message(), call.id)})
             self._calls.answer(result, self._scope)
 
     def finish(self, message_id: str, calls: list[Call]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import HumanMessage
 
 from agui_langgraph.protocol.jsonable import encode
+from agui_langgraph.upstream import sources
 
 
 @dataclass(frozen=True)
@@ -23,4 +24,4 @@ class Action:
 
 def unseen_message(text: str) -> HumanMessage:
     """A message for the model alone. Its source keeps it out of the transcript."""
-    return HumanMessage(text, additional_kwargs={"lc_source": "agui_action"})
+    return HumanMessage(text, additional_kwargs={sources.SOURCE_KEY: "agui_action"})

@@ -95,10 +95,9 @@ async def test_an_echo_does_not_undo_a_change_made_outside(site):
 
 
 async def test_a_client_that_lost_the_run_echoes_a_value_from_its_middle(site):
-    stalls = iter([60, 0])
-
     async def stall(state):
-        await asyncio.sleep(next(stalls))
+        if [message.text for message in state["messages"] if message.type == "human"] == ["a"]:
+            await asyncio.sleep(60)
 
     app = await site(
         chain(first, second, speaker(ScriptedModel(lambda _: "Ok")), stall, state=State), **OPTIONS

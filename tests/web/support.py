@@ -131,6 +131,12 @@ class Wire:
         self._is_cut = False
 
     async def _relay(self, reader, writer):
+        if self._is_cut:
+            # Node's fetch can wait for ever on a connection that is reset before it has sent anything.
+            with suppress(ConnectionError):
+                await reader.read(1)
+            writer.transport.abort()
+            return
         server_reader, server_writer = await asyncio.open_connection("127.0.0.1", self._port)
         self._writers |= {writer, server_writer}
         if self._is_cut:
