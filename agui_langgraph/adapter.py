@@ -114,11 +114,10 @@ class GraphAdapter:
         dialect: str = "agui",
     ) -> Json:
         """What `GET /threads/{id}` answers. `limit` counts turns from the end."""
-        if dialect not in self._gateway.dialects:
-            raise ValueError(f"dialect must be one of {list(self._gateway.dialects)}, not {dialect!r}.")
+        chosen = self._gateway.dialect_named(dialect)
         page = {"branch": branch, "limit": limit, "cursor": cursor}
         thread = await self._conversations.read(caller or Caller(), thread_id, **page)
-        return self._gateway.dialects[dialect].history(thread, self._served.settings, is_last_page=not cursor)
+        return chosen.history(thread, self._served.settings, is_last_page=not cursor)
 
     async def list_threads(
         self, *, caller: Caller | None = None, limit: int | None = None, cursor: str | None = None

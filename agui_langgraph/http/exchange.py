@@ -50,11 +50,15 @@ class Gateway:
                 raise ValueError(f"Two dialects are named {dialect.name!r}.")
         self.bodies = BodyReader(runner.limits, may_skip=conversations.are_stored)
 
+    def dialect_named(self, name: str) -> Dialect:
+        if name not in self.dialects:
+            raise ValueError(f"dialect must be one of {list(self.dialects)}, not {name!r}.")
+        return self.dialects[name]
+
     async def respond(self, request: Request, dialect: str, caller: Caller | None = None) -> Response:
         """Answer a POST that starts a run, on any route."""
-        if dialect not in self.dialects:
-            raise ValueError(f"dialect must be one of {list(self.dialects)}, not {dialect!r}.")
-        return await self.answer(self.dialects[dialect], self.dialects[dialect].run, request, caller)
+        chosen = self.dialect_named(dialect)
+        return await self.answer(chosen, chosen.run, request, caller)
 
     async def answer(
         self, dialect: Dialect, handler: Handler, request: Request, caller: Caller | None = None

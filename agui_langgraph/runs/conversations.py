@@ -6,7 +6,6 @@ Each needs both what is stored and what is running now, which is why they are he
 import asyncio
 import re
 from collections.abc import Awaitable
-from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from agui_langgraph.log.run_log import RunLog
@@ -19,6 +18,7 @@ from agui_langgraph.threads.directory import titles
 from agui_langgraph.threads.directory.directory import Directory, deleted
 from agui_langgraph.threads.directory.labels import Label
 from agui_langgraph.threads.directory.listing import Listed, Position
+from agui_langgraph.threads.turn import timestamp
 
 PAGE_SIZE = 20
 LARGEST_PAGE = 200
@@ -171,8 +171,8 @@ class Conversations:
         return {
             "threadId": listed.thread_id,
             "title": listed.label.title,
-            "createdAt": _iso_time(listed.label.created_at),
-            "updatedAt": _iso_time(listed.position.updated_microseconds / 1e6),
+            "createdAt": timestamp(listed.label.created_at),
+            "updatedAt": timestamp(listed.position.updated_microseconds / 1e6),
             "status": status,
         }
 
@@ -196,7 +196,3 @@ def _position(cursor: str) -> Position:
     if not (match := _CURSOR.fullmatch(cursor)):
         raise RequestError.bad_field("cursor", "must be the `next` of a page.")
     return Position(int(match[1]), int(match[2]), match[3])
-
-
-def _iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

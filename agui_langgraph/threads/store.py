@@ -18,7 +18,6 @@ from typing import Any
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import empty_checkpoint
 from pydantic_core import from_json
 
 from agui_langgraph.protocol.errors import RequestError
@@ -27,7 +26,7 @@ from agui_langgraph.threads import changes
 from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
-from agui_langgraph.upstream.checkpoints import Saver, address
+from agui_langgraph.upstream.checkpoints import Saver, address, put_empty
 
 VERSION = 2
 NAMESPACE = "agui_langgraph"
@@ -111,10 +110,7 @@ class Store:
         """
         page, at = record.pages[-1], max(time.time_ns(), record.clock + 1)
         if not page.exists:
-            checkpoint = empty_checkpoint()
-            checkpoint["id"] = _PAGE_ID
-            metadata: Any = {"source": "update", "step": -1, "parents": {}}
-            await self._saver.aput(address(key, f"{NAMESPACE}.{page.number}"), checkpoint, metadata, {})
+            await put_empty(self._saver, key, f"{NAMESPACE}.{page.number}", _PAGE_ID)
         data = encode({"version": VERSION, "at": at, "opens": opens, "changes": changed})
         entry = _Entry(str(uuid4()), page.number, data)
         try:

@@ -30,6 +30,14 @@ def address(thread_key: str, namespace: str = "", checkpoint_id: str | None = No
     return {"configurable": {"thread_id": thread_key, "checkpoint_ns": namespace, **found}}
 
 
+async def put_empty(saver: Saver, thread_key: str, namespace: str, checkpoint_id: str) -> None:
+    """Store a checkpoint that exists only to hold pending writes. Storing it again keeps those writes."""
+    checkpoint = empty_checkpoint()
+    checkpoint["id"] = checkpoint_id
+    metadata: Any = {"source": "update", "step": -1, "parents": {}}
+    await saver.aput(address(thread_key, namespace), checkpoint, metadata, {})
+
+
 def starting_at(config: RunnableConfig, saver: Saver, saved: CheckpointTuple | None) -> RunnableConfig:
     """A config under which the graph takes `saved` for the thread's latest checkpoint, or starts afresh.
 

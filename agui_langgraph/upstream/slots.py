@@ -9,7 +9,9 @@ other, one read returns the whole table, and `aprune` keeps it, as the newest ch
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from agui_langgraph.upstream.checkpoints import address, put_empty
 
 # The channel whose writes every checkpointer replaces instead of ignoring a second one.
 REPLACING_CHANNEL = "__error__"
@@ -20,7 +22,8 @@ class Slots:
     def __init__(self, saver: BaseCheckpointSaver[Any], thread_key: str, namespace: str) -> None:
         """The namespace must have no colon: `aprune` takes one with a colon for a finished subgraph's."""
         self._saver = saver
-        self._place = {"thread_id": thread_key, "checkpoint_ns": namespace}
+        self._thread_key = thread_key
+        self._namespace = namespace
 
     async def read(self) -> dict[str, Any] | None:
         """None if the table was never created."""
@@ -29,13 +32,10 @@ class Slots:
 
     async def create(self) -> None:
         """Keeps the rows of a table that exists, so two workers may both call it."""
-        checkpoint = empty_checkpoint()
-        checkpoint["id"] = _CHECKPOINT_ID
-        metadata: Any = {"source": "update", "step": -1, "parents": {}}
-        await self._saver.aput({"configurable": self._place}, checkpoint, metadata, {})
+        await put_empty(self._saver, self._thread_key, self._namespace, _CHECKPOINT_ID)
 
     async def set(self, name: str, value: Any) -> None:
         await self._saver.aput_writes(self._config(), [(REPLACING_CHANNEL, value)], name)
 
     def _config(self) -> RunnableConfig:
-        return {"configurable": {**self._place, "checkpoint_id": _CHECKPOINT_ID}}
+        return address(self._thread_key, self._namespace, _CHECKPOINT_ID)

@@ -14,6 +14,7 @@ from agui_langgraph.threads.directory import titles
 from agui_langgraph.threads.directory.deletions import Deletion
 from agui_langgraph.threads.directory.labels import Label, StoredLabel
 from agui_langgraph.threads.directory.listing import Listed, Listing, Position, Status
+from agui_langgraph.upstream.checkpoints import address
 
 
 class Directory:
@@ -71,11 +72,10 @@ class Directory:
         # Every thread's first checkpoint is at this step, and so is the record that 0.1.0 kept beside it.
         async for saved in self._saver.alist(None, filter={"step": -1}):
             keys.add(saved.config["configurable"]["thread_id"])
-        return {address for key in keys if (address := Caller.address_of(str(key)))}
+        return {owned for key in keys if (owned := Caller.address_of(str(key)))}
 
     async def has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
-        root = {"thread_id": caller.thread_key(thread_id), "checkpoint_ns": ""}
-        return await self._saver.aget_tuple({"configurable": root}) is not None
+        return await self._saver.aget_tuple(address(caller.thread_key(thread_id))) is not None
 
     def _label(self, caller: Caller, thread_id: str) -> StoredLabel:
         return StoredLabel(self._saver, caller.thread_key(thread_id))
