@@ -1,6 +1,10 @@
 """A chat in Chromium, as a user works it. The apps differ in little but their labels."""
 
+from functools import partial
+
 from playwright.async_api import expect
+
+from tests.support import eventually
 
 
 class ChatPage:
@@ -34,7 +38,10 @@ class ChatPage:
         """Each text is on the page exactly once."""
         for text in texts:
             await expect(self.page.get_by_text(text)).to_have_count(1)
-            assert (await self.page.locator("body").inner_text()).count(text) == 1
+            await eventually(partial(self._has_once, text))
+
+    async def _has_once(self, text):
+        return (await self.page.locator("body").inner_text()).count(text) == 1
 
     async def lacks(self, *texts):
         for text in texts:

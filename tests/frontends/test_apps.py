@@ -7,7 +7,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from playwright.async_api import expect
 
-from agui_langgraph import create_app
+from agui_langgraph import Limits, create_app
 from agui_langgraph.testing import ScriptedModel, call
 from tests.frontends.chat_page import AssistantUiPage, ChatPage, CopilotKitPage
 from tests.support import eventually
@@ -18,6 +18,8 @@ FRONT_ENDS = {
     "assistant-ui-ag-ui": ("assistant-ui", "", AssistantUiPage),
     "assistant-ui-ai-sdk": ("assistant-ui", "?runtime=ai-sdk", AssistantUiPage),
 }
+# A run that nobody reads is cancelled anyway after the grace period, which must not pass for a stop.
+WITHIN_GRACE = Limits().grace_period / 2
 WITH_EDITING = [name for name in FRONT_ENDS if name != "copilotkit"]
 WITH_BRANCHES = [name for name in FRONT_ENDS if name.startswith("assistant-ui")]
 
@@ -89,7 +91,7 @@ async def test_stop_cancels_the_model_and_regenerate_answers_again(chat, demo):
     await chat.send("Tell a story")
     await chat.shows("Once upon a time")
     await chat.stop_button.click()
-    await eventually(lambda: demo.stories_cancelled == 1, timeout=5)  # well within the grace period
+    await eventually(lambda: demo.stories_cancelled == 1, timeout=WITHIN_GRACE)
 
     await chat.ask("Say hello", "Answer 1: hello.")
     await chat.regenerate()
@@ -120,7 +122,7 @@ async def test_a_reload_and_a_second_tab_join_a_run_and_can_stop_it(chat, second
     await chat.page.reload()
     await expect(chat.page.get_by_text("Once upon a time")).to_have_count(2)
     await chat.stop_button.click()
-    await eventually(lambda: demo.stories_cancelled == 1, timeout=5)
+    await eventually(lambda: demo.stories_cancelled == 1, timeout=WITHIN_GRACE)
 
 
 async def test_a_tab_that_is_behind_adds_to_the_thread_and_loses_nothing(chat, second_tab, demo):

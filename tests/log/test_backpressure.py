@@ -60,11 +60,11 @@ async def test_a_resumable_run_goes_on_without_its_stalled_reader(worker):
 
 
 async def test_a_slow_reader_of_one_large_event_is_kept(serve):
-    app = create_app(Firehose(1, size=3 * MB).graph(), limits=Limits(reader_stall=1))
+    app = create_app(Firehose(1, size=3 * MB).graph(), limits=Limits(reader_stall=3))
 
     async def over_a_slow_link(scope, receive, send):
         async def slow_send(part):
-            await asyncio.sleep(len(part.get("body", b"")) / (1.2 * MB))
+            await asyncio.sleep(len(part.get("body", b"")) / (0.7 * MB))
             await send(part)
 
         await app(scope, receive, slow_send)
@@ -83,15 +83,16 @@ async def test_small_tokens_pause_the_model_too():
 async def test_a_paused_consumer_of_stream_is_dropped_only_if_it_holds_the_run_up():
     limits = Limits(reader_stall=0.1)
 
-    async def read_with_a_pause(graph):
-        events = GraphAdapter(graph, limits=limits).stream(run_input())
+    async def read_with_a_pause(hose):
+        events = GraphAdapter(hose.graph(), limits=limits).stream(run_input())
         await anext(events)
-        await asyncio.sleep(1)
+        await hose.paused()
+        await asyncio.sleep(5 * limits.reader_stall)
         return [event async for event in events]
 
-    assert (await read_with_a_pause(Firehose(3).graph()))[-1].type == "RUN_FINISHED"
+    assert (await read_with_a_pause(Firehose(3)))[-1].type == "RUN_FINISHED"
     with pytest.raises(ReaderDroppedError):
-        await read_with_a_pause(Firehose(10, size=MB).graph())
+        await read_with_a_pause(Firehose(10, size=MB))
 
 
 async def test_a_model_in_a_thread_does_not_race_ahead_of_a_busy_loop():

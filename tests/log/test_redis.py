@@ -8,7 +8,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from agui_langgraph import GraphAdapter, RedisStore, create_app
+from agui_langgraph import GraphAdapter, Limits, RedisStore, create_app
+from agui_langgraph.log.entries import RunInfo
+from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import run_error
+from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat
 from tests.support import assert_legal, eventually, open_stream, post, run_input, serving
@@ -28,6 +32,8 @@ from tests.support.streams import (
 )
 
 UNAVAILABLE = (503, "store_unavailable", True)
+# A command times out after a fifth of the lease, so a shorter one would fail requests on a busy machine.
+SHORT_LEASE = 6
 
 
 @asynccontextmanager
@@ -88,8 +94,29 @@ async def test_a_trimmed_log_is_written_again_with_its_snapshot(redis_workers, r
     assert events[3]["messages"][-1]["content"] + said(events) == said(own.events)
 
 
+async def test_a_finished_run_that_is_written_again_is_not_news_to_a_later_follower(redis, teardown):
+    here, there = RedisStore(redis.url), RedisStore(redis.url)
+    for store in (here, there):
+        teardown.push_async_callback(store.aclose)
+
+    async def run_up_to_its_last_event(run_id):
+        log = await here.claim(RunLog(RunInfo("key", "t", run_id, run_id), Limits()))
+        log.begin(Transcript())
+        here.announce(log)
+        await here.release(log, keep=True)
+        return log
+
+    earlier = await run_up_to_its_last_event("earlier")
+    feed = await there.follow("key")
+    redis.client.flushall()
+    earlier.end(run_error("over", "Over.", retryable=False))
+    await eventually(lambda: redis.client.keys("*:log:*"))
+    (await run_up_to_its_last_event("later")).end(run_error("over", "Over.", retryable=False))
+    assert (await feed.next_run(30)).info.run_id == "later"
+
+
 async def test_a_long_outage_ends_the_run_clearly(redis_workers, redis, model):
-    here, there = await redis_workers(model.graph(), lease=3)
+    here, there = await redis_workers(model.graph(), lease=SHORT_LEASE)
     body = run_input()
     async with open_stream(here, body) as own, follow(there, body) as remote:
         model.say("one")
@@ -144,10 +171,10 @@ async def test_a_run_whose_thread_was_taken_stops(redis_workers, redis, model):
 
 
 async def test_a_silent_run_keeps_its_lease(redis_workers, model):
-    here, there = await redis_workers(model.graph(), lease=3)
+    here, there = await redis_workers(model.graph(), lease=SHORT_LEASE)
     body = run_input()
     async with open_stream(here, body), follow(there, body) as remote:
-        await asyncio.sleep(4)
+        await asyncio.sleep(SHORT_LEASE + 1)
         assert refusal(await ask(there, run_input(thread_id=body["threadId"])))[1] == "thread_busy"
         model.end("late")
         assert (await remote.finish())[-1]["outcome"] == {"type": "success"}
@@ -168,7 +195,7 @@ async def test_a_client_may_be_ahead_of_redis(redis_workers, model):
 
 
 async def test_every_key_expires_and_none_holds_an_id(redis_workers, redis, model):
-    here, there = await redis_workers(model.graph(), lease=3, limits={"retention": 0.5})
+    here, there = await redis_workers(model.graph(), lease=SHORT_LEASE, limits={"retention": 0.5})
     body = run_input(thread_id="my thread", run_id="my run")
     async with open_stream(here, body), follow(there, body) as remote:
         model.say("one")

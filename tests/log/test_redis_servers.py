@@ -87,6 +87,13 @@ async def replica_of(primary, start, **options):
     return replica
 
 
+def wait_for_replica(primary):
+    """Replication is asynchronous, and a replica that lags may still hold the lease of a finished run."""
+    # WAIT covers only its own connection's writes, and with them all that came before.
+    _, replicas = primary.client.pipeline(transaction=False).set("mark", 1).wait(1, 15_000).execute()
+    assert replicas == 1
+
+
 @pytest.fixture
 async def moving_name(redis, start, monkeypatch):
     """A URL with a name, and a failover that leaves the old primary read-only and moves the name."""
@@ -97,6 +104,7 @@ async def moving_name(redis, start, monkeypatch):
     )
 
     async def failover():
+        wait_for_replica(redis)
         replica.client.replicaof("no", "one")
         # Of a port that nothing listens on, so that it never learns what the new primary is told.
         redis.client.replicaof("127.0.0.1", free_port())
@@ -160,6 +168,7 @@ async def test_a_sentinel_client_follows_the_primary(redis, start, two_workers, 
     )
 
     async def failover():
+        wait_for_replica(redis)
         sentinel.client.sentinel_failover("main")
         await eventually(
             lambda: (

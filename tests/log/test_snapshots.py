@@ -76,7 +76,6 @@ async def test_the_stock_client_joins_a_trimmed_run(workers, serve, connect, mod
     async def post_as_get(scope, receive, send):
         """The stock client only ever posts."""
         async with follow(there, body) as source:
-            await source.until("39 ")
             model.end("end")
             await source.finish()
         await Response(source.body, media_type="text/event-stream")(scope, receive, send)

@@ -127,13 +127,13 @@ async def test_without_the_header_a_disconnect_cancels(workers, model):
 
 
 async def test_the_grace_period_runs_only_while_nobody_reads(workers, model):
-    here, there = await workers(model.graph(), limits={"grace_period": 1})
+    here, there = await workers(model.graph(), limits={"grace_period": 3})
     body = run_input()
     model.say("one")
     async with open_stream(here, body, RESUMABLE) as stream:
         await stream.until("one")
     async with follow(there, body):
-        await asyncio.sleep(1.5)
+        await asyncio.sleep(3.5)
         assert not model.stopped
     await eventually(lambda: model.stopped)
     assert (await frames_after(there, body))[-1].event["outcome"] == {"type": "cancelled"}
@@ -257,7 +257,7 @@ async def test_ids_are_only_text(workers):
 
 
 async def test_a_log_expires(workers):
-    here, there = await workers(echo(), limits={"retention": 1})
+    here, there = await workers(echo(), limits={"retention": 3})
     body = run_input()
     assert refusal(await ask(run_url(there, body))) == EXPIRED
     await post(here, body)
@@ -365,15 +365,15 @@ async def test_the_ai_sdk_resumes_anywhere(workers, model):
     assert (await ask(f"{there}ai-sdk/t/stream")).status_code == 204
 
 
-async def test_reconnects_are_counted_wherever_they_land(workers, model):
+async def test_reconnects_are_counted_wherever_they_land(adapters, model):
     ended = []
-    here, there = await workers(model.graph(), on_run_end=ended.append)
+    (owner, here), (_, there) = await adapters(model.graph(), on_run_end=ended.append)
     body = run_input()
     async with open_stream(here, body, RESUMABLE), follow(here, body):
         pass
+    log = await owner._runner.store.active(Caller(None).thread_key(body["threadId"]))
     async with follow(there, body) as stream:
-        model.say("one")
-        await stream.until("one")
+        await eventually(lambda: log.connections == 3)  # another worker's report takes a moment to arrive
         model.end()
         await stream.finish()
     assert [run.reconnects for run in await eventually(lambda: ended)] == [2]

@@ -490,7 +490,14 @@ async def test_tabs_that_act_at_random_end_up_showing_what_the_server_has(serve,
     refusals = {result.args[0] for result in await asyncio.gather(*moves, return_exceptions=True) if result}
     assert refusals <= {"thread_busy", "unknown_message", "not_sent", "connection_lost"}
 
-    history = await adapter.read_thread("t1")
+    async def history_at_rest():
+        """A move that lost its connection has ended, but its run may not have."""
+        views = [await tab.view() for tab in tabs]
+        history = await adapter.read_thread("t1")
+        is_busy = history["activeRun"] or any(view["status"] in ("running", "stopping") for view in views)
+        return None if is_busy else history
+
+    history = await eventually(history_at_rest)
     said = [message["content"] for message in history["messages"] if message.get("content")]
     assert said
     for tab in tabs:

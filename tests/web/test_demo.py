@@ -114,7 +114,7 @@ async def test_the_timeline_lists_events_and_narrows_to_a_clicked_component(visi
     events = page.locator("#timeline-events tbody td:nth-child(2)")
     await expect(events.first).to_have_text("RUN_STARTED")
     await expect(page.locator("#timeline-figures div", has_text="Rollbacks")).to_have_text("Rollbacks1")
-    assert "–" not in await page.locator("#timeline-figures").inner_text()
+    await expect(page.locator("#timeline-figures")).not_to_contain_text("–")
 
     await page.get_by_role("heading", name="Libraries").click()
 

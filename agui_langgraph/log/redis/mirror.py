@@ -134,6 +134,9 @@ class Mirror(Cursor, Job):
         self._stored_seq, self._base_at = top, base_at if verdict == b"written" else ""
         self.advance(top)
         if freed:
+            # If Redis now loses the run, it is written again without a notice. A follower who came after it
+            # ended would take that for a new run.
+            self._is_announced = False
             self.freed.set()
         elif has_thread and not self._is_released:
             self.log.control.give_thread()
