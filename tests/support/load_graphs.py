@@ -68,11 +68,12 @@ class Firehose(ScriptedModel):
         return chain(speak if sync else aspeak)
 
     async def paused(self, quiet=0.4):
-        """Waits until it makes no more tokens."""
-        before = None
-        while not self.made or self.made != before:
+        """Waits until it makes no more tokens. It counts short sleeps, so that one stall is not a pause."""
+        quiet_sleeps = 0
+        while quiet_sleeps < 10:
             before = self.made
-            await asyncio.sleep(quiet)
+            await asyncio.sleep(quiet / 10)
+            quiet_sleeps = quiet_sleeps + 1 if 0 < before == self.made else 0
         return self.made
 
     def _play(self, messages, options):

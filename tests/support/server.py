@@ -44,5 +44,8 @@ async def eventually(condition, timeout=15):
 
 def free_port():
     """A loopback port for a server in another process."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        # The side that closes first keeps the port in TIME_WAIT, so that no other test is given it meanwhile.
+        # A server can still bind it, as they all set SO_REUSEADDR.
+        listener.accept()[0].close()
         return listener.getsockname()[1]
