@@ -1,6 +1,6 @@
 """LangChain's standard content blocks, with the gaps in its provider translators filled.
 
-tests/convert/test_providers.py pins each of these facts through the provider's real class.
+tests/upstream/test_blocks.py pins each gap through the provider's real class.
 """
 
 from typing import Any
@@ -51,6 +51,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
     found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
     _add_reasoning(found, message.additional_kwargs)
     _add_grounding(found, message.response_metadata)
+    _add_refusal(found, message)
     return found
 
 
@@ -59,6 +60,17 @@ def finish_reason(message: AIMessage) -> str | None:
     metadata = message.response_metadata
     given = next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), "")
     return _FINISH_REASONS.get(str(given).lower())
+
+
+def mend_provider_calls(message: AIMessage) -> None:
+    """Put the arguments of a tool that Bedrock ran where its class looks for them on the next turn.
+
+    Under output version v1, streaming leaves them beside the block's value, and the class reads only that.
+    """
+    for block in () if isinstance(message.content, str) else message.content:
+        match block:
+            case {"type": "non_standard", "value": {"type": "server_tool_use"} as value}:
+                value.setdefault("input", block.get("args") or {})
 
 
 def citation_url(citation: Json) -> Any:
@@ -117,3 +129,11 @@ def _add_grounding(blocks: list[Json], metadata: Json) -> None:
             origin = {"model_provider": "google_genai", "grounding_metadata": grounding}
             [grounded] = AIMessage("?", response_metadata=origin).content_blocks
             blocks[texts[0]] = blocks[texts[0]] | {"annotations": grounded.get("annotations")}
+
+
+def _add_refusal(blocks: list[Json], message: AIMessage) -> None:
+    """Chat completions has no block for it. If the refusal streams, `ChatOpenAI` drops its words too."""
+    words = message.additional_kwargs.get("refusal")
+    is_refused = words or message.response_metadata.get("normalized_finish_reason") == "refusal"
+    if is_refused and all(block["type"] != "refusal" for block in blocks):
+        blocks.append({"type": "refusal", "refusal": words})

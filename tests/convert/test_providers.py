@@ -8,10 +8,12 @@ import json
 import pytest
 from copilotkit import CopilotKitMiddleware
 from langchain.agents import create_agent
+from langchain_deepseek import ChatDeepSeek
 from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import create_app
 from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
+from tests.graphs import add
 from tests.support import eventually, texts
 from tests.support.provider_formats import (
     EXCERPT,
@@ -23,7 +25,7 @@ from tests.support.provider_formats import (
     WITHHELD,
     b64,
 )
-from tests.support.providers import MODELS, Answer, Call, Endless, Refusal, provider_model
+from tests.support.providers import CHAT_API, Answer, Call, Endless, Provider, Refusal, provider_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*Output may vary each run")
 
@@ -128,6 +130,36 @@ async def test_unsigned_reasoning_goes_back_too(chat, saver):
     assert provider.requests[1]["messages"][1]["thinking"] == "Add them"
 
 
+class ChatDeepSeekWithReasoning(ChatDeepSeek):
+    """The remedy in docs/providers.md. tests/upstream/test_blocks.py shows why the stock class needs it."""
+
+    def _get_request_payload(self, input_, **kwargs):
+        payload = super()._get_request_payload(input_, **kwargs)
+        for message, entry in zip(
+            self._convert_input(input_).to_messages(), payload["messages"], strict=True
+        ):
+            if message.type == "ai":
+                entry["reasoning_content"] = message.additional_kwargs.get("reasoning_content", "")
+        return payload
+
+
+@with_and_without_checkpointer
+async def test_deepseek_gets_its_reasoning_from_a_class_that_sends_it(serve, connect, saver):
+    provider = Provider(
+        Answer(reasoning=["Look", " it up"], calls=[Call("call_a", "add", ['{"a": 1, "b": 2}'])]),
+        Answer(["3"], reasoning=["Say it"]),
+        Answer(["Welcome"]),
+    )
+    model = ChatDeepSeekWithReasoning(base_url=await serve(provider, lifespan="off"), **CHAT_API)
+    client = await connect(
+        await serve(create_app(create_agent(model, [add], checkpointer=saver and saver())))
+    )
+    await client.run("1 + 2?")
+    await client.run("Thanks")
+    given = [[m["reasoning_content"] for m in of_role(r["messages"], "assistant")] for r in provider.requests]
+    assert given == [[], ["Look it up"], ["Look it up", "Say it"]]
+
+
 @models("openai-responses", "anthropic", "gemini", "bedrock")
 async def test_a_citation_has_its_source_and_span(chat, reload, flavour):
     pieces = ["🌊 Süd: ", "high at", " noon", ", then low."]
@@ -143,8 +175,7 @@ async def test_a_citation_has_its_source_and_span(chat, reload, flavour):
         assert (messages[-1]["content"], messages[-1]["metadata"]["citations"]) == ("".join(pieces), wanted)
 
 
-# Under output version v1, Bedrock's class cannot send its own tool's blocks back.
-@models("openai-responses", "anthropic", "gemini", "bedrock", among=[m for m in MODELS if m != "bedrock-v1"])
+@models("openai-responses", "anthropic", "gemini", "bedrock")
 @with_and_without_checkpointer
 async def test_a_tool_that_the_provider_runs(chat, reload, saver):
     searching = Answer(["It is at noon."], before_tool="I will look.")
@@ -189,10 +220,11 @@ async def test_an_answer_that_was_cut_off_says_so(chat, reload, flavour):
     assert [reply["metadata"].get("finishReason") for reply in replies] == [*endings.values(), None]
 
 
-@models("openai-responses", "anthropic", "gemini")
+@models("openai", "anthropic", "gemini", "deepseek")
 async def test_a_refusal_is_shown(chat, reload, flavour):
     client, _ = await chat(Answer(ending="refused"), Answer(["Yes"]))
-    text = "The model declined to answer." if flavour.startswith("gemini") else REFUSAL
+    has_words = flavour.startswith(("openai-responses", "anthropic"))
+    text = REFUSAL if has_words else "The model declined to answer."
     turn = await client.run("Do harm")
     assert turn.said == [("helper", text)]
     for *_, reply in (turn.messages, await reload(client)):

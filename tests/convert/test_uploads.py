@@ -17,6 +17,7 @@ from agui_langgraph.convert.uploads import left_out, without_refused_files
 from agui_langgraph.testing import ScriptedModel, call
 from tests.convert.support import PLAIN, models, sent, with_and_without_checkpointer
 from tests.graphs import parallel
+from tests.support import http_client, of_type
 from tests.support.provider_formats import b64
 from tests.support.providers import Answer
 
@@ -165,6 +166,31 @@ async def test_every_provider_gets_a_text_file_and_no_address(chat, reload):
     assert [event["value"]["files"] for event in turn.of_type("CUSTOM")] == [told]
     for asked, _ in (turn.messages, await reload(client)):
         assert (asked["content"], asked["metadata"]["leftOut"]) == (parts, told)
+
+
+@models(among=PLAIN)
+@with_and_without_checkpointer
+async def test_no_provider_gets_an_unknown_or_a_broken_part(agent_url, saver):
+    url, provider = await agent_url(Answer(["A cat"]), Answer(["Welcome"]), saver=saver)
+    unknown = {"type": "hologram", "source": {"type": "data", "value": b64("in 3D"), "mimeType": "model/obj"}}
+    garbled = {**PHOTO, "source": {**PHOTO["source"], "value": "not base64!"}}
+    messages = [{"id": "asked", "role": "user", "content": [QUESTION, unknown, garbled, PHOTO]}]
+    # The JavaScript client does not send a part that it does not know, so this is a later client's request.
+    async with http_client() as http:
+        for number in range(2):
+            body = {"threadId": "t", "runId": f"r{number}", "messages": messages}
+            lines = (await http.post(url, json=body)).text.splitlines()
+            events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+            assert events[-1]["type"] == "RUN_FINISHED"
+            [*_, snapshot] = of_type(events, "MESSAGES_SNAPSHOT")
+            asked, *rest = snapshot["messages"]
+            messages = [messages[0], *rest, {"id": "thanks", "role": "user", "content": "Thanks"}]
+
+    assert [message["content"] for message in rest] == ["A cat", "Thanks", "Welcome"]
+    assert asked["metadata"]["leftOut"] == [{"name": "cat.png", "reason": "The file could not be read."}]
+    for request in map(sent, provider.requests):
+        assert (PHOTO["source"]["value"] in request, "cannot see: cat.png" in request) == (True, True)
+        assert not any(text in request for text in ("hologram", b64("in 3D"), "not base64!"))
 
 
 @models("openai-chat")

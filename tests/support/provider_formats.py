@@ -42,6 +42,8 @@ def chat_completions(answer, number):
         yield chunk(content=held)
         yield {"error": {"type": "server_error", "message": "Overloaded", "param": None, "code": None}}
         return
+    if answer.ending == "refused":
+        yield chunk(refusal=REFUSAL)
     for index, call in enumerate(answer.calls):
         first, *rest = call.name.split("|")
         function = {"name": first, "arguments": ""}
@@ -50,9 +52,22 @@ def chat_completions(answer, number):
             yield chunk(tool_calls=[{"index": index, "function": {"name": piece}}])
     for index, fragment in interleaved(answer.calls):
         yield chunk(tool_calls=[{"index": index, "function": {"arguments": fragment}}])
-    yield chunk(answer.reason("stop", "tool_calls", length="length", filtered="content_filter"), content=held)
+    endings = {"length": "length", "filtered": "content_filter", "refused": "stop"}
+    yield chunk(answer.reason("stop", "tool_calls", **endings), content=held)
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     yield {**envelope, "choices": [], "usage": {**usage, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}
+
+
+def openrouter(answer, number):
+    """Chat completions, with the reasoning under other keys and its signature in a piece of its own."""
+    for event in chat_completions(answer, number):
+        for choice in event["choices"]:
+            delta, detail = choice["delta"], {"type": "reasoning.text", "index": 0}
+            if piece := delta.pop("reasoning_content", None):
+                delta |= {"reasoning": piece, "reasoning_details": [detail | {"text": piece}]}
+            elif choice["finish_reason"] and answer.signature:
+                delta["reasoning_details"] = [detail | {"signature": answer.signature}]
+        yield event
 
 
 def responses(answer, number):

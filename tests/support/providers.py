@@ -89,6 +89,7 @@ def aws_frame(event):
 
 # By how the path ends.
 APIS = {
+    "/api/v1/chat/completions": (formats.openrouter, server_sent),
     "/chat/completions": (formats.chat_completions, server_sent),
     "/responses": (formats.responses, server_sent),
     "/v1/messages": (formats.anthropic_messages, server_sent),
@@ -134,7 +135,7 @@ class Provider:
         except asyncio.CancelledError:  # how Starlette reports that the peer has gone
             self.hung_up_at = time.perf_counter()
             raise
-        if write is formats.chat_completions:
+        if write in (formats.chat_completions, formats.openrouter):
             yield "data: [DONE]\n\n"
 
 
