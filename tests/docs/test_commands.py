@@ -75,10 +75,19 @@ async def said(url, text):
 
 @pytest.mark.parametrize("line", [line for line in LINES if line.startswith("pip install")])
 def test_what_is_to_be_installed_resolves(line):
+    # Offline, since the `dev` extra has installed every package that the manual names.
     command = [sys.executable, "-m", "uv", *shlex.split(line, comments=True), "--dry-run"]
-    done = subprocess.run([*command, "--python", sys.executable], cwd=ROOT, capture_output=True, text=True)
+    command += ["--offline", "--no-cache", "--python", sys.executable]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "does not have an extra" not in done.stderr
+
+
+async def test_the_readmes_program_streams_an_answer(tmp_path):
+    (tmp_path / "app.py").write_text(*snippets("README.md", "python"))
+    port = free_port()
+    async with listening(f"{line_with('uvicorn app:app')} --port {port}", tmp_path, port) as url:
+        assert await said(url, "Hi") == ["You said: Hi"]
 
 
 async def test_make_demo():
@@ -108,7 +117,8 @@ async def test_curl(serve):
     simple = await output_of(line_with("8000/simple").replace("localhost:8000/", url))
     assert "".join(frame.event.get("delta", "") for frame in parse_frames(simple)) == "word" * 20
 
-    events = await post(url, run_input(thread_id="t1", run_id="r1"))
+    whole = await output_of(line_with("protocolVersion").replace("localhost:8000/", url))
+    events = [frame.event for frame in parse_frames(whole)]
     tail = await output_of(line_with("Last-Event-ID").replace("http://127.0.0.1:8000/", url))
     assert [frame.event for frame in parse_frames(tail)] == events[41:] != []
 
@@ -126,14 +136,14 @@ async def test_two_workers_behind_nginx(tmp_path, teardown):
         return re.sub(r"postgresql://\S+", database, text).replace("redis://127.0.0.1:6379", redis.url)
 
     config.write_text(with_our_addresses(config.read_text()))
-    _install, script = snippets("deployment.md", "sh")[1].split("\n", 1)
+    _install, script = snippets("deployment.md", "sh")[0].split("\n", 1)
     async with listening(with_our_addresses(script), tmp_path, *ports.values()) as url:
         [answer] = await said(url, "Count to 3")
     assert answer.endswith("1 2 3")
 
 
 def test_the_sample_recording_opens(tmp_path):
-    (path := tmp_path / "run.jsonl").write_text(*snippets("cli.md", "json"))
+    (path := tmp_path / "run.jsonl").write_text(*snippets("playground.md", "json"))
     assert [run.start["runId"] for run in recording.read(path)] == ["r1"]
 
 

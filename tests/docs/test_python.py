@@ -9,14 +9,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from starlette.applications import Starlette
 
-from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, speaker
-from tests.support import assert_legal, http_client, post, run_input, serving, texts
+from tests.support import assert_legal, post, run_input, serving, texts
 from tests.support.manual import PAGES, snippets
 from tests.support.services import RedisServer
 
 SIGNED_IN = {"cookie": "session=a-session-token"}
+# Where to post, in the examples that have a route or a mount of their own.
+ROUTES = {"/chat": "chat", "/agent": "agent/"}
 
 
 class Kitchen(MessagesState):
@@ -41,15 +42,9 @@ async def assert_serves(app):
     async def signed_in(scope, receive, send):
         await app({**scope, "state": {"user_id": "user-1"}}, receive, send)
 
-    paths = [route.path for route in app.routes]
+    path = next((ROUTES[route.path] for route in app.routes if route.path in ROUTES), "")
     async with serving(signed_in) as url:
-        if "/api/chat" in paths:
-            message = {"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}
-            async with http_client() as http:
-                answer = await http.post(f"{url}api/chat", json={"id": "c1", "messages": [message]})
-            assert '"delta":"Hello"' in answer.text
-            return
-        events = await post(url + ("chat" if "/chat" in paths else ""), run_input(), SIGNED_IN)
+        events = await post(url + path, run_input(), SIGNED_IN)
     assert_legal(events)
     assert events[-1]["outcome"] == {"type": "success"}
 
@@ -75,7 +70,7 @@ async def test_the_migrations_new_lines(serve):
     source = "\n".join(line[1:] for line in diff.splitlines() if line.startswith("+"))
     model = ScriptedModel(["Hello"])
     graph = chain(speaker(model), state=Kitchen)
-    namespace = {"graph": graph, "api": FastAPI(), "create_app": create_app}
+    namespace = {"graph": graph, "api": FastAPI()}
     await run_block(source, "migration.md", namespace)
     events = await post(f"{await serve(namespace['api'])}agent/", run_input())
     assert list(texts(events).values()) == ["Hello"]
