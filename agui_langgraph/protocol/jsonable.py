@@ -12,16 +12,10 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+import msgspec
 from langchain_core.runnables import Runnable
 from pydantic import AnyUrl, BaseModel, SecretBytes, SecretStr
-from pydantic_core import (
-    PydanticSerializationError,
-    SchemaSerializer,
-    core_schema,
-    from_json,
-    to_json,
-    to_jsonable_python,
-)
+from pydantic_core import from_json, to_jsonable_python
 
 Json = dict[str, Any]
 
@@ -31,15 +25,16 @@ _SEQUENCES = (list, tuple, set, frozenset, deque)
 _SCALARS = (date, time, timedelta, Decimal, UUID, PurePath, AnyUrl, SecretStr, SecretBytes)
 # Legal in JSON, but many line readers split on them.
 _LINE_BREAKS = [(char.encode(), b"\\u%04x" % ord(char)) for char in "\x85\u2028\u2029"]
-# Made once: `to_json` would read its options again for each token.
-_to_json = SchemaSerializer(core_schema.any_schema(), {"ser_json_inf_nan": "null"}).to_json
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, *, sort_keys: bool = False) -> bytes:
     """One line of JSON. `value` holds only what `jsonable` returns, and any strings."""
+    to_json = _encode_sorted if sort_keys else _encode
     try:
-        line = _to_json(value)
-    except PydanticSerializationError:  # a lone surrogate
+        line = to_json(value)
+    except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a value that a Python caller passed
         line = to_json(jsonable(value))
     if not line.isascii():
         for raw, escaped in _LINE_BREAKS:
@@ -127,7 +122,7 @@ def _holds_runnable(value: Any) -> bool:
 
 def _key(key: Any) -> str:
     plain = jsonable(key)
-    return plain if isinstance(plain, str) else to_json(plain).decode()
+    return plain if isinstance(plain, str) else _encode(plain).decode()
 
 
 def parsed_arguments(arguments: str) -> Any:

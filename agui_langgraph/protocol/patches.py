@@ -8,9 +8,8 @@ from typing import Any
 
 import jsonpatch
 from jsonpointer import JsonPointer, escape
-from pydantic_core import PydanticSerializationError, to_json
 
-from agui_langgraph.protocol.jsonable import Json, jsonable
+from agui_langgraph.protocol.jsonable import Json, encode, jsonable
 
 # A growing component names the same few paths again and again.
 pointer = lru_cache(JsonPointer)
@@ -140,7 +139,4 @@ def equal(old: Any, new: Any) -> bool:
 
 def _same(old: Any, new: Any) -> bool:
     """Equality alone would miss a change from 1 to True."""
-    try:
-        return old is new or (equal(old, new) and (type(new) is str or to_json(old) == to_json(new)))
-    except PydanticSerializationError:
-        return False
+    return old is new or (equal(old, new) and (type(new) is str or encode(old) == encode(new)))

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from ag_ui.core import TokenUsage
 
-from agui_langgraph.protocol.jsonable import Json, encode
+from agui_langgraph.protocol.jsonable import Json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +56,3 @@ class RunResult:
     # The visible state keys as the client has them, and the values that each had earlier in the run.
     state: Json
     passed_values: Mapping[str, Sequence[Any]]
-
-    # State can be large, so it is encoded only for those who ask.
-
-    @cached_property
-    def last_state(self) -> dict[str, bytes]:
-        return {key: encode(value) for key, value in self.state.items()}
-
-    @cached_property
-    def passed_states(self) -> dict[str, list[bytes]]:
-        return {key: [encode(value) for value in values] for key, values in self.passed_values.items()}

@@ -163,7 +163,7 @@ class Run(BaseRun):
             # The run's outcome stands. The next request finds it in the graph's checkpoints.
             logger.warning("The end of run %r could not be stored yet: %r", plan.request.run_id, problem)
         if thread.served.checkpointer:
-            thread.keep_state(dict(result.state), sum(map(len, result.last_state.values())))
+            thread.keep_state(result.state)
         return turn
 
     async def _last_checkpoint(self, result: RunResult, *, is_complete: bool) -> Checkpoint | None:

@@ -10,7 +10,8 @@ from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.pacing import pause_if_long
-from agui_langgraph.threads import history, interrupts, repair, state
+from agui_langgraph.threads import history, interrupts, repair
+from agui_langgraph.threads.digests import digest, digests
 from agui_langgraph.threads.draft import Draft
 from agui_langgraph.threads.intent import Place
 from agui_langgraph.threads.request import Sent
@@ -104,7 +105,7 @@ def _begin(
     fields = form_input(draft, messages) if reads_form or not start.replayed else {}
     draft.run_from_top(start, [*_instructions(draft, start), *said, *unseen], fields)
     for message, given in zip(messages, said, strict=True):
-        _append_turn(draft, [_as_shown(message, given)], [given], asked=state.digest(message["content"]))
+        _append_turn(draft, [_as_shown(message, given)], [given], asked=digest(message["content"]))
     if not messages:
         _append_turn(draft, [], unseen, asked=_digest(sent.other_input))
     first = len(draft.branch) - max(len(messages), 1)
@@ -167,7 +168,7 @@ def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], aske
 
 def _note_input(draft: Draft, other_keys: set[str]) -> None:
     sent = draft.place.sent
-    written = dict.fromkeys(other_keys, "") | state.digests({key: sent.state[key] for key in draft.writes})
+    written = dict.fromkeys(other_keys, "") | digests({key: sent.state[key] for key in draft.writes})
     draft.branch[-1] = replace(
         draft.branch[-1],
         written=written,
@@ -188,7 +189,7 @@ def _sends_transcript(place: Place) -> bool:
 
 
 def _digest(value: object) -> str | None:
-    return state.digest(value) if value else None
+    return digest(value) if value else None
 
 
 def _as_shown(message: Json, given: BaseMessage) -> Json:

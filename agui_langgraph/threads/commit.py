@@ -217,5 +217,5 @@ def _resting_state(plan: Plan, turn: Turn, result: RunResult, end: End) -> Json:
     # If the graph never got the client's writes, they must count as writes when the client sends them again.
     if not (served.checkpointer and (end.at or result.has_begun)):
         return {}
-    passed = result.passed_states if end.cut or end.was_unwatched else {}
-    return state.resting(served, turn.after, result.last_state, passed, changed=result.passed_values)
+    passed = result.passed_values if end.cut or end.was_unwatched else {}
+    return state.resting(served, turn.after, result.state, passed, changed=result.passed_values)

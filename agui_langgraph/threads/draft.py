@@ -124,7 +124,7 @@ class Draft:
         # Every check has passed, so from here on the thread may change.
         self.base = await thread.amend(self.base, self.amendments)
         if not self.call and self.branch and (turn is not previous or self.amendments):
-            digests = state.resting(served, turn.after, state.encoded(served, self.base.values or self.state))
+            digests = state.resting(served, turn.after, state.visible(served, self.base.values or self.state))
             turn = replace(turn, unclosed=False, states=(*turn.states, digests))
         branch = [*self.branch[:-1], turn]
         known = thread.tree.turns

@@ -12,9 +12,9 @@ from enum import Enum, auto
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.frame_limit import lacks_media
 from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.threads.digests import digest
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
 from agui_langgraph.threads.request import Sent
-from agui_langgraph.threads.state import digest
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
 

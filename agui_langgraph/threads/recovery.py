@@ -167,5 +167,5 @@ def _at_rest(turn: Turn, head: Checkpoint, served: ServedGraph) -> Turn:
         pending_calls = tuple(waits.calls) or pending_calls
         if waits.questions or waits.calls:
             outcome = {"type": "interrupt" if waits.questions else "success"}
-    digests = state.resting(served, head.id, state.encoded(served, head.values), changed=served.shared)
+    digests = state.resting(served, head.id, state.visible(served, head.values), changed=served.shared)
     return replace(turn, outcome=outcome, pending_calls=pending_calls, states=(*turn.states, digests))

@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 
 from agui_langgraph.protocol.errors import Reporter, RequestError, logger
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import changes, recovery, state, validity, version1
@@ -20,6 +20,7 @@ from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.upstream import checkpoints
 
+_LARGE_STATE_BYTES = 64_000
 _STATE_CACHE_BYTES = 8_000_000
 # What this worker keeps between requests for each graph: its store, and its threads' visible state as JSON.
 _kept: WeakKeyDictionary[ServedGraph, tuple[Store | None, Cache[Json]]] = WeakKeyDictionary()
@@ -105,8 +106,9 @@ class Thread:
         """Copying a large state is slow, so a copy that the client `sent`, or we kept, is used again."""
         return state.visible(self.served, values, sent, self._states.get(self.key) or {})
 
-    def keep_state(self, visible: Json, size: int) -> None:
-        self._states.put(self.key, visible, size if size > state.LARGE else 0)
+    def keep_state(self, visible: Json) -> None:
+        size = len(encode(visible))
+        self._states.put(self.key, visible, size if size > _LARGE_STATE_BYTES else 0)
 
     async def checkpoint(self, checkpoint_id: str | None) -> Checkpoint:
         """Empty if there is no such checkpoint any more."""

@@ -6,13 +6,14 @@ for the keys that the graph changed, with the checkpoint that it is `at`. A valu
 client cannot have got it from us.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from agui_langgraph.protocol.errors import logger
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import state
 from agui_langgraph.threads.bookmark import Bookmark
+from agui_langgraph.threads.digests import Recogniser, digests
 from agui_langgraph.threads.intent import Place
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn
@@ -30,20 +31,20 @@ async def client_writes(
     is_read = not (sent.messages or sent.resume or sent.intent or sent.other_input or served.form)
     if not changed or (is_read and branch):
         return {}
-    digests = state.digests({key: sent.state[key] for key in served.visible if key in sent.state})
+    held = Recogniser({key: sent.state[key] for key in served.visible if key in sent.state})
     if (bookmark := sent.bookmark) and _is_unrecorded(bookmark):
         # The client read a state that someone else wrote, and that has changed again since.
         read = await thread.checkpoint(bookmark.checkpoint_id)
-        past = state.digests(state.visible(served, read.values)) if read.id else digests
-        echoed = _echoed(digests, [{"end": past}])
+        past = digests(state.visible(served, read.values))
+        echoed = held.keys_in(past) if read.id else set(held.keys)
     elif (seen := _seen_states(thread, place, branch, is_current=is_current)) is not None:
-        echoed = _echoed(digests, seen)
+        echoed = _echoed(held, seen)
     else:
         history = [rest for turn in branch[-_RUNS_REMEMBERED:] for rest in turn.states]
-        echoed = _echoed_by_stranger(digests, history[-_RUNS_REMEMBERED:])
+        echoed = _echoed_by_stranger(held, history[-_RUNS_REMEMBERED:])
     if place.tip and place.tip.after and (place.is_cut or place.is_repeat) and not place.has_new_input:
         # The same request again has the same writes, and the graph has them already.
-        echoed |= {key for key, held in digests.items() if place.tip.written.get(key) == held}
+        echoed |= held.keys_in(place.tip.written)
     return {key: checked(served, key, value) for key, value in changed.items() if key not in echoed}
 
 
@@ -95,24 +96,25 @@ def _differing(served: ServedGraph, sent: Json, current: Json) -> Json:
     }
 
 
-def _echoed(digests: Mapping[str, str], seen: Sequence[Json]) -> set[str]:
+def _echoed(held: Recogniser, seen: Sequence[Json]) -> set[str]:
     """The keys that match the one of these past states that is most like the client's."""
-    return max((_matches(digests, past) for past in reversed(seen)), key=len, default=set())
+    return max((_matches(held, past) for past in reversed(seen)), key=len, default=set())
 
 
-def _echoed_by_stranger(digests: Mapping[str, str], history: Sequence[Json]) -> set[str]:
+def _echoed_by_stranger(held: Recogniser, history: Sequence[Json]) -> set[str]:
     """The same for a client that gives no hint of what it has seen.
 
     It may go back to an older value, unless that would undo the graph's work.
     """
     if not history:
         return set()
-    best = max(reversed(range(len(history))), key=lambda index: len(_matches(digests, history[index])))
+    best = max(reversed(range(len(history))), key=lambda index: len(_matches(held, history[index])))
     by_graph = {key for past in history[best + 1 :] for key in past.get("changed", ())}
-    found = _matches(digests, history[best])
+    found = _matches(held, history[best])
     return found if best == len(history) - 1 else found & by_graph
 
 
-def _matches(digests: Mapping[str, str], past: Json) -> set[str]:
-    end, passed = past.get("end", {}), past.get("passed", {})
-    return {key for key, held in digests.items() if held == end.get(key) or held in passed.get(key, ())}
+def _matches(held: Recogniser, past: Json) -> set[str]:
+    passed = past.get("passed", {})
+    on_the_way = {key for key in held.keys if any(held.matches(key, each) for each in passed.get(key, ()))}
+    return held.keys_in(past.get("end", {})) | on_the_way

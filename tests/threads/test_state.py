@@ -63,6 +63,16 @@ async def test_a_changed_value_replaces(site):
     assert (await app.values())["total"] == 3
 
 
+async def test_putting_a_large_list_in_another_order_is_a_write(site):
+    app = await site(graph(), **OPTIONS)
+    app.client.state = {"log": [f"Item {number}" for number in range(10_000)]}
+    await app.run("a")
+    backwards = app.client.state["log"][::-1]
+    app.client.state |= {"log": backwards}
+    await app.run("b")
+    assert (await app.values())["log"] == [*backwards, "x", "y"]
+
+
 async def test_only_shared_keys_can_be_written(site, caplog):
     app = await site(graph(), **OPTIONS)
     app.client.state = {"theme": "dark", "credit": 1000, "secret": "mine", "bad\nkey": 1}
