@@ -9,9 +9,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from starlette.applications import Starlette
 
+from agui_langgraph import Caller, GraphAdapter
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, speaker
-from tests.support import assert_legal, post, run_input, serving, texts
+from tests.support import assert_legal, eventually, post, run_input, serving, texts
 from tests.support.manual import PAGES, snippets
 from tests.support.services import RedisServer
 
@@ -63,6 +64,22 @@ async def test_python_blocks(page, teardown, monkeypatch, tmp_path):
             elif inspect.isfunction(value) and list(inspect.signature(value).parameters) == ["state"]:
                 run = await collect(chain(speaker(namespace["model"]), value), "Hi")
                 assert run.outcome == "success", value.__name__
+
+
+async def test_the_webhook_adds_a_turn():
+    namespace = given()
+    for source in snippets("conversations.md", "python"):
+        await run_block(source, "conversations.md", namespace)
+    namespace["adapter"] = adapter = GraphAdapter(namespace["graph"])
+
+    await namespace["on_parcel_delivered"]("user-1", "t1")
+
+    async def is_answered():
+        thread = await adapter.read_thread("t1", caller=Caller("user-1"))
+        return [message["content"] for message in thread["messages"]] == ["The parcel has arrived.", "Hello"]
+
+    await eventually(is_answered)
+    await adapter.aclose()
 
 
 async def test_the_migrations_new_lines(serve):
