@@ -17,7 +17,7 @@ from agui_langgraph.served.caller import Caller
 
 
 class Options(TypedDict, total=False):
-    """docs/options.md explains each."""
+    """docs/reference.md explains each."""
 
     checkpointer: BaseCheckpointSaver[Any] | None
     messages_key: str | None

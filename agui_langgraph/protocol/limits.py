@@ -7,7 +7,7 @@ MB = 1024 * 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Sizes in bytes and times in seconds. docs/limits.md explains each."""
+    """Sizes in bytes and times in seconds. docs/reference.md explains each."""
 
     # Requests
     body_bytes: int = 32 * MB

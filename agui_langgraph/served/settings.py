@@ -16,7 +16,7 @@ from agui_langgraph.served.caller import Caller
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The options that shape what the graph is given and what its client sees. docs/options.md has each."""
+    """The options that shape what the graph is given and what its client sees. docs/reference.md has each."""
 
     checkpointer: BaseCheckpointSaver[Any] | None = None
     messages_key: str | None = None
