@@ -1,6 +1,6 @@
 """What a stream of AG-UI events has begun and not yet ended."""
 
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json, present
 
 # For each event that opens an item: the event that closes it, and the field that names it.
 _SPANS = {
@@ -34,9 +34,25 @@ class OpenItems:
             self._events[kind, event["subagentRunId"]] = event
             self.subagents.discard(event["subagentRunId"])
 
+    def has(self, opener: str, item_id: str) -> bool:
+        """Whether the message, reasoning or call that this type of event begins is open."""
+        return (opener, item_id, None) in self._events
+
     def opening_events(self) -> list[Json]:
         """What a reader who joins now must be told, in order: every subagent so far, and all that is open."""
         return list(self._events.values())
+
+    def closing_events(self) -> list[Json]:
+        """The events that end all that is open, the newest first."""
+        events = []
+        for opener in reversed(self._events.values()):
+            kind, subagent = opener["type"], opener.get("subagentRunId")
+            if kind in _SPANS:
+                closer, name = _SPANS[kind]
+                events.append(present(type=closer, **{name: opener[name]}, subagentRunId=subagent))
+            elif kind == "SUBAGENT_STARTED" and subagent in self.subagents:
+                events.append({"type": "SUBAGENT_FINISHED", "subagentRunId": subagent})
+        return events
 
 
 def _key(opener: str, event: Json) -> tuple[str | None, ...]:

@@ -161,6 +161,15 @@ async def test_a_claim_whose_answer_is_lost_does_not_hold_the_thread(redis_worke
     assert said(await post(there, body)) == "Hi"
 
 
+async def test_a_request_outlasts_one_time_out(redis, caplog):
+    store = RedisStore(redis.url)
+    with redis.frozen():
+        asking = asyncio.create_task(store.active("key"))
+        await eventually(lambda: "Timeout reading" in caplog.text)
+    assert await asking is None
+    await store.aclose()
+
+
 async def test_a_run_whose_thread_was_taken_stops(redis_workers, redis, model):
     here, _ = await redis_workers(model.graph())
     async with open_stream(here, run_input()) as stream:

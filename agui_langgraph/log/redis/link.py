@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from redis.exceptions import ClusterCrossSlotError, RedisError
+from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from agui_langgraph.log.redis.outbox import Job, Outbox, Query
 from agui_langgraph.log.redis.records import InboxMessage, Keys, milliseconds
@@ -54,12 +56,18 @@ class Link:
 
     async def ask(self, command: Command) -> Any:
         """Send a command for an HTTP request, and return its reply. Raises a 503 if Redis does not answer."""
-        query = Query(command)
-        self._queries.schedule(query)
         try:
-            return await query.answer
+            # Ask twice, since a pause of this process, as for garbage collection, looks like a time-out too.
+            with suppress(RedisTimeoutError):
+                return await self._ask_once(command)
+            return await self._ask_once(command)
         except RedisError as error:
             raise RequestError(503, "store_unavailable", "The store of runs cannot be reached.") from error
+
+    async def _ask_once(self, command: Command) -> Any:
+        query = Query(command)
+        self._queries.schedule(query)
+        return await query.answer
 
     def schedule(self, job: Job) -> None:
         self._writes.schedule(job)
