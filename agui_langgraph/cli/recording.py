@@ -14,14 +14,19 @@ from ag_ui.core import Event
 from pydantic import TypeAdapter, ValidationError
 
 from agui_langgraph.cli.errors import UsageError
-from agui_langgraph.log.entries import TERMINAL
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.events import TERMINAL
 from agui_langgraph.protocol.jsonable import Json, encode, present
 from agui_langgraph.protocol.transcript import Transcript
 
 FORMAT = "agui-langgraph-recording"
 VERSION = 1
+_OPENER_OF_DELTA = {
+    "TEXT_MESSAGE_CONTENT": "TEXT_MESSAGE_START",
+    "REASONING_MESSAGE_CONTENT": "REASONING_MESSAGE_START",
+    "TOOL_CALL_ARGS": "TOOL_CALL_START",
+}
 
 
 @dataclass
@@ -123,13 +128,9 @@ class _Reader:
             raise ValueError(f"{event['type']} is outside any run")
         try:
             self._view.apply(deepcopy(event))
-            if event["type"] in ("TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", "TOOL_CALL_ARGS"):
-                self._check_open(event)
+            opener = _OPENER_OF_DELTA.get(event["type"])
+            if opener and not self._view.open.has(opener, event.get("toolCallId") or event["messageId"]):
+                raise LookupError
         except Exception:
             raise ValueError(f"{event['type']} refers to something that no earlier line made") from None
         self.runs[-1].events.append(event)
-
-    def _check_open(self, delta: Json) -> None:
-        key = "toolCallId" if "toolCallId" in delta else "messageId"
-        if not any(start.get(key) == delta[key] for start in reversed(self._view.begun())):
-            raise LookupError(delta[key])

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from ag_ui.core import RunAgentInput
 from starlette.applications import Starlette
@@ -14,10 +14,10 @@ from agui_langgraph.cli.recording import RecordedRun
 from agui_langgraph.http.app import build_app
 from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
-from agui_langgraph.log.entries import TERMINAL
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error
-from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.events import TERMINAL, Terminal
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.snapshots import correction, differs
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.base import BaseRun
@@ -87,13 +87,14 @@ class _Playback(BaseRun):
         if self.view.state != (self._request.state or {}):
             yield {"type": "STATE_SNAPSHOT", "snapshot": self.view.state}
 
-    async def _produce(self) -> Json:
+    async def _produce(self) -> Terminal:
         thread, terminal = self._thread, await self._play()
-        thread.view, thread.interrupts = self.view, (terminal.get("outcome") or {}).get("interrupts", [])
+        outcome = terminal.get("outcome") if terminal["type"] == "RUN_FINISHED" else None
+        thread.view, thread.interrupts = self.view, (outcome or {}).get("interrupts", [])
         thread.runs_played += not self._log.control.stop_reason
         return terminal
 
-    async def _play(self) -> Json:
+    async def _play(self) -> Terminal:
         """Send each event when it is due."""
         control, clock = self._log.control, asyncio.get_running_loop().time
         began, first = clock(), self._run.start.get("timestamp") or 0
@@ -108,7 +109,7 @@ class _Playback(BaseRun):
                 return self._cancel()
             self._watchdog.last_event = time.monotonic()
             if event["type"] in TERMINAL:
-                return event | self._ids if event["type"] == "RUN_FINISHED" else event
+                return cast(Terminal, event | self._ids if event["type"] == "RUN_FINISHED" else event)
             self._send(event)
         return run_error("recording_incomplete", "The recording ends here.", retryable=False)
 
@@ -116,14 +117,7 @@ class _Playback(BaseRun):
         self.view.apply(deepcopy(event))
         self._log.append(event)
 
-    def _cancel(self) -> Json:
-        begun = self.view.begun()
-        ended = {e["subagentRunId"] for e in begun if e["type"] in ("SUBAGENT_FINISHED", "SUBAGENT_ERROR")}
-        for start in reversed(begun):
-            kind, _, phase = start["type"].rpartition("_")
-            if phase.startswith("START") and not (kind == "SUBAGENT" and start["subagentRunId"] in ended):
-                ids = {
-                    key: start.get(key) for key in ("messageId", "toolCallId", "stepName", "subagentRunId")
-                }
-                self._send(present(type=f"{kind}_{'END' if phase == 'START' else 'FINISHED'}", **ids))
-        return {"type": "RUN_FINISHED", **self._ids, "outcome": {"type": "cancelled"}}
+    def _cancel(self) -> Terminal:
+        for event in self.view.open.closing_events():
+            self._send(event)
+        return self._log.info.finished({"type": "cancelled"})

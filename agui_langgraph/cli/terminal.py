@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.events import TERMINAL
 from agui_langgraph.protocol.jsonable import Json, encode
-from agui_langgraph.protocol.transcript import REMOVED
+from agui_langgraph.protocol.transcript import REMOVED, ROLLBACK
 
 # A model must not be able to move the cursor, or retitle the window.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -58,7 +59,7 @@ class Terminal:
             case _ if note := self._note(event, metadata):
                 self._queue.append(_Passage(agent, is_aside=True, is_open=False, unwritten=[note]))
         self._write_what_is_due()
-        if kind in ("RUN_FINISHED", "RUN_ERROR"):
+        if kind in TERMINAL:
             self._write("\n" + "".join(f"{line}\n" for line in _closing_lines(event, self._calls)))
         self._out.flush()
 
@@ -72,7 +73,7 @@ class Terminal:
                 return f"[{name}] {_gist(event['content'].get('title') or '')}".rstrip()
             case {"type": "CUSTOM", "name": "agui.status"}:
                 return f"… {event['value']['message']}"
-            case {"type": "CUSTOM", "name": "agui.rollback"}:
+            case {"type": "CUSTOM", "name": name} if name == ROLLBACK:
                 return f"(rolled back: {event['value']['reason']})"
         return None
 

@@ -10,8 +10,8 @@ from pydantic_core import from_json
 from agui_langgraph.dialects import redraw
 from agui_langgraph.dialects.base import Frame, Subscription, Writer
 from agui_langgraph.dialects.events import AppendOnlyEvent
-from agui_langgraph.log.entries import TERMINAL, Entry
-from agui_langgraph.protocol.events import Terminal
+from agui_langgraph.log.entries import Entry
+from agui_langgraph.protocol.events import TERMINAL, Terminal
 from agui_langgraph.protocol.jsonable import Json, encode, present
 from agui_langgraph.protocol.transcript import (
     DATA,
@@ -61,8 +61,8 @@ class AppendOnlyWriter(Writer, ABC):
         self._sent_state: Json | None = {}
         self._retracted: set[str] = set()
         self._left_out: dict[str, list[Json]] = {}
-        # The user's answers to interrupts, while their text arrives.
-        self._answers = {event["messageId"] for event in base["begun"] if event.get("role") == "user"}
+        # Open messages that the writer is told of only as they end, such as a user's answer to an interrupt.
+        self._withheld = {event["messageId"] for event in base["begun"] if event.get("role") == "user"}
 
     @abstractmethod
     def handle(self, event: AppendOnlyEvent) -> None: ...
@@ -97,7 +97,7 @@ class AppendOnlyWriter(Writer, ABC):
             return []
         logged = from_json(entry.json)
         self.timestamp = logged["timestamp"]
-        if entry.type in _DELTAS and not self._answers:
+        if entry.type in _DELTAS and not self._withheld:
             self.view.apply(logged)
             self.handle(logged)
         else:
@@ -140,17 +140,35 @@ class AppendOnlyWriter(Writer, ABC):
                 removal = self._remove(logged["messageId"])
                 self.view.apply(logged)
                 return removal
+            case "TEXT_MESSAGE_START":
+                return self._text_start(logged)
+            case "TEXT_MESSAGE_END":
+                return self._text_end(logged)
             case kind if kind in TERMINAL:
                 return self._close_and_end(logged)
         self.view.apply(logged)
-        if logged["type"] == "TEXT_MESSAGE_START" and logged.get("role") == "user":
-            self._answers.add(logged["messageId"])
-        if logged.get("messageId") not in self._answers:
-            return (logged,)
-        if logged["type"] != "TEXT_MESSAGE_END":
+        return () if logged.get("messageId") in self._withheld else (logged,)
+
+    def _text_start(self, logged: Any) -> Iterable[AppendOnlyEvent]:
+        message_id, metadata = logged["messageId"], logged.get("metadata", {})
+        # AG-UI can change a message's metadata only by opening and closing it again.
+        only_marks = "inner" in metadata and self.view.has(message_id)
+        self.view.apply(logged)
+        if only_marks or logged.get("role") == "user":
+            self._withheld.add(message_id)
             return ()
-        self._answers.remove(logged["messageId"])
-        return redraw.events_of(self.view.message(logged["messageId"]) or {})
+        # What an agent says inside a tool call is known to be inner by that alone.
+        if metadata.get("inner") and "parentToolCallId" not in metadata:
+            return logged, redraw.marked_inner({"id": message_id, "metadata": metadata})
+        return (logged,)
+
+    def _text_end(self, logged: Any) -> Iterable[AppendOnlyEvent]:
+        self.view.apply(logged)
+        if logged["messageId"] not in self._withheld:
+            return (logged,)
+        self._withheld.remove(logged["messageId"])
+        message = self.view.message(logged["messageId"]) or {}
+        return redraw.events_of(message) if message["role"] == "user" else (redraw.marked_inner(message),)
 
     def _state(self, logged: Any) -> Iterable[AppendOnlyEvent]:
         if logged["type"] == "STATE_DELTA":
@@ -199,11 +217,10 @@ class AppendOnlyWriter(Writer, ABC):
 
     def _close_and_end(self, terminal: Terminal) -> Iterator[AppendOnlyEvent]:
         """End the messages and calls that are still open, as they are if the run's worker was lost."""
-        for opener in self.view.begun():
-            if opener["type"] == "TOOL_CALL_START":
-                yield from self._fold({"type": "TOOL_CALL_END", "toolCallId": opener["toolCallId"]})
-            elif opener["type"].endswith("MESSAGE_START"):
-                end = {"type": opener["type"].replace("START", "END"), "messageId": opener["messageId"]}
+        for end in self.view.open.closing_events():
+            if end["type"] == "TOOL_CALL_END":
+                yield from self._fold(end)
+            elif end["type"].endswith("MESSAGE_END"):
                 yield from self._fold({**end, "metadata": {"status": "incomplete"}})
         yield terminal
 

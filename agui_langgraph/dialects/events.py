@@ -50,9 +50,11 @@ class Unmounted(AboutMessage):
 
 
 class MarkedInner(AboutMessage):
-    """A message stays on screen but is no part of the model's conversation."""
+    """An `inner` message stays on screen but is no part of the model's conversation."""
 
     type: Literal["MARKED_INNER"]
+    # False if the graph has stored it after all.
+    inner: bool
 
 
 class UserAnswered(AboutMessage):

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 
-from agui_langgraph.dialects.events import AboutMessage, AppendOnlyEvent, RolledBack
+from agui_langgraph.dialects.events import AboutMessage, AppendOnlyEvent, MarkedInner, RolledBack
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 from agui_langgraph.protocol.transcript import REMOVED, begins_turn
@@ -15,6 +15,10 @@ def about(message: Json) -> AboutMessage:
 
 def rolled_back(message: Json, reason: str | None, *, soft: bool) -> RolledBack:
     return {"type": "ROLLED_BACK", "soft": soft, "reason": reason, **about(message)}
+
+
+def marked_inner(message: Json) -> MarkedInner:
+    return {"type": "MARKED_INNER", "inner": bool(message.get("metadata", {}).get("inner")), **about(message)}
 
 
 def events_of(message: Json, still_open: Container[str] = ()) -> Iterator[AppendOnlyEvent]:
@@ -77,8 +81,8 @@ def changes(old: Json, new: Json, *, is_in_reply: bool) -> Iterator[AppendOnlyEv
                 **about(new),
             }
     was, now = old.get("metadata", {}), new.get("metadata", {})
-    if now.get("inner") and not was.get("inner"):
-        yield {"type": "MARKED_INNER", **about(new)}
+    if bool(now.get("inner")) != bool(was.get("inner")):
+        yield marked_inner(new)
     if now.get("leftOut") and now["leftOut"] != was.get("leftOut"):
         yield {"type": "FILES_LEFT_OUT", "files": now["leftOut"], **about(new)}
 
@@ -116,7 +120,7 @@ def _model_output(message: Json, still_open: Container[str]) -> Iterator[AppendO
     if metadata.get("status") == "superseded":
         yield rolled_back(message, metadata.get("reason"), soft=True)
     if metadata.get("inner"):
-        yield {"type": "MARKED_INNER", **about(message)}
+        yield marked_inner(message)
 
 
 def _call(message: Json, call: Json, still_open: Container[str]) -> Iterator[AppendOnlyEvent]:

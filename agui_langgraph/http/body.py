@@ -171,9 +171,7 @@ async def _replace_lone_surrogates(json: bytearray, most: int) -> None:
 
 def _timed_out() -> RequestError:
     message = "The body arrived too slowly (Limits.upload_stall, Limits.upload_time)."
-    error = RequestError(408, "upload_timeout", message, field="body")
-    error.retryable = True
-    return error
+    return RequestError(408, "upload_timeout", message, field="body")
 
 
 def _evicted() -> RequestError:

@@ -1,4 +1,4 @@
-"""The routes of no one dialect: reading or following a thread, reconnecting, cancelling, and health."""
+"""The routes of no one dialect: those of threads and of runs, and health."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -6,13 +6,33 @@ from starlette.responses import Response
 
 from agui_langgraph.dialects.base import Dialect
 from agui_langgraph.http.exchange import Gateway, HttpExchange
-from agui_langgraph.http.request import json_response, positive_integer
+from agui_langgraph.http.request import json_response, positive_integer, read_json
 from agui_langgraph.http.response import ThreadStream
 from agui_langgraph.log.catch_up import expired
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.runs.following import Follower
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
+
+
+async def list_threads(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    limit, cursor = positive_integer(request, "limit"), request.query_params.get("cursor", "").strip()
+    return json_response(await gateway.conversations.page(caller, limit=limit, cursor=cursor))
+
+
+async def rename_thread(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    body = await read_json(request, gateway.runner.limits)
+    title = body.get("title") if isinstance(body, dict) else None
+    return json_response(await gateway.conversations.rename(caller, request.path_params["thread_id"], title))
+
+
+async def delete_thread(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    await gateway.conversations.delete(caller, request.path_params["thread_id"])
+    return json_response({"threadId": request.path_params["thread_id"], "deleted": True})
+
+
+async def delete_threads(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    return json_response({"deleted": await gateway.conversations.delete_all(caller)})
 
 
 async def read_thread(gateway: Gateway, request: Request, caller: Caller) -> Response:
@@ -53,12 +73,13 @@ async def reconnect(gateway: Gateway, request: Request, caller: Caller) -> Respo
     return HttpExchange(gateway, dialect, request, caller).reconnect(log, int(last_seen))
 
 
-async def cancel_run(runner: Runner, request: Request, caller: Caller) -> Response:
+async def cancel_run(gateway: Gateway, request: Request, caller: Caller) -> Response:
+    runner = gateway.runner
     return json_response({"wasRunning": await runner.store.cancel(*_run_address(runner, request, caller))})
 
 
-async def health(runner: Runner, request: Request) -> Response:
-    if runner.is_draining:
+async def health(gateway: Gateway, request: Request) -> Response:
+    if gateway.runner.is_draining:
         return json_response({"status": "draining"}, 503)
     return json_response({"status": "ok"})
 

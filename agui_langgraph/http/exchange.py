@@ -1,7 +1,7 @@
 """Serves the dialects: what their routes may ask of the server, and the responses that stream a run."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,9 +32,11 @@ from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 
+Endpoint = Callable[["Gateway", Request, Caller], Awaitable[Response]]
+
 
 class Gateway:
-    """Holds the dialects, and what their routes share: the runner, the threads and the body reader."""
+    """The way in for every request. It holds what the routes share: the runner, threads and dialects."""
 
     def __init__(
         self, runner: Runner, dialects: Iterable[Dialect] = (), *, conversations: Conversations
@@ -58,18 +60,29 @@ class Gateway:
     async def respond(self, request: Request, dialect: str, caller: Caller | None = None) -> Response:
         """Answer a POST that starts a run, on any route."""
         chosen = self.dialect_named(dialect)
-        return await self.answer(chosen, chosen.run, request, caller)
+        return await self.serve_dialect(chosen, chosen.run, request, caller)
 
-    async def answer(
+    async def serve_dialect(
         self, dialect: Dialect, handler: Handler, request: Request, caller: Caller | None = None
     ) -> Response:
-        """Authenticate, then answer or refuse."""
+        def endpoint(gateway: Gateway, request: Request, caller: Caller) -> Awaitable[Response]:
+            return handler(HttpExchange(gateway, dialect, request, caller))
+
+        return await self.serve(endpoint, request, caller, dialect.refusal)
+
+    async def serve(
+        self,
+        endpoint: Endpoint,
+        request: Request,
+        caller: Caller | None = None,
+        refusal: Callable[[RequestError], Json] = RequestError.body,
+    ) -> Response:
+        """Authenticate, unless the `caller` is known. Then answer or refuse."""
         try:
             drain_on_exit(self.runner, request.scope)
-            caller = caller or await identify(request, self.runner.settings)
-            return await handler(HttpExchange(self, dialect, request, caller))
+            return await endpoint(self, request, caller or await identify(request, self.runner.settings))
         except RequestError as error:
-            return json_response(dialect.refusal(error), error.status)
+            return json_response(refusal(error), error.status)
 
 
 class HttpExchange:
@@ -88,10 +101,8 @@ class HttpExchange:
 
     async def json(self) -> Any:
         self._body = self._body or await self._bodies.read(self.request)
-        self.fingerprint, self.skipped_messages = (
-            self._body.fingerprint,
-            self._body.deferred_refusal is not None,
-        )
+        self.fingerprint = self._body.fingerprint
+        self.skipped_messages = self._body.deferred_refusal is not None
         return self._body.value
 
     async def read(self) -> RunAgentInput:

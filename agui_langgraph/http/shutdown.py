@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from starlette.types import Scope
 
-from agui_langgraph.runs.lifecycle import shutting_down
+from agui_langgraph.protocol.errors import shutting_down
 from agui_langgraph.runs.runner import Runner
 
 # How long a client that reads nothing may hold up the exit.

@@ -1,11 +1,13 @@
 """How a reader joins a run: at the exact event it asks for, or through a snapshot."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from agui_langgraph.log.entries import RunInfo, RunSnapshot
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.events import Event, ToolCallArgs
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.snapshots import correction
 
 
@@ -14,7 +16,7 @@ class Start:
     # Read the log after this event.
     after: int
     # Events to send first, in place of all those up to `after`. Empty if the reader has missed none of them.
-    snapshot: list[Json]
+    snapshot: list[Event]
 
 
 def expired() -> RequestError:
@@ -49,20 +51,29 @@ def where_to_follow(log: RunLog) -> Start:
     return Start(0, [])
 
 
-def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Json]:
+def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Event]:
     view = base.view()
-    started = {**info.started(), "metadata": {"snapshot": True}}
+    started = info.started()
+    started["metadata"] = {"snapshot": True}
     structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]
     items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
-    state = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
-    # Starting a call again makes the stock client drop the arguments it has, so they are sent again.
-    starts = {event["toolCallId"]: event for event in items if event["type"] == "TOOL_CALL_START"}
-    arguments = []
-    for call in (call for message in view["messages"] for call in message.get("toolCalls", ())):
+    arguments = _take_open_arguments(view["messages"], items)
+    messages = cast(list[Event], correction(None, view["messages"]))
+    state: list[Event] = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
+    return [started, *structure, *messages, *state, *items, *arguments]
+
+
+def _take_open_arguments(messages: list[Json], begun: list[Json]) -> list[ToolCallArgs]:
+    """Move the arguments of each open call out of its message, into an event.
+
+    Starting a call again makes the stock client drop the arguments that it has, so they must come after that.
+    """
+    starts = {event["toolCallId"]: event for event in begun if event["type"] == "TOOL_CALL_START"}
+    events: list[ToolCallArgs] = []
+    for call in (call for message in messages for call in message.get("toolCalls", ())):
         if call["id"] in starts and (delta := call["function"]["arguments"]):
-            owner = starts[call["id"]].get("subagentRunId")
-            arguments.append(
-                present(type="TOOL_CALL_ARGS", toolCallId=call["id"], delta=delta, subagentRunId=owner)
-            )
             call["function"]["arguments"] = ""
-    return [started, *structure, *correction(None, view["messages"]), *state, *items, *arguments]
+            events.append({"type": "TOOL_CALL_ARGS", "toolCallId": call["id"], "delta": delta})
+            if owner := starts[call["id"]].get("subagentRunId"):
+                events[-1]["subagentRunId"] = owner
+    return events

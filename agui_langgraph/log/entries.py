@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from agui_langgraph.protocol.jsonable import Json, encode, present
-
-TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
+from agui_langgraph.protocol.events import RunFinished, RunStarted
+from agui_langgraph.protocol.jsonable import Json, encode
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,16 @@ class RunInfo:
         """Whether this only keeps runs off the thread, while the thread is being deleted."""
         return not self.run_id
 
-    def started(self) -> Json:
+    def started(self) -> RunStarted:
         """The run's first event."""
-        version = self.protocol_version and "1.0"
-        return present(
-            type="RUN_STARTED", threadId=self.thread_id, runId=self.run_id, protocolVersion=version
-        )
+        event: RunStarted = {"type": "RUN_STARTED", "threadId": self.thread_id, "runId": self.run_id}
+        if self.protocol_version:
+            event["protocolVersion"] = "1.0"
+        return event
+
+    def finished(self, outcome: Json) -> RunFinished:
+        """The run's last event, unless it fails."""
+        return {"type": "RUN_FINISHED", "threadId": self.thread_id, "runId": self.run_id, "outcome": outcome}
 
 
 class Entry(NamedTuple):

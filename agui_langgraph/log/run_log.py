@@ -8,9 +8,10 @@ from typing import Any, cast
 
 from agui_langgraph.log.control import Control
 from agui_langgraph.log.deltas import JOINABLE, HeldDeltas
-from agui_langgraph.log.entries import TERMINAL, Entry, PackedEntries, RunInfo, RunSnapshot, stamped
+from agui_langgraph.log.entries import Entry, PackedEntries, RunInfo, RunSnapshot, stamped
 from agui_langgraph.log.opening import FEWEST_MESSAGES, OpeningSnapshot
 from agui_langgraph.log.reader import BATCH_BYTES, Cursor, Reader
+from agui_langgraph.protocol.events import TERMINAL, Terminal
 from agui_langgraph.protocol.frame_limit import FRAME_BYTES, within_frame_limit
 from agui_langgraph.protocol.jsonable import Json, encode
 from agui_langgraph.protocol.limits import Limits
@@ -86,7 +87,7 @@ class RunLog:
         self.rebase(opening if opening and opening.size <= min(self._room(), FRAME_BYTES) else None)
         self.append(self.info.started())
 
-    def end(self, terminal: Mapping[str, Any]) -> None:
+    def end(self, terminal: Terminal) -> None:
         """Write the last event, and let go of the run, which the log outlives."""
         if not self.has_begun:
             self.begin(Transcript())

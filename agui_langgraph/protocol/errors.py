@@ -7,6 +7,7 @@ from collections.abc import Callable
 from langchain_core.messages import ToolMessage
 from pydantic import ValidationError
 
+from agui_langgraph.protocol.events import RunError
 from agui_langgraph.protocol.jsonable import Json, present
 
 logger = logging.getLogger("agui_langgraph")
@@ -22,7 +23,7 @@ class RequestError(Exception):
         self.status = status
         self.code = code
         self.field = field
-        self.retryable = code in ("thread_busy", "too_many_runs") or status == 503
+        self.retryable = code in ("thread_busy", "too_many_runs") or status in (408, 503)
 
     @classmethod
     def bad_field(cls, field: str, problem: str) -> "RequestError":
@@ -40,12 +41,20 @@ class RequestError(Exception):
     def body(self) -> Json:
         return present(code=self.code, message=str(self), field=self.field, retryable=self.retryable)
 
-    def as_run_error(self) -> Json:
+    def as_run_error(self) -> RunError:
         """The same refusal as a terminal event, for when the response has already begun."""
         return run_error(self.code, str(self), retryable=self.retryable)
 
 
-def run_error(code: str, message: str, *, retryable: bool) -> Json:
+def shutting_down() -> RequestError:
+    return RequestError(503, "shutdown", "The server is shutting down.")
+
+
+def thread_deleted() -> RequestError:
+    return RequestError(410, "thread_deleted", "The thread was deleted. Start a new one.")
+
+
+def run_error(code: str, message: str, *, retryable: bool) -> RunError:
     return {"type": "RUN_ERROR", "code": code, "message": message, "metadata": {"retryable": retryable}}
 
 

@@ -154,6 +154,7 @@ class Custom(Origin):
 
 
 Terminal = RunFinished | RunError
+TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
 Event = (
     RunStarted
     | Terminal

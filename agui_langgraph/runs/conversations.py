@@ -9,15 +9,14 @@ from collections.abc import Awaitable
 from typing import Any, Protocol
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.errors import RequestError, thread_deleted
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.runs.listed_source import status_after
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads.directory import titles
-from agui_langgraph.threads.directory.directory import Directory, deleted
+from agui_langgraph.threads.directory.directory import Directory
 from agui_langgraph.threads.directory.labels import Label
-from agui_langgraph.threads.directory.listing import Listed, Position
+from agui_langgraph.threads.directory.listing import Listed, Position, Status, status_at_rest
 from agui_langgraph.threads.turn import timestamp
 
 PAGE_SIZE = 20
@@ -65,9 +64,10 @@ class Conversations:
         if directory := self._directory:
             label = await directory.label(caller, thread_id)
             if not (label or log or thread["messages"]) and await directory.is_deleted(caller, thread_id):
-                raise deleted()
+                raise thread_deleted()
             if not (label or log) and thread["messages"] and directory.lists(caller):
-                label = await self._add_to_list(directory, caller, thread_id)
+                is_whole = not (page.get("branch") or page.get("cursor") or "next" in thread)
+                label = await self._add_to_list(directory, caller, thread_id, thread if is_whole else None)
             about |= present(title=label and label.title)
         return about | thread
 
@@ -91,7 +91,7 @@ class Conversations:
             await directory.label(caller, thread_id) or await self._add_to_list(directory, caller, thread_id)
         ):
             if await directory.is_deleted(caller, thread_id):
-                raise deleted()
+                raise thread_deleted()
             raise RequestError(404, "unknown_thread", "There is no such thread.", field="threadId")
         await directory.rename(caller, thread_id, line)
         await self._undo_if_deleted(directory, caller, thread_id)
@@ -114,13 +114,17 @@ class Conversations:
                 await self.delete(caller, thread_id)
             count += len(thread_ids)
         await directory.erase_list(caller)
+        unlisted = await directory.unlisted(caller)
+        for thread_id in list(unlisted):
+            count += await directory.has_checkpoints(caller, thread_id)
+            await self.delete(caller, thread_id)
+            unlisted.discard(thread_id)
         return count
 
     async def list_stored(self) -> int:
         """Put every stored thread on its caller's list. Returns how many were missing."""
         directory, count = self._needed_directory(), 0
-        for caller_id, thread_id in sorted(await directory.stored_threads()):
-            caller = Caller(caller_id or None)
+        for caller, thread_id, _ in await directory.unlabelled():
             if directory.lists(caller) and not await directory.label(caller, thread_id):
                 count += await self._add_to_list(directory, caller, thread_id) is not None
         return count
@@ -144,15 +148,18 @@ class Conversations:
             await asyncio.sleep(_REREAD_SECONDS)
         return log, thread
 
-    async def _add_to_list(self, directory: Directory, caller: Caller, thread_id: str) -> Label | None:
-        """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread."""
-        thread = await self._history.read(caller, thread_id)
+    async def _add_to_list(
+        self, directory: Directory, caller: Caller, thread_id: str, thread: Json | None = None
+    ) -> Label | None:
+        """List a thread that 0.1.0 or plain LangGraph made. None if there is no such thread.
+
+        `thread` is its whole history, if that has been read already.
+        """
+        thread = thread or await self._history.read(caller, thread_id)
         if not thread["messages"]:
             return None
-        waits = thread["interrupts"] or thread.get("pendingToolCallIds")
-        status = "waiting" if waits else status_after(thread.get("outcome") or {"type": "success"})
         first = next((message for message in thread["messages"] if message["role"] == "user"), None)
-        label = await directory.add(caller, thread_id, first, status)
+        label = await directory.add(caller, thread_id, first, _status(thread))
         await self._undo_if_deleted(directory, caller, thread_id)
         return label
 
@@ -160,14 +167,13 @@ class Conversations:
         """A label is written without holding the thread, so another request may have deleted it meanwhile."""
         if await directory.is_deleted(caller, thread_id):
             await self.delete(caller, thread_id)
-            raise deleted()
+            raise thread_deleted()
 
     async def _summary(self, caller: Caller, listed: Listed) -> Json:
         status = listed.status
         if status == "running" and not await self._runner.store.active(caller.thread_key(listed.thread_id)):
             # Either the run has ended since the list was read, or its worker died.
-            thread = await self._history.read(caller, listed.thread_id, limit=1)
-            status = "waiting" if thread["interrupts"] else status_after(thread.get("outcome"))
+            status = _status(await self._history.read(caller, listed.thread_id, limit=1))
         return {
             "threadId": listed.thread_id,
             "title": listed.label.title,
@@ -190,6 +196,10 @@ class Conversations:
             )
             raise RequestError(403, "listing_needs_authentication", message)
         return self._needed_directory()
+
+
+def _status(thread: Json) -> Status:
+    return status_at_rest(thread, has_failed=thread.get("outcome", {}).get("type") == "error")
 
 
 def _position(cursor: str) -> Position:

@@ -10,8 +10,8 @@ from ag_ui.core import RunAgentInput
 from agui_langgraph.log.control import Control
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import Store
-from agui_langgraph.protocol.errors import RequestError, logger, run_error
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.errors import RequestError, logger, run_error, shutting_down
+from agui_langgraph.protocol.events import RunError, Terminal
 from agui_langgraph.protocol.limits import Limits
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.protocol.transcript import open_calls
@@ -32,10 +32,6 @@ def saving_time(limits: Limits) -> float:
 def stopping_time(limits: Limits) -> float:
     """The longest that a stopped run keeps its thread: the graph's clean-up, saving, and the hook."""
     return limits.stop_time + 2 * saving_time(limits)
-
-
-def shutting_down() -> RequestError:
-    return RequestError(503, "shutdown", "The server is shutting down.")
 
 
 class Lifecycle:
@@ -86,7 +82,7 @@ class Lifecycle:
             # A repeat of the request may be reading already.
             self.log.end(_refusal(error))
 
-    async def complete(self, meter: Meter | None) -> Json:
+    async def complete(self, meter: Meter | None) -> Terminal:
         """Wait for the thread if need be, run to the end, and return the terminal event."""
         if (run := self._run) is None:
             if not await self._wait_in_line():
@@ -119,15 +115,12 @@ class Lifecycle:
             return control.has_thread.done()
         return not (control.stop_reason or control.winding_down.done())
 
-    def _left_the_line(self) -> Json:
-        info, reason = self.log.info, self.log.control.stop_reason
-        if reason != "cancelled":
-            cause = stop_error(reason or "shutdown") or {}
+    def _left_the_line(self) -> Terminal:
+        if cause := stop_error(self.log.control.stop_reason or "shutdown"):
             return run_error("not_started", f"{cause['message']} Send the message again.", retryable=True)
-        ids = {"threadId": info.thread_id, "runId": info.run_id}
-        return {"type": "RUN_FINISHED", **ids, "outcome": {"type": "cancelled"}}
+        return self.log.info.finished({"type": "cancelled"})
 
-    async def _tell_hooks(self, terminal: Json | None) -> None:
+    async def _tell_hooks(self, terminal: Terminal | None) -> None:
         try:
             async with _bounded_once_stopped(self.log.control, self._saving_time):
                 await self._hooks.after_run(self._request, self.caller, terminal)
@@ -137,7 +130,7 @@ class Lifecycle:
             logger.exception("The end of run %r could not be noted.", self.log.info.run_id)
 
 
-def _refusal(error: BaseException) -> Json:
+def _refusal(error: BaseException) -> RunError:
     if not isinstance(error, RequestError):
         return run_error("not_started", "The run did not start.", retryable=True)
     return error.as_run_error()

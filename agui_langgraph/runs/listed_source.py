@@ -1,12 +1,15 @@
 """Runs a graph, and keeps each caller's list of threads in step with the runs."""
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 
 from ag_ui.core import RunAgentInput
 
 from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.errors import thread_deleted
+from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.forwarded import forwarded_props
-from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.run import prepare_run
 from agui_langgraph.runs.source import GraphSource, ThreadHooks
@@ -14,9 +17,9 @@ from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import CheckpointerError
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import bookmark
-from agui_langgraph.threads.directory.directory import Directory, deleted
+from agui_langgraph.threads.directory.directory import Directory
 from agui_langgraph.threads.directory.labels import Label
-from agui_langgraph.threads.directory.listing import Status
+from agui_langgraph.threads.directory.listing import status_at_rest
 from agui_langgraph.threads.reading import first_message
 from agui_langgraph.threads.thread import Thread
 
@@ -27,56 +30,45 @@ class ListedSource(GraphSource, ThreadHooks):
         self._directory = directory
         # By thread key, the threads that are listed as running. A thread has one run at a time.
         self._running: dict[str, Label] = {}
-        self._throwaway: set[str] = set()
 
     async def prepare(self, request: RunAgentInput, caller: Caller, log: RunLog) -> BaseRun:
         directory, thread_id = self._directory, request.thread_id
+        if _is_throwaway(request) and not await directory.has_checkpoints(caller, thread_id):
+            return await prepare_run(self._storing_nothing, request, caller, log)
         label = await directory.label(caller, thread_id) if directory.lists(caller) else None
         if not label and _continues_a_conversation(request) and await directory.is_deleted(caller, thread_id):
-            raise deleted()
-        is_throwaway = _asks_for_suggestions(request) and not await directory.has_checkpoints(
-            caller, thread_id
-        )
+            raise thread_deleted()
         run = await prepare_run(self.served, request, caller, log)
-        if is_throwaway:
-            self._throwaway.add(log.info.thread_key)
-            return run
-        if not run.runs_graph:
-            return run
-        # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
-        with suppress(CheckpointerError):
-            if label:
-                self._running[log.info.thread_key] = await directory.touch(
-                    caller, thread_id, label, "running"
-                )
-            elif directory.lists(caller):
-                first = await first_message(Thread(self.served, caller, thread_id))
-                self._running[log.info.thread_key] = await directory.add(caller, thread_id, first, "running")
+        if run.runs_graph and directory.lists(caller):
+            # The turn is accepted by now. If the checkpointer is down, the run itself will say so.
+            with suppress(CheckpointerError):
+                self._running[log.info.thread_key] = await self._list_as_running(caller, thread_id, label)
         return run
 
-    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
-        key = caller.thread_key(request.thread_id)
-        if key in self._throwaway and self.served.checkpointer:
-            self._throwaway.remove(key)
-            await self.served.checkpointer.adelete_thread(key)
-            Thread(self.served, caller, request.thread_id).forget()
-        elif label := self._running.pop(key, None):
-            status = status_after(terminal.get("outcome") if terminal else None)
+    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Terminal | None) -> None:
+        if label := self._running.pop(caller.thread_key(request.thread_id), None):
+            outcome = terminal["outcome"] if terminal and terminal["type"] == "RUN_FINISHED" else {}
+            status = status_at_rest(outcome, has_failed=not outcome)
             await self._directory.touch(caller, request.thread_id, label, status)
 
     async def before_follow(self, caller: Caller, thread_id: str) -> None:
         if await self._directory.is_deleted(caller, thread_id):
-            raise deleted()
+            raise thread_deleted()
+
+    async def _list_as_running(self, caller: Caller, thread_id: str, label: Label | None) -> Label:
+        if label:
+            return await self._directory.touch(caller, thread_id, label, "running")
+        first = await first_message(Thread(self.served, caller, thread_id))
+        return await self._directory.add(caller, thread_id, first, "running")
+
+    @cached_property
+    def _storing_nothing(self) -> ServedGraph:
+        """The same graph with no checkpointer."""
+        settings = replace(self.served.settings, checkpointer=None)
+        return ServedGraph(self.served.graph.copy({"checkpointer": None}), settings)
 
 
-def status_after(outcome: Json | None) -> Status:
-    """A run that ended in an error has no outcome."""
-    if outcome is None or outcome["type"] == "error":
-        return "failed"
-    return "waiting" if outcome["type"] == "interrupt" or outcome.get("pendingToolCallIds") else "idle"
-
-
-def _asks_for_suggestions(request: RunAgentInput) -> bool:
+def _is_throwaway(request: RunAgentInput) -> bool:
     """After each turn, CopilotKit copies the chat to a new thread for suggestions, and never returns to it.
 
     Listed, each copy would crowd the sidebar. Stored but not listed, it would outlive the chat's deletion.

@@ -69,6 +69,15 @@ async def test_a_message_whose_run_failed_is_not_taken_twice(serve, saver):
     assert contents(model.seen[-1]) == [("human", "a"), ("human", "b")]
 
 
+async def test_a_message_sent_again_after_an_error_does_not_run_its_tool_again(serve):
+    model = ScriptedModel([call("add", {"a": 1, "b": 2}), TimeoutError(), "Three", "Still three"])
+    url = await serve(create_app(agent(model, add, checkpointer=InMemorySaver())))
+    failed, again, _ = [await run(url, asking("Add", threadId="t")) for _ in range(3)]
+    assert (failed[-1]["type"], of_type(again, "tool-call-start")) == ("error", [])
+    assert [message.text for message in model.seen[2]] == ["Add", "", "3"]
+    assert [message.text for message in model.seen[3]] == ["Add", "", "3", "Three", "Add"]
+
+
 async def test_own_ids_regenerate_and_a_repeated_request_runs_once(serve):
     model = ScriptedModel(["one", "again", "two"])
     url = await serve(create_app(chat(model, checkpointer=InMemorySaver())))

@@ -4,7 +4,7 @@ An HTTP error would only set the chat's `error`, which the next chunk of the run
 a message stays on screen.
 """
 
-from agui_langgraph.dialects.ai_sdk.ids import message_id
+from agui_langgraph.protocol.ids import ui_message_id
 from agui_langgraph.protocol.jsonable import Json, encode
 
 _NOTICE = "The previous answer was still being written, so this message has not been answered. Try again."
@@ -14,7 +14,7 @@ def busy_notice(run_id: str) -> bytes:
     """A whole response. The `code` keeps its text from the model when the chat sends it back."""
     origin = {"agui": {"messageId": run_id, "code": "thread_busy"}}
     chunks: list[Json] = [
-        {"type": "start", "messageId": message_id(run_id)},
+        {"type": "start", "messageId": ui_message_id(run_id)},
         {"type": "text-start", "id": run_id, "providerMetadata": origin},
         {"type": "text-delta", "id": run_id, "delta": _NOTICE},
         {"type": "text-end", "id": run_id},

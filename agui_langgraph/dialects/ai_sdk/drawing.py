@@ -67,10 +67,13 @@ def draw(message: Message, event: AppendOnlyEvent) -> None:
 
 def closing_metadata(reply: list[Json], interrupts: list[Json]) -> Json:
     """The assistant message's metadata that is known once a run has ended."""
-    inner_ids = [message["id"] for message in reply if message.get("metadata", {}).get("inner")]
     return present(
         interruptIds=[interrupt["id"] for interrupt in interrupts],
         finishReason=finish_reason(reply),
-        # Without a checkpointer, this is what keeps those messages from the model on the next turn.
-        innerIds=inner_ids or None,
+        innerIds=inner_ids(reply) or None,
     )
+
+
+def inner_ids(reply: list[Json]) -> list[str]:
+    """Without a checkpointer, this list is what keeps those messages from the model on the next turn."""
+    return [message["id"] for message in reply if message.get("metadata", {}).get("inner")]

@@ -1,12 +1,13 @@
 """A stored thread as the `UIMessage`s that `useChat` starts from."""
 
 from agui_langgraph.dialects import redraw
-from agui_langgraph.dialects.ai_sdk import data, ids, tools
+from agui_langgraph.dialects.ai_sdk import data, tools
 from agui_langgraph.dialects.ai_sdk.content import to_file
 from agui_langgraph.dialects.ai_sdk.drawing import closing_metadata, draw
 from agui_langgraph.dialects.ai_sdk.message import Message
 from agui_langgraph.dialects.ai_sdk.parts import Parts
 from agui_langgraph.dialects.append_only import without_bookmark
+from agui_langgraph.protocol.ids import ui_message_id, ui_reply_id
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.transcript import Transcript, begins_turn
 
@@ -24,7 +25,7 @@ def ui_history(thread: Json, *, is_last_page: bool) -> Json:
         if reply or end.get("interrupts"):
             message = _assistant_message(turn, reply, end)
             if message["id"] in messages:  # a caller used one run id twice
-                message["id"] = ids.reply_to(first["id"])
+                message["id"] = ui_reply_id(first["id"])
             messages[message["id"]] = message
     return {**thread, "messages": list(messages.values())}
 
@@ -81,7 +82,7 @@ def _assistant_message(turn: list[Json], reply: list[Json], end: Json) -> Json:
     created_at = stamps[0].get("createdAt") if stamps else None
     return {
         # The id that it streamed under, so that a resumed run replaces it.
-        "id": ids.message_id(run_id) if run_id else ids.reply_to(turn[0]["id"]),
+        "id": ui_message_id(run_id) if run_id else ui_reply_id(turn[0]["id"]),
         "role": "assistant",
         "parts": parts.parts(),
         "metadata": present(runId=run_id, createdAt=created_at) | closing_metadata(reply, interrupts),

@@ -4,12 +4,12 @@ from typing import Any
 
 from ag_ui.core import ResumeEntry, RunAgentInput
 
-from agui_langgraph.dialects.ai_sdk.ids import new_run_id
 from agui_langgraph.dialects.ai_sdk.unfold import Model, UIMessage, unfold
 from agui_langgraph.dialects.base import Exchange
 from agui_langgraph.dialects.fields import dismiss_interrupts, forward, run_input, stated_intent
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.forwarded import forwarded_props
+from agui_langgraph.protocol.ids import ui_run_id
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.transcript import begins_turn
 
@@ -39,7 +39,7 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     chat = _LastMessage.model_validate(body) if is_short else _WholeChat.model_validate(body)
     continued = _continued(chat.messages, chat.message_id)
     messages = [message for ui_message in chat.messages for message in unfold(ui_message)]
-    request = run_input(body, chat.id, new_run_id(continued.id if continued else None), messages)
+    request = run_input(body, chat.id, ui_run_id(continued.id if continued else None), messages)
     # The later of two answers wins. Those in the body's `resume` go last, as only they can edit arguments.
     request.resume = [*(_approvals(continued) if continued else ()), *(request.resume or ())]
     if stated_intent(request) is None and not _has_answers(request):

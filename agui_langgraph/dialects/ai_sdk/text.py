@@ -3,7 +3,7 @@
 from agui_langgraph.dialects.ai_sdk import tools
 from agui_langgraph.dialects.ai_sdk.message import Message, attribution
 from agui_langgraph.dialects.events import AboutMessage, RolledBack, TextReplaced
-from agui_langgraph.protocol.ids import reasoning_id, reply_id
+from agui_langgraph.protocol.ids import reasoning_id, reply_id, ui_source_id
 from agui_langgraph.protocol.jsonable import Json, present
 
 
@@ -41,7 +41,7 @@ def _sources(message: Message, message_id: str, citations: list[Json]) -> None:
             {name: each[name] for name in ("start", "end", "citedText") if name in each} for each in cited
         ]
         origin = attribution(message_id, _metadata(message, message_id), spans=list(filter(None, spans)))
-        fields = {"sourceId": f"{message_id}:source:{number}", "providerMetadata": origin}
+        fields = {"sourceId": ui_source_id(message_id, number), "providerMetadata": origin}
         url, title = cited[0].get("url"), cited[0].get("title")
         if url:
             message.send("source-url", message_id, **fields, **present(url=url, title=title))

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agui_langgraph.dialects.ai_sdk.content import from_file, from_output
-from agui_langgraph.dialects.ai_sdk.ids import result_id
+from agui_langgraph.protocol.ids import ui_result_id, ui_step_id
 from agui_langgraph.protocol.jsonable import Json, encode, present
 
 
@@ -116,7 +116,7 @@ class _Unfolding:
             self._amend(part.type, part.data)
 
     def _group(self, part: _Part, role: str) -> list[Json]:
-        origin = part.origin or _Origin.model_construct(message_id=f"{self._id}:{self._step}:{role}")
+        origin = part.origin or _Origin.model_construct(message_id=ui_step_id(self._id, self._step, role))
         if origin.message_id not in self._groups:
             metadata = present(agentId=origin.agent_id, parentToolCallId=origin.parent_tool_call_id)
             message = present(id=origin.message_id, role=role, name=origin.agent_id, metadata=metadata)
@@ -130,7 +130,7 @@ class _Unfolding:
         metadata = {"providerExecuted": True} if part.origin and part.origin.provider_executed else None
         call = present(id=call_id, function=function, metadata=metadata)
         group[0].setdefault("toolCalls", []).append(call)
-        result: Json = {"id": result_id(call_id), "role": "tool", "toolCallId": call_id}
+        result: Json = {"id": ui_result_id(call_id), "role": "tool", "toolCallId": call_id}
         result |= present(metadata=metadata)
         if part.state == "output-available":
             group.append({**result, "content": from_output(part.output)})

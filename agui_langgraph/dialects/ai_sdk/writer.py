@@ -6,13 +6,14 @@ import time
 from ag_ui.core import AssistantMessage, RunAgentInput
 
 from agui_langgraph.dialects import redraw
-from agui_langgraph.dialects.ai_sdk import ids, text, tools
-from agui_langgraph.dialects.ai_sdk.drawing import closing_metadata, draw
+from agui_langgraph.dialects.ai_sdk import text, tools
+from agui_langgraph.dialects.ai_sdk.drawing import closing_metadata, draw, inner_ids
 from agui_langgraph.dialects.ai_sdk.message import Message
 from agui_langgraph.dialects.append_only import AppendOnlyWriter
 from agui_langgraph.dialects.base import Frame, Subscription
 from agui_langgraph.dialects.events import AppendOnlyEvent
 from agui_langgraph.protocol.events import Terminal
+from agui_langgraph.protocol.ids import ui_message_id
 from agui_langgraph.protocol.jsonable import Json, present
 
 _TOTALS = ("inputTokens", "outputTokens", "totalTokens")
@@ -26,7 +27,8 @@ class AiSdkWriter(AppendOnlyWriter):
         major = subscription.query.get("sdk", "")
         self._message = Message(self.view, can_reset=major.isdecimal() and len(major) < 4 and int(major) >= 7)
         # Redraw the reply so far, unless the client sent it to us in a request to continue that message.
-        self.redraws = subscription.request is None or not ids.continues_message(subscription.info.run_id)
+        run_id = subscription.info.run_id
+        self.redraws = subscription.request is None or ui_message_id(run_id) == run_id
 
     def handle(self, event: AppendOnlyEvent) -> None:
         match event["type"]:
@@ -34,6 +36,9 @@ class AiSdkWriter(AppendOnlyWriter):
                 self._start(event["runId"])
             case "RUN_FINISHED" | "RUN_ERROR":
                 self._end(event)
+            case "MARKED_INNER":  # at once, since the client may leave before the run ends
+                inner = inner_ids(self.view.last_turn())
+                self._message.send("message-metadata", messageMetadata={"innerIds": inner})
             case _:
                 draw(self._message, event)
 
@@ -49,7 +54,7 @@ class AiSdkWriter(AppendOnlyWriter):
 
     def _start(self, run_id: str) -> None:
         message, metadata = self._message, {"runId": run_id, "interruptIds": []}
-        message.send("start", messageId=ids.message_id(run_id), messageMetadata=metadata)
+        message.send("start", messageId=ui_message_id(run_id), messageMetadata=metadata)
         if self.subscription.request and not self.redraws:
             self._continue(self.subscription.request)
         # Without a new step, the SDK would send the same tool outputs again for ever.

@@ -1,7 +1,5 @@
 """A `RunAgentInput` in which only `messages` is needed, and no id."""
 
-import hashlib
-import json
 from itertools import dropwhile, takewhile
 from typing import Any
 from uuid import uuid4
@@ -18,6 +16,7 @@ from agui_langgraph.dialects.fields import (
 )
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.ids import instruction_id
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import begins_turn
 from agui_langgraph.threads.history import INSTRUCTION_ROLES
@@ -41,6 +40,10 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
 
     turn = _last_turn(sent)
     is_new_turn = bool(turn) and turn[-1] == len(sent) - 1 and not answers
+    # A message with no id that is sent again after an error must not run the finished tools again.
+    may_repeat = is_new_turn and body.get("threadId") and not sent[-1].get("id") and "input" not in forwarded
+    if may_repeat and stated_intent(request) is None and await _repeats_failed_turn(request, exchange):
+        forward(request, intent="retry")
     is_new_turn &= stated_intent(request) not in ("regenerate", "retry")
     # Generated ids match no stored message, so the planner would take every user message of the last turn
     # as new. Those that the thread already has are found by their text, and dropped with all before them.
@@ -56,15 +59,17 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
 
 
 def _generated_id(message: Any, fresh: str) -> str:
-    """An id for a message that came without one.
+    """Any message but an instruction gets the `fresh` id, since a user may well say the same thing twice."""
+    is_instruction = isinstance(message, dict) and message.get("role") in INSTRUCTION_ROLES
+    return instruction_id(message) if is_instruction else fresh
 
-    An instruction comes again with every request and must count once, so its id follows from its content.
-    Any other message gets the `fresh` id, since a user may well say the same thing twice.
-    """
-    if not isinstance(message, dict) or message.get("role") not in INSTRUCTION_ROLES:
-        return fresh
-    # Stored threads hold these ids, so the recipe cannot change.
-    return hashlib.blake2b(json.dumps(message, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+async def _repeats_failed_turn(request: RunAgentInput, exchange: Exchange) -> bool:
+    thread = await exchange.read_thread(request.thread_id, limit=1)
+    if thread.get("outcome", {}).get("type") != "error":
+        return False
+    sent = request.messages[-1].model_dump(by_alias=True, exclude_none=True)["content"]
+    return [message["content"] for message in thread["messages"] if begins_turn(message)] == [sent]
 
 
 def _last_turn(sent: list[Json]) -> list[int]:

@@ -98,7 +98,7 @@ class SimpleWriter(AppendOnlyWriter):
             case "UNMOUNTED":
                 kind, fields = "ui-remove", present(componentId=event["messageId"])
             case "MARKED_INNER":
-                kind, fields = "message-info", present(inner=True)
+                kind, fields = "message-info", present(inner=event["inner"])
             case "USER_ANSWERED":
                 kind, fields = "user-message", present(text=event["text"])
             case "FILES_LEFT_OUT":

@@ -14,7 +14,7 @@ from agui_langgraph.log.redis.records import Audience, Header, InboxMessage, Rec
 from agui_langgraph.log.redis.scripts import Command
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.events import RunError
 from agui_langgraph.protocol.limits import Limits
 
 
@@ -29,7 +29,7 @@ class Replica(RunLog, Job):
         self.key = link.keys.log(header.log_id)
         self.last_record_id = b"0-0"
         # The RUN_ERROR for its readers, if the run went out of reach before its terminal event.
-        self.loss: Json | None = None
+        self.loss: RunError | None = None
         self._id = uuid4().hex
         self._link = link
         self._on_change = on_change
@@ -68,15 +68,15 @@ class Replica(RunLog, Job):
         if self.finished:
             self._on_change(self)
 
-    def lose(self, code: str, message: str) -> None:
+    def lose(self, error: RunError) -> None:
         if not self.finished:
-            self.loss, self.finished = run_error(code, message, retryable=True), True
+            self.loss, self.finished = error, True
             self.wake_cursors()
             self._on_change(self)
 
     def tick(self) -> None:
         if time.monotonic() - self._heard_at > self._link.lease:
-            self.lose("store_unavailable", "The run's events cannot be reached.")
+            self.lose(run_error("store_unavailable", "The run's events cannot be reached.", retryable=True))
         self._link.schedule(self)
 
     def is_past_end(self, seq: int) -> bool:
@@ -114,7 +114,7 @@ class Replica(RunLog, Job):
         self._ownerless_since = None if reply else self._ownerless_since or now
         # Wait a little before giving up. If Redis lost its data, the owner is about to write it all again.
         if self._ownerless_since and now - self._ownerless_since > 1.5 * self._link.tick:
-            self.lose("run_lost", "The worker that had the run is gone.")
+            self.lose(run_error("run_lost", "The worker that had the run is gone.", retryable=True))
 
     def _slowest(self) -> int:
         return min((cursor.seq for cursor in self.cursors if not cursor.is_passive), default=self.last_seq)

@@ -17,7 +17,7 @@ from agui_langgraph.log.redis.server import settings_of
 from agui_langgraph.log.redis.worker import Worker
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import ThreadBusyError
-from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.errors import RequestError, thread_deleted
 from agui_langgraph.protocol.limits import Limits
 
 
@@ -187,7 +187,7 @@ class RedisStore:
         except RequestError:  # a worker serves its own runs while Redis is away
             return earlier
         if is_deleted:
-            raise RequestError(410, "thread_deleted", "The thread was deleted.")
+            raise thread_deleted()
         return earlier
 
     async def _holder(self, thread_key: str) -> Header | None:

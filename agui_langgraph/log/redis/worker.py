@@ -17,7 +17,7 @@ from agui_langgraph.log.redis.outbox import FixedCommand
 from agui_langgraph.log.redis.records import Header, InboxMessage, Record, milliseconds
 from agui_langgraph.log.redis.replica import Replica
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.errors import RequestError, shutting_down
 
 
 class Worker:
@@ -81,7 +81,7 @@ class Worker:
 
     def _replica_changed(self, replica: Replica) -> None:
         if not self._may_relay:
-            replica.lose("shutdown", "The server is shutting down.")
+            replica.lose(shutting_down().as_run_error())
         key = replica.key.encode()
         if replica.finished or not replica.cursors:
             if self._relayed.get(key) is replica:

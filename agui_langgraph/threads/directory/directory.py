@@ -1,16 +1,18 @@
 """Keeps labels, lists and deletion notes in step with what happens to threads."""
 
+import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from agui_langgraph.protocol.content import text_of
-from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
-from agui_langgraph.threads.directory import titles
+from agui_langgraph.threads import store
+from agui_langgraph.threads.directory import labels, titles
 from agui_langgraph.threads.directory.deletions import Deletion
 from agui_langgraph.threads.directory.labels import Label, StoredLabel
 from agui_langgraph.threads.directory.listing import Listed, Listing, Position, Status
@@ -21,6 +23,9 @@ class Directory:
     def __init__(self, saver: BaseCheckpointSaver[Any], *, single_user: bool) -> None:
         self._saver = saver
         self._single_user = single_user
+        # By caller id, the threads that had no label when the checkpointer was searched.
+        self._unlisted: dict[str | None, set[str]] | None = None
+        self._searching = asyncio.Lock()
 
     def lists(self, caller: Caller) -> bool:
         """Callers without an id would all share one list, and see each other's threads."""
@@ -66,13 +71,39 @@ class Directory:
     async def erase_list(self, caller: Caller) -> None:
         await Listing(self._saver, caller).erase()
 
-    async def stored_threads(self) -> set[tuple[str, str]]:
-        """The caller id and thread id of every thread in the checkpointer. The id is empty if it has none."""
-        keys = set()
-        # Every thread's first checkpoint is at this step, and so is the record that 0.1.0 kept beside it.
+    async def unlabelled(self) -> list[tuple[Caller, str, bool]]:
+        """Search the whole checkpointer for threads with no label.
+
+        Returns each one's caller and id, and whether it is known to have been served by this library.
+        """
+        namespaces: defaultdict[str, set[str]] = defaultdict(set)
+        # Every thread's first checkpoint is at this step, and so is all that we store beside a thread.
         async for saved in self._saver.alist(None, filter={"step": -1}):
-            keys.add(saved.config["configurable"]["thread_id"])
-        return {owned for key in keys if (owned := Caller.address_of(str(key)))}
+            place = saved.config["configurable"]
+            namespaces[str(place["thread_id"])].add(place["checkpoint_ns"])
+        found = []
+        for key, names in sorted(namespaces.items()):
+            if labels.NAMESPACE not in names and (owned := Caller.address_of(key)):
+                caller_id, thread_id = owned
+                is_ours = bool(caller_id) or any(name.startswith(store.NAMESPACE) for name in names)
+                found.append((Caller(caller_id or None), thread_id, is_ours))
+        return found
+
+    async def unlisted(self, caller: Caller) -> set[str]:
+        """The ids of the caller's threads that 0.1.0 served and that may not have joined the list.
+
+        The search is costly and any caller can ask for it, so a worker makes it once. Take a thread out of
+        the set once it is deleted.
+        """
+        async with self._searching:
+            if self._unlisted is None:
+                by_caller: dict[str | None, set[str]] = {}
+                for owner, thread_id, is_ours in await self.unlabelled():
+                    # Other threads may belong to a program that only shares the database.
+                    if is_ours and self.lists(owner):
+                        by_caller.setdefault(owner.id, set()).add(thread_id)
+                self._unlisted = by_caller
+        return self._unlisted.get(caller.id, set())
 
     async def has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
         return await self._saver.aget_tuple(address(caller.thread_key(thread_id))) is not None
@@ -82,7 +113,3 @@ class Directory:
 
     def _deletion(self, caller: Caller, thread_id: str) -> Deletion:
         return Deletion(self._saver, caller.thread_key(thread_id))
-
-
-def deleted() -> RequestError:
-    return RequestError(410, "thread_deleted", "The thread was deleted. Start a new one.")

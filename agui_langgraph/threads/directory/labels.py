@@ -9,7 +9,7 @@ from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.upstream.slots import Slots
 
 VERSION = 1
-_NAMESPACE = "agui_langgraph_label"
+NAMESPACE = "agui_langgraph_label"
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class StoredLabel:
     """Each field has a slot of its own, so a rename during a run is not overwritten by that run."""
 
     def __init__(self, saver: BaseCheckpointSaver[Any], thread_key: str) -> None:
-        self._slots = Slots(saver, thread_key, _NAMESPACE)
+        self._slots = Slots(saver, thread_key, NAMESPACE)
 
     async def read(self) -> Label | None:
         slots = await self._slots.read() or {}

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads.directory.labels import Label, StoredLabel
 from agui_langgraph.upstream.slots import Slots
@@ -17,6 +18,13 @@ Status = Literal["running", "waiting", "failed", "idle"]
 
 # Workers that write at once may each add one more.
 BUCKET_SIZE = 100
+
+
+def status_at_rest(ending: Json, *, has_failed: bool = False) -> Status:
+    """`ending` is a thread's history or a run's outcome, which name what is waited for alike."""
+    if ending.get("interrupts") or ending.get("pendingToolCallIds"):
+        return "waiting"
+    return "failed" if has_failed else "idle"
 
 
 class Position(NamedTuple):

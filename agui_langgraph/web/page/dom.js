@@ -68,6 +68,18 @@ export function submitOnEnter(input) {
 }
 
 /**
+ * Escape in the form then leaves the run alone, since the page stops it only for a key that nobody has used.
+ * @type {(form: HTMLFormElement, close: () => void) => void}
+ */
+export function closeOnEscape(form, close) {
+  form.onkeydown = (event) => {
+    if (event.key !== "Escape" || isComposing(event)) return;
+    event.preventDefault();
+    close();
+  };
+}
+
+/**
  * Whether the key is meant for an input method. Safari ends the composition first, and leaves
  * only this key code to tell.
  * @param {KeyboardEvent} event

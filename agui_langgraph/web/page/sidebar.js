@@ -1,7 +1,7 @@
 /** @import { ThreadSummary } from "../client/types.js" */
 /** @import { Page } from "./page.js" */
 import { Client } from "../client/index.js";
-import { ViewCache, button, byId, el, isComposing, setChildren, setText, svg } from "./dom.js";
+import { ViewCache, button, byId, closeOnEscape, el, setChildren, setText, svg } from "./dom.js";
 import { messageOf } from "./format.js";
 import { Memory } from "./memory.js";
 
@@ -172,11 +172,7 @@ class ThreadRow {
     const cancel = button("Cancel", close, "small");
     const problem = el("p", { className: "problem", role: "alert" });
     const form = el("form", {}, prompt, problem, el("div", "actions", confirm, cancel));
-    form.onkeydown = (event) => {
-      if (event.key !== "Escape" || isComposing(event)) return;
-      event.preventDefault();
-      close();
-    };
+    closeOnEscape(form, close);
     form.onsubmit = async (event) => {
       event.preventDefault();
       try {

@@ -1,7 +1,7 @@
 /** @import { Fork, Message } from "../client/types.js" */
 /** @import { Page } from "./page.js" */
 import { copyButton } from "./copy.js";
-import { button, byId, el, isComposing, setText, submitOnEnter } from "./dom.js";
+import { button, byId, closeOnEscape, el, setText, submitOnEnter } from "./dom.js";
 import { asList, asText, textOf } from "./format.js";
 import { drawMedia } from "./media.js";
 
@@ -104,11 +104,7 @@ export class UserMessageView {
     const actions = el("div", "actions", button("Cancel", close), el("button", "primary", "Save and run"));
     const form = el("form", "editor", input, problem, actions);
     submitOnEnter(input);
-    form.onkeydown = (event) => {
-      if (event.key !== "Escape" || isComposing(event)) return;
-      event.preventDefault();
-      close();
-    };
+    closeOnEscape(form, close);
     form.onsubmit = async (event) => {
       event.preventDefault();
       setText(problem, this.#problemWith(input.value));
