@@ -26,6 +26,7 @@ from agui_langgraph.ui.actions import Action
 from agui_langgraph.ui.current import ServedRun, served_run
 from agui_langgraph.upstream import copilotkit, tap
 from agui_langgraph.upstream.chunks import STREAM_OPTIONS
+from agui_langgraph.upstream.writer import writing_events
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +104,7 @@ class Execution:
         handlers: list[BaseCallbackHandler] = [RunCallbacks(self._gate, self._marks)]
         handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
         config["callbacks"] = tap.Tap(handlers, list(handlers))
-        return config
+        return writing_events(config)
 
     async def _stop(self, graph: asyncio.Task[None]) -> None:
         self._gate.stop_pausing(cancel=True)

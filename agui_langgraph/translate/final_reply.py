@@ -10,10 +10,11 @@ from agui_langgraph.protocol.frame_limit import FRAME_BYTES
 from agui_langgraph.protocol.jsonable import encode, jsonable
 from agui_langgraph.protocol.transcript import DATA
 from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.translate.staying import Staying, squeezed
+from agui_langgraph.translate.staying import squeezed
 
 # Where `create_agent(response_format=...)` puts its result.
 _STRUCTURED = "structured_response"
@@ -25,13 +26,13 @@ class FinalReply:
         served: ServedGraph,
         output: Output,
         returned: Returned,
-        staying: Staying,
+        inner: InnerMarks,
         written: Iterable[str],
     ) -> None:
         self._served = served
         self._output = output
         self._returned = returned
-        self._staying = staying
+        self._inner = inner
         # A checkpointed graph still holds the last turn's output, so only what this turn wrote is its reply.
         self._written = set(written)
 
@@ -70,7 +71,7 @@ class FinalReply:
                 and message["role"] == "assistant"
                 and squeezed(message.get("content")) == squeezed(text)
             ):
-                self._staying.count_as_stored(message["id"])
+                self._inner.count_as_stored(message["id"])
                 return True
         return False
 
@@ -78,14 +79,14 @@ class FinalReply:
         if text.strip() and not self._claim(text, root):
             message = AIMessage(text, id=str(uuid4()))
             self._returned.show_emitted(message, root)
-            self._staying.count_as_stored(self._output.shown_id(message.id))
+            self._inner.count_as_stored(self._output.shown_id(message.id))
 
     def _show_data(self, value: Any, root: Scope) -> None:
         if len(encode(value)) > FRAME_BYTES:
             self._show_text("The result is too large to send.", root)
             return
         root.record(message_id := str(uuid4()))
-        self._staying.count_as_stored(message_id)
+        self._inner.count_as_stored(message_id)
         self._output.emit(
             {
                 "type": "ACTIVITY_SNAPSHOT",

@@ -52,6 +52,21 @@ class Output:
         event: Any = removal(message)
         self.emit(event)
 
+    def annotate(self, message: Json, metadata: Json) -> None:
+        """Add to a finished assistant message's metadata. Opening it again is AG-UI's only way to."""
+        key, agent = message["id"], agent_of(message)
+        metadata = {"agentId": agent, **metadata}
+        self.emit(
+            {
+                "type": "TEXT_MESSAGE_START",
+                "messageId": key,
+                "role": "assistant",
+                "name": agent,
+                "metadata": metadata,
+            }
+        )
+        self.emit({"type": "TEXT_MESSAGE_END", "messageId": key, "metadata": metadata})
+
     def subagent_around(self, scope: Scope) -> str | None:
         """The innermost one that the client knows to be running. It is never told of a `nostream` one."""
         return next((outer.id for outer in scope.lineage() if outer.id in self.view.open.subagents), None)
@@ -109,3 +124,7 @@ class Output:
                 self.reword(message.id, text := self.reporter.describe(error))
                 return text
         return None
+
+
+def agent_of(message: Json) -> str:
+    return str(message.get("metadata", {}).get("agentId", "unknown"))

@@ -8,16 +8,17 @@ from langchain_core.messages import BaseMessage, HumanMessage, RemoveMessage
 
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.returned import lacks_id, messages_in
+from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scopes
-from agui_langgraph.translate.staying import Staying, squeezed
+from agui_langgraph.translate.staying import squeezed
 
 
 class Repeats:
-    def __init__(self, output: Output, scopes: Scopes, staying: Staying) -> None:
+    def __init__(self, output: Output, scopes: Scopes, inner: InnerMarks) -> None:
         self._output = output
         self._scopes = scopes
-        self._staying = staying
+        self._inner = inner
 
     def renewed(
         self, messages: list[BaseMessage], given: Any, keys: Collection[str], *, is_cached: bool
@@ -29,7 +30,7 @@ class Repeats:
         held = {message.id: message for message in messages_in(given, None, keys)} if earlier else {}
         new_ids = {m.id: str(uuid4()) for m in earlier if is_cached or _is_said_again(m, held.get(m.id))}
         for new_id in new_ids.values():
-            self._staying.count_as_stored(new_id)
+            self._inner.count_as_stored(new_id)
         return [m.model_copy(update={"id": new_ids[m.id]}) if m.id in new_ids else m for m in messages]
 
     def not_yet_shown(self, cached: list[BaseMessage]) -> list[BaseMessage]:

@@ -20,6 +20,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
 from agui_langgraph.translate.answers import Answers
 from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.repeats import Repeats
 from agui_langgraph.translate.replies import ReplyStream
@@ -34,6 +35,7 @@ class Returned:
         output: Output,
         calls: Calls,
         staying: Staying,
+        inner: InnerMarks,
         repeats: Repeats,
         answers: Answers,
     ) -> None:
@@ -42,6 +44,7 @@ class Returned:
         self._output = output
         self._calls = calls
         self._staying = staying
+        self._inner = inner
         self._repeats = repeats
         self._answers = answers
         # By id, the content of what the root started with. A graph with state reports that first, and an
@@ -105,7 +108,7 @@ class Returned:
             # The list is the graph's own, so a quick node may have added to it before it is read here.
             self._start = {m.id: m.content for m in messages if self._output.is_known(m.id) or is_numbered(m)}
             self._once_stored.update(map(str, self._start))
-            self._staying.root_began_with(self._start)
+            self._inner.held_before.update(map(self._output.shown_id, self._start))
             self._settled.update(m.id for m in messages if m.id in self._start and not is_numbered(m))
         added = [message for message in messages if message.id not in self._settled]
         if any(map(is_numbered, added)):

@@ -11,7 +11,7 @@ from agui_langgraph.protocol.transcript import REMOVED, ROLLBACK
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.model_calls import ModelCalls
-from agui_langgraph.translate.output import Output
+from agui_langgraph.translate.output import Output, agent_of
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.ui.changes import Retract
 
@@ -46,7 +46,8 @@ class Rollback:
         elif message and message["role"] == "assistant":
             self._silence(message["id"])
             if request.soft:
-                self._supersede(message, reason)
+                self._announce(message, reason, soft=True)
+                self._output.annotate(message, {"status": "superseded", "reason": reason})
             else:
                 self.take_back(message["id"], reason)
         elif not message or message.get("activityType") != REMOVED:
@@ -108,34 +109,12 @@ class Rollback:
             self._calls.forget(call_ids)
         self._output.remove(message)
 
-    def _supersede(self, message: Json, reason: str) -> None:
-        self._announce(message, reason, soft=True)
-        # Opening a message again is the only way to change its metadata.
-        key, agent, emit = message["id"], _agent(message), self._output.emit
-        metadata = {"agentId": agent}
-        emit(
-            {
-                "type": "TEXT_MESSAGE_START",
-                "messageId": key,
-                "role": "assistant",
-                "name": agent,
-                "metadata": metadata,
-            }
-        )
-        emit(
-            {
-                "type": "TEXT_MESSAGE_END",
-                "messageId": key,
-                "metadata": {"status": "superseded", "reason": reason},
-            }
-        )
-
     def _announce(self, message: Json, reason: str, *, soft: bool) -> None:
         event: Custom = {
             "type": "CUSTOM",
             "name": ROLLBACK,
             "value": {"messageId": message["id"], "reason": reason, "soft": soft},
-            "metadata": {"agentId": _agent(message)},
+            "metadata": {"agentId": agent_of(message)},
         }
         if subagent := self._output.view.subagent_of({"type": "CUSTOM", "messageId": message["id"]}):
             event["subagentRunId"] = subagent
@@ -148,7 +127,3 @@ class Rollback:
 
 def _call_ids(message: Json) -> list[str]:
     return [call["id"] for call in message.get("toolCalls", ())]
-
-
-def _agent(message: Json) -> str:
-    return str(message.get("metadata", {}).get("agentId", "unknown"))

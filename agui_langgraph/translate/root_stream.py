@@ -12,7 +12,6 @@ from agui_langgraph.translate.final_reply import FinalReply
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
-from agui_langgraph.translate.writers import Writers
 from agui_langgraph.upstream import chunks, subgraphs, tags
 
 
@@ -21,7 +20,6 @@ class RootStream:
         self,
         served: ServedGraph,
         scopes: Scopes,
-        writers: Writers,
         state: StateFeed,
         returned: Returned,
         final_reply: FinalReply,
@@ -32,7 +30,6 @@ class RootStream:
         self.interrupts: frozenset[str] | None = None
         self._served = served
         self._scopes = scopes
-        self._writers = writers
         self._state = state
         self._returned = returned
         self._final_reply = final_reply
@@ -55,10 +52,9 @@ class RootStream:
         if not path and (raised := chunks.interrupt_ids(payload)) is not None:
             self.interrupts = raised.union(self.interrupts or ())
         for name, update in chunks.node_updates(payload):
-            node = self._cached(path, name, update) if chunks.is_cached(payload) else None
-            node = node or self._writers.reported(path, name)
+            cached = self._cached(path, name, update) if chunks.is_cached(payload) else None
+            is_hidden_node = cached.hidden if cached else self._scopes.ran_hidden(path, name)
             keys = [key for key, _ in writes_in(update)]
-            is_hidden_node = bool(node and node.hidden)
             if not path:
                 self._final_reply.note_writes(keys, is_hidden=is_hidden_node)
             if not (path and is_hidden_node):

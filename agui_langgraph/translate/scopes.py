@@ -41,6 +41,10 @@ class Scope:
     # Under `hide=` or `do-not-render`: nothing is ever shown.
     hidden: bool = False
     in_tool: bool = False
+    # Inside a conditional edge, whose result only chooses the next node.
+    in_edge: bool = False
+    # Whether a hidden run has started somewhere below.
+    has_hidden_part: bool = False
     # For a model call, or whoever speaks for a node: what may be shown of the reply.
     visibility: Visibility = field(default_factory=Visibility)
     # The innermost enclosing node, nested graph and tool call. Each may be this scope itself.
@@ -59,6 +63,11 @@ class Scope:
     @property
     def is_silent(self) -> bool:
         return self.quiet or self.hidden
+
+    @property
+    def is_inner(self) -> bool:
+        """Whether what is said here is known from the start to be no part of the root's conversation."""
+        return self.in_tool or self.in_edge
 
     @property
     def did_not_finish(self) -> bool:
@@ -84,7 +93,7 @@ class Scope:
     def placement(self) -> Json:
         """Metadata that tells a nested agent's messages from those of the graph's own conversation."""
         subgraph = self.subagent.name if self.subagent and not self.in_tool else None
-        return present(parentToolCallId=self.call_id, subgraph=subgraph, inner=self.in_tool or None)
+        return present(parentToolCallId=self.call_id, subgraph=subgraph, inner=self.is_inner or None)
 
 
 class Scopes:
@@ -96,12 +105,25 @@ class Scopes:
         self._running: dict[str, Scope] = {}
         # Nested graphs, by the path that their stream chunks have.
         self._graphs: dict[str, Scope] = {}
+        # The latest run of each task, by its path.
+        self._nodes: dict[str, Scope] = {}
+        # The graph's path and the name of each hidden node that has run.
+        self._hidden_nodes: set[tuple[str, str]] = set()
 
     def get(self, run_id: str) -> Scope | None:
         return self._running.get(run_id)
 
     def graph_at(self, path: str) -> Scope | None:
         return self._graphs.get(path) if path else self.root
+
+    def node_around(self, path: str) -> Scope:
+        """The innermost node on this path that ran in this process, or else the root."""
+        while path and path not in self._nodes:
+            path = path.rpartition("|")[0]
+        return self._nodes.get(path, self.root)
+
+    def ran_hidden(self, path: str, node_name: str) -> bool:
+        return (path, node_name) in self._hidden_nodes
 
     def enclosing(self, event: StreamEvent) -> Scope:
         """The innermost run around an event that has not ended."""
@@ -126,6 +148,10 @@ class Scopes:
         is_listed = (parent and scope.name in hide) or (scope.is_named and scope.agent in hide)
         scope.hidden = scope.hidden or is_listed or is_hidden(scope.tags, scope.metadata, hide)
         self._running[scope.id] = scope
+        if scope.node is scope:
+            self._nodes[tags.task_path(scope.metadata)] = scope
+        if scope.hidden:
+            self._note_hidden(scope)
         return scope
 
     def end(self, scope: Scope, error: BaseException | None) -> None:
@@ -145,8 +171,21 @@ class Scopes:
         scope.agent, scope.subagent, scope.call_id = parent.agent, parent.subagent, parent.call_id
         scope.is_tagged, scope.quiet, scope.hidden = parent.is_tagged, parent.quiet, parent.hidden
         scope.in_tool = parent.in_tool or scope.kind == "tool"
+        scope.in_edge = parent.in_edge or (parent.node is parent and self._is_edge(scope))
         scope.node = scope if is_node else parent.node
         parent.children[scope.id] = scope
+
+    def _note_hidden(self, scope: Scope) -> None:
+        if scope.node is scope:
+            self._hidden_nodes.add((tags.graph_path(scope.metadata), scope.name))
+        for outer in scope.lineage():
+            outer.has_hidden_part = True
+
+    def _is_edge(self, scope: Scope) -> bool:
+        nodes = tags.nodes_in_path(tags.task_path(scope.metadata))
+        # The first step is the node's own runnable, which may have any name.
+        is_later_step = scope.kind == "chain" and not tags.is_first_step(scope.tags)
+        return is_later_step and scope.name in inspection.edge_names(self._served.graph, nodes)
 
     def _name(self, scope: Scope, chosen: str | None) -> None:
         label = chosen or _label(scope)

@@ -23,6 +23,7 @@ from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import DATA, MEDIA
 from agui_langgraph.translate.answers import parts_of
 from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.rollback import REPLACED, RETRIED, WORKING, Rollback
 from agui_langgraph.translate.scopes import Scope, Scopes
@@ -33,7 +34,13 @@ class Staying:
     """Ids here are the ones that messages are shown under."""
 
     def __init__(
-        self, output: Output, scopes: Scopes, calls: Calls, rollback: Rollback, earlier: Presentation
+        self,
+        output: Output,
+        scopes: Scopes,
+        calls: Calls,
+        rollback: Rollback,
+        inner: InnerMarks,
+        earlier: Presentation,
     ) -> None:
         self._output = output
         self._view = output.view
@@ -42,28 +49,16 @@ class Staying:
         self._rollback = rollback
         self._earlier = earlier
         self._drafts = dict(earlier.drafts)
-        # What the root held as the run began, and what it has stored since.
-        self._held_before: set[str] = set()
-        self._stored: set[str] = set()
-        self._no_longer_inner: set[str] = set()
-        # What any node has returned as part of its chat, and what nested graphs have stored under any key.
-        self._returned: set[str] = set()
+        self._inner = inner
+        # What nested graphs have stored, under any key.
         self._nested_turns: set[str] = set()
         # The final text of nested agents' messages that changed after they were shown.
         self._new_texts: dict[str, str] = {}
 
-    def root_began_with(self, stored_ids: Iterable[str | None]) -> None:
-        self._held_before = set(map(self._output.shown_id, stored_ids))
-
     def root_holds(self, added: list[BaseMessage]) -> None:
         for shown_id in self._shown_ids(added):
-            self.count_as_stored(shown_id)
+            self._inner.count_as_stored(shown_id)
         self._take_back_unrendered(added)
-
-    def count_as_stored(self, shown_id: str) -> None:
-        self._stored.add(shown_id)
-        if (self._view.message(shown_id) or {}).get("metadata", {}).get("inner"):
-            self._no_longer_inner.add(shown_id)
 
     def original_of(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
         """The shown message that this one repeats, if no other message has `claimed` it."""
@@ -76,7 +71,7 @@ class Staying:
             message_id
             for message_id, maker in (scope.parent or scope).made.items()
             if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
-            if message_id not in self._returned
+            if message_id not in self._inner.returned
         ]
         # A subgraph's node returns what was said before a pause only when it ends.
         before_pause = [] if scope.subagent else [*self._earlier.unsaved, *self._earlier.provisional]
@@ -124,13 +119,9 @@ class Staying:
                 self._rollback.take_back(key, REPLACED)
 
     def node_returned(self, node: Scope, chat: list[BaseMessage], others: list[BaseMessage]) -> None:
-        self._returned |= (returned := self._shown_ids(chat))
+        self._inner.node_returned(node, returned := self._shown_ids(chat))
         if node.subagent:
             self._nested_turns |= returned | self._shown_ids(others)
-        else:
-            # Not left to `root_holds`, since a cached reply may have an id that the root holds already.
-            for shown_id in returned & node.made.keys():
-                self.count_as_stored(shown_id)
 
     def graph_ended(self, graph: Scope, messages: list[BaseMessage]) -> None:
         """A guardrail may change a reply in place, or store another under its id."""
@@ -152,13 +143,10 @@ class Staying:
         if is_over and (last_answer is not None or self._was_answered_before_pause()):
             doomed = self._working()
         else:
-            passed = {reply_id(key) for key in order[: last_answer or 0]} - self._owed().keys()
+            passed = {reply_id(key) for key in order[: last_answer or 0]} - self._inner.owed()
             doomed = [key for key in self._working() if key in passed]
         for key in reversed(doomed):
             self._rollback.take_back(key, WORKING)
-
-    def unfinished(self) -> frozenset[str]:
-        return frozenset(self._owed())
 
     def presentation(self, base: Presentation, pushed: dict[str, Scope]) -> Presentation:
         """What the turn's next run must know. `pushed` has the components that a task cannot mount again."""
@@ -167,54 +155,25 @@ class Staying:
             for key, maker in (_replies(*self._scopes.cut_short) | pushed).items()
             if maker.node and maker.node.did_not_finish
         }
-        drafts = {key: task for key, task in (self._drafts | cut_short).items() if key not in self._stored}
+        drafts = {
+            key: task for key, task in (self._drafts | cut_short).items() if key not in self._inner.stored
+        }
         return replace(base, provisional=tuple(self._working()), drafts=drafts, unsaved=self._earlier.unsaved)
 
     def amendments(self) -> dict[str, Json]:
         """By id, the messages as they should end up, where no event can say so."""
-        amended, owed = {}, self._owed()
-        unstored = self._scopes.root.made.keys() - self._stored
-        for key in {
-            *unstored,
-            *self._no_longer_inner,
-            *self._new_texts,
-            *self._earlier.provisional,
-            *self._drafts,
-        }:
-            message = self._view.message(key)
-            if not message or message["role"] != "assistant":
-                continue
-            metadata = message.get("metadata", {})
-            is_inner = key not in self._stored and key not in self._held_before and key not in owed
-            if is_inner != metadata.get("inner", False) or key in self._new_texts:
-                metadata = {name: value for name, value in metadata.items() if name != "inner"}
-                amended[key] = message | {
-                    "content": self._new_texts.get(key, message.get("content", "")),
-                    "metadata": metadata | ({"inner": True} if is_inner else {}),
-                }
+        amended = self._inner.amendments([*self._earlier.provisional, *self._drafts])
+        for key, text in self._new_texts.items():
+            if (message := amended.get(key) or self._view.message(key)) and message["role"] == "assistant":
+                amended[key] = message | {"content": text}
         return amended
-
-    def _owed(self) -> dict[str, Scope]:
-        """What root nodes that did not finish were about to store, as far as can be told."""
-        lost = {key: m for node in self._scopes.cut_short for key, m in node.made.items() if not m.in_tool}
-        # If a node went on to another model call, the earlier call's text was only a step towards that one.
-        latest = {maker.node: maker for maker in lost.values() if maker.kind == "chat_model"}
-
-        def is_owed(key: str, maker: Scope) -> bool:
-            if maker.kind != "chat_model" or reply_id(key) in self._returned:
-                return True
-            has_calls = "toolCalls" in (self._view.message(reply_id(key)) or ())
-            is_last = latest[maker.node] is maker
-            return bool(maker.node and maker.node.did_not_finish) and (is_last or has_calls)
-
-        return {key: maker for key, maker in lost.items() if is_owed(key, maker)}
 
     def _working(self) -> list[str]:
         untagged = [key for key, model in _replies(self._scopes.root).items() if not model.is_tagged]
         return [
             key
             for key in (*self._earlier.provisional, *untagged)
-            if not (key in self._stored or key in self._held_before or key in self._nested_turns)
+            if not (key in self._inner.stored or key in self._inner.held_before or key in self._nested_turns)
             if self._may_go(key)
         ]
 
@@ -227,7 +186,7 @@ class Staying:
         return not any(self._calls.has_effect(call["id"]) for call in message.get("toolCalls", ()))
 
     def _is_answer(self, key: str) -> bool:
-        message = self._view.message(key) if reply_id(key) in self._stored else None
+        message = self._view.message(key) if reply_id(key) in self._inner.stored else None
         return bool(message and self._reads_as_answer(message))
 
     def _reads_as_answer(self, message: Json) -> bool:
@@ -239,7 +198,7 @@ class Staying:
 
     def _was_answered_before_pause(self) -> bool:
         return bool(self._earlier.provisional) and any(
-            message["id"] in self._held_before
+            message["id"] in self._inner.held_before
             and "toolCalls" not in message
             and self._reads_as_answer(message)
             for message in self._view.last_turn()

@@ -25,6 +25,7 @@ from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
 from agui_langgraph.translate.edits import Edits
 from agui_langgraph.translate.final_reply import FinalReply
+from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.model_calls import ModelCalls
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.repeats import Repeats
@@ -36,9 +37,8 @@ from agui_langgraph.translate.state import StateFeed
 from agui_langgraph.translate.staying import Staying
 from agui_langgraph.translate.steps import Steps
 from agui_langgraph.translate.ui_changes import UiChanges
-from agui_langgraph.translate.writers import Writers
 from agui_langgraph.ui.changes import Change
-from agui_langgraph.upstream import chunks, copilotkit
+from agui_langgraph.upstream import chunks, copilotkit, writer
 from agui_langgraph.upstream.ui_messages import Deleted, Pushed, read_ui_message
 
 if TYPE_CHECKING:
@@ -86,12 +86,14 @@ class Translator:
         self._models = ModelCalls(output, calls, settings.hide, is_structured)
         self._rollback = Rollback(output, scopes, self._models, calls, self._components)
         self._ui_changes = UiChanges(self._components, drawings, self._rollback)
-        self._staying = Staying(output, scopes, calls, self._rollback, earlier)
-        repeats = Repeats(output, scopes, self._staying)
-        self._returned = returned = Returned(served, output, calls, self._staying, repeats, users_answers)
-        self._final_reply = FinalReply(served, output, returned, self._staying, earlier.written_outputs)
-        self._writers = Writers(scopes)
-        self._root = RootStream(served, scopes, self._writers, self._state, returned, self._final_reply)
+        self._inner = inner = InnerMarks(served, output, scopes)
+        self._staying = Staying(output, scopes, calls, self._rollback, inner, earlier)
+        repeats = Repeats(output, scopes, inner)
+        self._returned = returned = Returned(
+            served, output, calls, self._staying, inner, repeats, users_answers
+        )
+        self._final_reply = FinalReply(served, output, returned, inner, earlier.written_outputs)
+        self._root = RootStream(served, scopes, self._state, returned, self._final_reply)
         self._attempts = Attempts(checkpointed=served.checkpointer is not None)
         self._steps = Steps(output)
         self._on_step = on_step
@@ -149,7 +151,7 @@ class Translator:
             messages=messages,
             presentation=replace(presentation, written_outputs=self._final_reply.written()),
             once_stored=self._returned.once_stored(),
-            unfinished=self._staying.unfinished(),
+            unfinished=frozenset(self._inner.owed()),
             values=self._root.values,
             checkpoint_id=self._root.checkpoint_id,
             started_calls=self._calls.started(),
@@ -165,7 +167,7 @@ class Translator:
         if timed_out := self._attempts.timed_out(scope):
             self._end(timed_out, TimeoutError())
         self._rollback.abandon(self._attempts.started(scope))
-        self._writers.scope_started(scope)
+        self._inner.scope_started(scope)
         if scope.kind == "chat_model":
             self._staying.model_started(scope)
             self._models.started(scope)
@@ -186,6 +188,7 @@ class Translator:
         result = error.args[0] if isinstance(error, ParentCommand) else result
         if scope.kind == "chat_model":
             self._models.ended(scope, result, error)
+            self._inner.model_ended(scope)
             if scope.quiet and isinstance(result, AIMessage):
                 self._returned.quiet_call_ended(scope, result)
         elif scope.kind == "tool":
@@ -194,6 +197,7 @@ class Translator:
         if scope.node is scope:
             self._returned.node_ended(scope, result, given)
             self._calls.node_ended(scope)
+            self._inner.node_ended(scope)
             self._steps.node_ended(scope)
         elif scope.hidden:
             self._returned.hidden_run_ended(scope, result, given)
@@ -214,12 +218,14 @@ class Translator:
         path = chunks.graph_path(namespace)
         if mode != "custom":
             self._root.read(path, mode, payload)
-            if mode == "values":
+            if mode == "values" and self._has_begun:
                 self._on_step()
-        elif writer := self._writers.writer(path):
-            self._custom("custom", read_ui_message(payload) or payload, writer)
+        elif not (node := self._scopes.node_around(path)).has_hidden_part:
+            # A remote graph wrote it, and the path does not say which part of the node called that graph.
+            self._custom(writer.EVENT_NAME, payload, node)
 
     def _custom(self, name: str, value: Any, scope: Scope) -> None:
+        value = (name == writer.EVENT_NAME and read_ui_message(value)) or value
         if isinstance(value, Change | Pushed | Deleted):
             self._ui_changes.apply(value, scope)
         elif scope.hidden:

@@ -67,7 +67,8 @@ def mend_provider_calls(message: AIMessage) -> None:
 
     Under output version v1, streaming leaves them beside the block's value, and the class reads only that.
     """
-    for block in () if isinstance(message.content, str) else message.content:
+    blocks: list[Any] = [] if isinstance(message.content, str) else message.content
+    for block in blocks:
         match block:
             case {"type": "non_standard", "value": {"type": "server_tool_use"} as value}:
                 value.setdefault("input", block.get("args") or {})

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -63,6 +63,18 @@ def entrypoint_input(graph: Graph) -> Any:
     """The annotation of an `@entrypoint`'s parameter, or None if the graph is a hand-made `Pregel`."""
     start = graph.channels.get(START)
     return None if start is None else getattr(start, "ValueType", Any)
+
+
+def edge_names(graph: Graph, nodes: Sequence[str]) -> list[str]:
+    """The names under which the conditional edges of the node at this path run, as children of that node."""
+    for name in nodes[:-1]:
+        node = graph.nodes.get(name)
+        if not (node and node.subgraphs and isinstance(inner := node.subgraphs[0], Pregel)):
+            return []
+        graph = inner
+    if not (nodes and isinstance(graph, CompiledStateGraph)):
+        return []
+    return [edge.path.get_name() for edge in graph.builder.branches.get(nodes[-1], {}).values()]
 
 
 def has_reducer(graph: Graph, key: str) -> bool:

@@ -52,6 +52,10 @@ def sequence_position(tags: Collection[str]) -> list[str]:
     return [tag for tag in tags if tag.startswith("seq:step:")]
 
 
+def is_first_step(tags: Collection[str]) -> bool:
+    return "seq:step:1" in tags
+
+
 def is_structured_output(model_options: Metadata) -> bool:
     """`with_structured_output` says so in the options that callbacks get. Stream events lack them."""
     return "ls_structured_output_format" in model_options

@@ -75,10 +75,11 @@ class Turn:
     @property
     def said(self):
         """The live text as (agent, text), in the order the messages began."""
+        starts = {start["messageId"]: start for start in self.of_type("TEXT_MESSAGE_START")}
         return [
-            (start["metadata"]["agentId"], self.live_text[start["messageId"]])
-            for start in self.of_type("TEXT_MESSAGE_START")
-            if start["messageId"] in self.live_text
+            (starts[key]["metadata"]["agentId"], self.live_text[key])
+            for key in starts
+            if key in self.live_text
         ]
 
     @property

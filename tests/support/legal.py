@@ -89,6 +89,8 @@ class Nesting:
             # A superseded message is reopened to mark it; a call whose result was retracted gets another.
             target, soft = event["value"]["messageId"], event["value"]["soft"]
             self.used.discard(("message", target) if soft else ("result", self.results.get(target)))
+        elif is_inner_mark(event):
+            self.used.discard(("message", event["messageId"]))
         for name, (id_field, opener, *followers) in SPANS.items():
             if kind != opener and kind not in followers:
                 continue
@@ -124,7 +126,7 @@ def second_opinion(events, request):
     excused = {"AGUI207"}  # a resumed run answers calls of an earlier one
     if not any(event["type"] == "STATE_SNAPSHOT" for event in events):
         excused.add("AGUI302")  # deltas to a state that we were not shown
-    if any(event.get("name") == "agui.rollback" and event["value"]["soft"] for event in events):
+    if any(is_inner_mark(e) or (e.get("name") == "agui.rollback" and e["value"]["soft"]) for e in events):
         excused |= {"AGUI102", "AGUI104"}  # Nesting has checked which message was reopened
     if was_cut_short(events):
         excused.add("AGUI204")  # unfinished arguments are not JSON
@@ -133,6 +135,11 @@ def second_opinion(events, request):
         for finding in validate_agui(events).diagnostics
         if finding.severity != "info" and finding.rule not in excused and finding.message != RESULT_AS_PARTS
     ]
+
+
+def is_inner_mark(event):
+    """Whether it may be reopening a message, to say whether the model is to read it."""
+    return event["type"] == "TEXT_MESSAGE_START" and event.get("metadata", {}).keys() == {"agentId", "inner"}
 
 
 def was_cut_short(events):

@@ -13,6 +13,7 @@ from agui_langgraph.served.settings import Settings
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.translate.translator import Translator
 from agui_langgraph.upstream.chunks import STREAM_OPTIONS
+from agui_langgraph.upstream.writer import writing_events
 from tests.support import assert_legal, of_type
 
 CONFIG = {"configurable": {"thread_id": "t"}}
@@ -46,7 +47,7 @@ class Translated:
             on_step=lambda: self.steps.append(len(self.events)),
             **start,
         )
-        config = {**CONFIG, "callbacks": [Marking(marks)]}
+        config = writing_events({**CONFIG, "callbacks": [Marking(marks)]})
         async for event in served.graph.astream_events(given, config, version="v2", **STREAM_OPTIONS):
             translator.feed(event)
         translator.close(None)

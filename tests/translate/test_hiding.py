@@ -1,5 +1,6 @@
 """`hide=` and its relatives: nothing of what is hidden is sent, live or after a reload."""
 
+import asyncio
 from typing import Annotated
 
 import pytest
@@ -166,3 +167,31 @@ async def test_copilotkits_middleware_never_shows_the_model_the_callers_context(
     turn = await (await connect(await serve(app))).run("Hi", tools=tools)
     assert turn.transcript[-1] == ("assistant", "Done")
     assert SECRET not in str(model.seen)
+
+
+@pytest.mark.parametrize("hidden", ["hunter2", "secret_tool"])
+async def test_a_visible_nodes_chunks_get_through_while_a_hidden_part_writes_beside_it(private, hidden):
+    began, was_written = asyncio.Event(), asyncio.Event()
+
+    @tool
+    async def secret_tool() -> str:
+        """Write."""
+        get_stream_writer()(SECRET)
+        began.set()
+        await was_written.wait()
+        get_stream_writer()(SECRET)
+        return "done"
+
+    async def calls_it(state):
+        await secret_tool.ainvoke({})
+
+    async def visible(state):
+        await began.wait()
+        await asyncio.to_thread(get_stream_writer(), "from a thread")
+        push_ui_message("card", {"text": "shown"})
+        was_written.set()
+
+    name = "hunter2" if hidden == "hunter2" else "caller"
+    turn = await private(parallel(State, visible=visible, **{name: calls_it}), hide=[hidden])
+    assert [event["value"] for event in turn.of_type("CUSTOM")] == ["from a thread"]
+    assert turn.transcript[1:] == [("activity", {"text": "shown"})]
