@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage
 
 from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.mark import mark_of
-from agui_langgraph.upstream import copilotkit, tags
+from agui_langgraph.upstream import copilotkit, inspection, tags
 
 AGENT_TAG = "agent:"
 AGENT_KEY = "agent_id"
@@ -53,6 +53,21 @@ def is_hidden(run_tags: Collection[str], metadata: Mapping[str, Any], hide: Coll
         str(metadata.get(AGENT_KEY, "")),
     )
     return any(name in hide for name in names if name)
+
+
+def hides_node(graph: inspection.Graph, name: str, hide: Collection[str]) -> bool:
+    """The same for a whole node, from the graph alone, for when there is no run to look at."""
+    inner = inspection.subgraph_at(graph, [name])
+    is_listed = name in hide or bool(inner and inner is graph.nodes[name].bound and inner.name in hide)
+    return is_listed or is_hidden(*inspection.labels_of(graph, name), hide)
+
+
+def has_hidden_node(graph: inspection.Graph, hide: Collection[str]) -> bool:
+    """At any depth."""
+    inners = filter(None, (inspection.subgraph_at(graph, [name]) for name in graph.nodes))
+    return any(hides_node(graph, name, hide) for name in graph.nodes) or any(
+        has_hidden_node(inner, hide) for inner in inners
+    )
 
 
 def visibility_of_run(

@@ -21,7 +21,7 @@ from agui_langgraph.translate.edits import Edits
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.translate.state import StateFeed
-from agui_langgraph.upstream import copilotkit, tags
+from agui_langgraph.upstream import copilotkit, inspection, tags
 
 _WITHHELD = "The result is not shown."
 
@@ -124,7 +124,7 @@ class Calls:
                 call.unparseable = True
 
     def tool_started(self, tool: Scope, arguments: Any) -> None:
-        self.release(tool.node)
+        self._release_before_node_ends(tool)
         self._tool_starts[tool] = time.monotonic()
         # Only ToolNode says which call this is.
         if call_id := tags.tool_call_id(tool.metadata):
@@ -146,7 +146,7 @@ class Calls:
         if not tool.is_silent:
             self._held.setdefault(tool.node, []).extend((result, tool) for result in results)
             if any(other.node is tool.node for other in self._tool_starts):
-                self.release(tool.node)
+                self._release_before_node_ends(tool)
 
     def node_ended(self, node: Scope) -> None:
         self.release(node)
@@ -188,6 +188,15 @@ class Calls:
         for call in self._unanswered():
             if call.unparseable or not self._is_for_browser(call):
                 self._close(call, root)
+
+    def _release_before_node_ends(self, tool: Scope) -> None:
+        """A quick result need not wait for a slow one, unless code around their `ToolNode` may redact it."""
+        if tool.node in self._held:
+            nodes = tags.nodes_in_path(tags.task_path(tool.metadata))
+            if not tags.tool_call_id(tool.metadata) or inspection.is_plain_tool_node(
+                self._served.graph, nodes
+            ):
+                self.release(tool.node)
 
     def _is_for_browser(self, call: OpenCall) -> bool:
         # An agent inside a tool that can take the browser's result has paused the graph to wait for it.

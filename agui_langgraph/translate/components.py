@@ -1,18 +1,21 @@
 """The thread's tree of components, and the scopes that are still writing them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from langgraph.errors import GraphBubbleUp
 from pydantic import BaseModel
 
-from agui_langgraph.protocol.jsonable import Json, present
+from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.patches import patched, pointer
 from agui_langgraph.protocol.transcript import REMOVED
 from agui_langgraph.translate.activity import Activity, CallLater
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
 from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update, task_prefix
+
+_NOWHERE = object()
 
 
 @dataclass(slots=True, eq=False)
@@ -26,6 +29,10 @@ class _Entry:
     replaced: "tuple[_Entry, Json] | None" = None
     # The scope whose end finishes it.
     writer: Scope | None = None
+    # What its handle has done since the mount, and from where, so that a failed attempt's part can be undone.
+    steps: list[tuple[Scope, Edit | Fail]] = field(default_factory=list)
+    # After that, the handle still knows the paths that the attempt added, which lead nowhere.
+    has_lost_paths: bool = False
 
 
 class Components:
@@ -39,6 +46,8 @@ class Components:
         self._children: dict[str | None, dict[str, None]] = defaultdict(dict)
         self._written_by: dict[Scope, dict[str, _Entry]] = defaultdict(dict)
         self._removed: set[str] = set()
+        # By `_edits_key`, each scope that has edited a component which it did not mount.
+        self._edited: dict[str, tuple[_Entry, Scope]] = {}
         # Components of earlier runs, by the start of their id, which for a default id names its task.
         self._earlier: dict[str, list[_Entry]] = defaultdict(list)
         for message in output.view.messages():
@@ -78,12 +87,26 @@ class Components:
         activity, step = entry.activity, update.step
         if isinstance(step, Unmount):
             self.remove(activity.id)
-        elif activity.status in ("failed", "superseded"):
-            return
-        elif isinstance(step, Fail):
-            activity.mark("failed", step.reason)
-        else:
-            self._edit(entry, step, scope)
+        elif activity.status not in ("failed", "superseded"):
+            entry.steps.append((scope, step))
+            if scope is not entry.maker and (key := _edits_key(activity.id, scope)) not in self._edited:
+                self._edited[key] = entry, scope
+                scope.record(key)
+            if isinstance(step, Fail):
+                activity.mark("failed", step.reason)
+            elif not entry.has_lost_paths or _fits(step, activity.message["content"]):
+                self._edit(entry, step, scope)
+
+    def undo(self, keys: Iterable[str]) -> None:
+        """Take back the edits among these things that a failed attempt made. Others' edits stay."""
+        editors: dict[_Entry, set[Scope]] = defaultdict(set)
+        for entry, scope in (self._edited.pop(key) for key in keys if key in self._edited):
+            editors[entry].add(scope)
+        for entry, scopes in editors.items():
+            if self._is_shown(entry) and entry.activity.status != "superseded":
+                entry.steps = [(scope, step) for scope, step in entry.steps if scope not in scopes]
+                entry.has_lost_paths = True
+                self._show_again(entry)
 
     def notify(self, notice: Notice, scope: Scope) -> None:
         call = {"toolCallId": scope.call_id} if scope.call_id and notice.name == "agui.progress" else {}
@@ -135,6 +158,20 @@ class Components:
         for entry in self._entries.values():
             if entry.activity.status == "streaming":
                 entry.activity.mark("incomplete")
+
+    def _show_again(self, entry: _Entry) -> None:
+        assert entry.mount
+        activity, props, failure = entry.activity, jsonable(entry.mount.props), None
+        for _, step in entry.steps:
+            if isinstance(step, Fail):
+                failure = step.reason
+            elif _fits(step, props):
+                props = _with_edit(props, step)
+        activity.discard_held_text()
+        metadata = present(**activity.message["metadata"] | {"status": "streaming", "reason": None})
+        activity.show(props, metadata, entry.maker, failure)
+        if not entry.writer or entry.writer.ended:
+            activity.finish()
 
     def _edit(self, entry: _Entry, edit: Edit, scope: Scope) -> None:
         if entry.activity.status != "streaming":
@@ -190,3 +227,26 @@ class Components:
             del self._children[entry.parent][shown_id]
             entry.activity.discard_held_text()
         return entry
+
+
+def _edits_key(shown_id: str, scope: Scope) -> str:
+    """Stands for a scope's edits among the things that it has made."""
+    return f"{shown_id}/edits/{scope.id}"
+
+
+def _fits(edit: Edit, props: Json) -> bool:
+    """Whether the edit's path leads somewhere in these props."""
+    if not edit.path:
+        return True
+    holder_path, _, key = edit.path.rpartition("/")
+    if edit.op == "add":
+        return isinstance(pointer(holder_path).resolve(props, None), list if key == "-" else dict)
+    target = pointer(edit.path).resolve(props, _NOWHERE)
+    return isinstance(target, str) if edit.op == "extend" else target is not _NOWHERE
+
+
+def _with_edit(props: Json, edit: Edit) -> Json:
+    if edit.op == "extend":
+        edit = Edit("replace", edit.path, pointer(edit.path).resolve(props) + edit.value)
+    edited: Json = patched(props, [{"op": edit.op, "path": edit.path, "value": jsonable(edit.value)}])
+    return edited

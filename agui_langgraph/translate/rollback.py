@@ -64,6 +64,7 @@ class Rollback:
         """Retract an attempt's work, except for components that something else has replaced since."""
         current = self._scopes.root.made
         self._retract_all([key for key, maker in made.items() if current[key] is maker], RETRIED)
+        self._components.undo(made)
 
     def presentation(self, base: Presentation) -> Presentation:
         """Keeps what the graph stores of retracted messages out of the thread's history."""

@@ -7,12 +7,12 @@ from agui_langgraph.convert.messages import BY_POSITION, as_messages
 from agui_langgraph.convert.returned import messages_in, writes_in
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.served.visibility import is_hidden
+from agui_langgraph.served.visibility import hides_node
 from agui_langgraph.translate.final_reply import FinalReply
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
-from agui_langgraph.upstream import chunks, subgraphs, tags
+from agui_langgraph.upstream import chunks, inspection, subgraphs, tags
 
 
 class RootStream:
@@ -67,8 +67,9 @@ class RootStream:
             return None
         node = graph.speaker(graph.agent, graph.visibility)
         node.node = node
-        node.metadata = graph.metadata | ({} if path else subgraphs.node_metadata(self._served.graph, name))
-        node.hidden = graph.hidden or name in hide or is_hidden(graph.tags, node.metadata, hide)
+        compiled = inspection.subgraph_at(self._served.graph, tags.nodes_in_path(path))
+        node.metadata = graph.metadata | (inspection.labels_of(compiled, name)[1] if compiled else {})
+        node.hidden = graph.hidden or (hides_node(compiled, name, hide) if compiled else name in hide)
         self._returned.node_ended(node, update, None, is_cached=True)
         return node
 

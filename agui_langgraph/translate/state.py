@@ -15,12 +15,13 @@ _ABSENT: Any = object()
 
 
 class StateFeed:
-    def __init__(self, output: Output, keys: tuple[str, ...]) -> None:
+    def __init__(self, output: Output, keys: tuple[str, ...], values: Json) -> None:
+        """`values` has the graph's own objects for those keys that the client is known to have right."""
         self._output = output
         self._keys = keys
         # State can be large, so only what may have changed is compared. These are the objects that the root
         # last reported, and the keys that have been compared since a node last had the chance to change them.
-        self._seen: Json = {}
+        self._seen = values
         self._compared: set[str] = set()
         # For each key that shows a value which the root has not stored: what it showed before.
         self._before_preview: Json = {}

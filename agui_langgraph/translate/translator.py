@@ -55,6 +55,7 @@ class Translator:
         send: Callable[[Any], None],
         shown: Iterable[Json] = (),
         state: Json | None = None,
+        values: Json | None = None,
         presentation: Presentation | None = None,
         known_ids: Iterable[str] = (),
         answers: Iterable[Any] = (),
@@ -66,6 +67,7 @@ class Translator:
     ) -> None:
         """`shown` and `state` are what the client holds, and `known_ids` the messages given to the graph.
 
+        `values` are the graph's own objects that `state` was made from, which need not be compared with it.
         `presentation` is from the turn's last result, and `answers` are to its interrupts, if the run goes on
         with a turn. `is_structured` says of a model's run id whether `with_structured_output` made the call.
         `on_step` is called when a step of any graph has finished. `call_later` is an event loop's: without
@@ -78,7 +80,7 @@ class Translator:
         for message_id in known_ids:
             output.pass_over(message_id)
         self._scopes = scopes = Scopes(served)
-        self._state = StateFeed(output, served.visible)
+        self._state = StateFeed(output, served.visible, values or {})
         self._components = Components(output, settings.components, call_later)
         drawings, users_answers = Drawings(output, self._components), Answers(output, answers)
         self._edits = Edits(output, users_answers)
@@ -166,7 +168,8 @@ class Translator:
     def _start(self, scope: Scope, given: Any) -> None:
         if timed_out := self._attempts.timed_out(scope):
             self._end(timed_out, TimeoutError())
-        self._rollback.abandon(self._attempts.started(scope))
+        if replaced := self._attempts.started(scope):
+            self._rollback.abandon(replaced)
         self._inner.scope_started(scope)
         if scope.kind == "chat_model":
             self._staying.model_started(scope)

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import START
 from langgraph.graph import add_messages
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
+from langgraph.types import PregelTask
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -65,16 +68,48 @@ def entrypoint_input(graph: Graph) -> Any:
     return None if start is None else getattr(start, "ValueType", Any)
 
 
-def edge_names(graph: Graph, nodes: Sequence[str]) -> list[str]:
-    """The names under which the conditional edges of the node at this path run, as children of that node."""
-    for name in nodes[:-1]:
+def subgraph_at(graph: Graph, nodes: Sequence[str]) -> Graph | None:
+    """The graph that the node at the end of this path runs, if LangGraph can tell without running it."""
+    for name in nodes:
         node = graph.nodes.get(name)
         if not (node and node.subgraphs and isinstance(inner := node.subgraphs[0], Pregel)):
-            return []
+            return None
         graph = inner
-    if not (nodes and isinstance(graph, CompiledStateGraph)):
-        return []
-    return [edge.path.get_name() for edge in graph.builder.branches.get(nodes[-1], {}).values()]
+    return graph
+
+
+def config_within(config: RunnableConfig, task: PregelTask, subgraph: Graph) -> RunnableConfig:
+    """Where a task's subgraph keeps its checkpoints. `config` is of a checkpoint of the task's own graph."""
+    outer = config["configurable"]
+    path = [*filter(None, outer.get("checkpoint_ns", "").split("|")), f"{task.name}:{task.id}"]
+    if subgraph.checkpointer is True:  # all its runs share one namespace, which names no task
+        path = [part.partition(":")[0] for part in path]
+    return {"configurable": {"thread_id": outer["thread_id"], "checkpoint_ns": "|".join(path)}}
+
+
+def edge_names(graph: Graph, nodes: Sequence[str]) -> list[str]:
+    """The names under which the conditional edges of the node at this path run, as children of that node."""
+    if nodes and isinstance(holder := subgraph_at(graph, nodes[:-1]), CompiledStateGraph):
+        return [edge.path.get_name() for edge in holder.builder.branches.get(nodes[-1], {}).values()]
+    return []
+
+
+def is_plain_tool_node(graph: Graph, nodes: Sequence[str]) -> bool:
+    """Whether the node at this path is a `ToolNode` that has nothing of the user's around its calls."""
+    holder = subgraph_at(graph, nodes[:-1]) if nodes else None
+    bound = getattr(holder.nodes.get(nodes[-1]), "bound", None) if holder else None
+    return type(bound) is ToolNode and not (bound._wrap_tool_call or bound._awrap_tool_call)
+
+
+def labels_of(graph: Graph, name: str) -> tuple[list[str], dict[str, Any]]:
+    """The tags and metadata that a node, or the runnable that it is, gives to all that runs inside it."""
+    if not (node := graph.nodes.get(name)):
+        return [], {}
+    config = getattr(node.bound, "config", None) or {}
+    return [*(node.tags or ()), *config.get("tags", ())], {
+        **(node.metadata or {}),
+        **config.get("metadata", {}),
+    }
 
 
 def has_reducer(graph: Graph, key: str) -> bool:

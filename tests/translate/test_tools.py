@@ -7,6 +7,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command
 
@@ -14,6 +15,7 @@ from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, speaker
 from tests.support import open_stream, run_input, texts
+from tests.translate.support import translate
 from tests.ui.support import answers, history
 
 
@@ -170,6 +172,31 @@ async def test_a_quick_result_does_not_wait_for_a_slow_sibling(serve):
         quick, late = [event for event in await stream.finish() if event["type"] == "TOOL_CALL_RESULT"]
     assert (quick["content"], late["content"]) == ("pong", "late")
     assert late["metadata"]["durationMs"] >= 40
+
+
+@pytest.mark.parametrize("how", ["wrapper", "function"])
+async def test_a_quick_result_waits_for_code_that_may_redact_it(how):
+    is_quick_done = asyncio.Event()
+
+    @tool
+    async def slow() -> str:
+        """Wait."""
+        await is_quick_done.wait()
+        return "late"
+
+    async def redact(request, handler):
+        result = await handler(request)
+        is_quick_done.set()
+        return result.model_copy(update={"content": "redacted"})
+
+    async def around(state):
+        return await ToolNode([slow, ping], awrap_tool_call=redact).ainvoke(state)
+
+    reply = AIMessage("", tool_calls=[*call("slow", id="s").tool_calls, *call("ping", id="p").tool_calls])
+    tools = ToolNode([slow, ping], awrap_tool_call=redact) if how == "wrapper" else around
+    builder = StateGraph(MessagesState).add_sequence([speaker(ScriptedModel([reply])), ("tools", tools)])
+    run = await translate(builder.add_edge(START, "speak").compile())
+    assert run.results == [("success", "redacted")] * 2
 
 
 async def test_a_helper_tool_is_not_the_result(run):

@@ -132,6 +132,38 @@ async def test_the_last_attempt_stays_when_all_fail(client_of):
     await assert_history_matches(client)
 
 
+@pytest.mark.parametrize("mounted_in", ["the caller", "an earlier node"])
+async def test_a_failed_attempts_edits_to_a_component_from_outside_are_undone(client_of, mounted_in):
+    tries, handles = itertools.count(), []
+
+    def begin(state):
+        handles.append(table := ui.mount("table", {"title": "Load", "rows": []}))
+        table.append("/rows", "before")
+
+    def fill(state):
+        [table], number = handles, next(tries)
+        table.append("/rows", f"try {number}")
+        table.append("/title", f" {number}")
+        if number == 0:
+            table.patch("/note", "half")
+            table.fail("Gave up")
+            raise ConnectionError(SECRET)
+        # Only the first attempt made these paths.
+        table.append("/note", " done")
+        table.patch("/rows/2", "nowhere")
+
+    def caller(state):
+        begin(state)
+        RunnableLambda(fill).with_retry(wait_exponential_jitter=False).invoke(state)
+
+    builder = StateGraph(MessagesState).add_node(begin).add_node(fill, retry_policy=AT_ONCE)
+    graph = builder.add_edge(START, "begin").add_edge("begin", "fill").compile(InMemorySaver())
+    client = await client_of(caller if mounted_in == "the caller" else graph)
+    turn = await client.run("Hi")
+    assert summary(turn.messages) == [("table", {"title": "Load 1", "rows": ["before", "try 1"]}, "done")]
+    await assert_history_matches(client)
+
+
 async def test_a_retry_may_repeat_the_message_id(client_of):
     model, check = (
         ScriptedModel([AIMessage("First", id="same"), AIMessage("Second", id="same")]),

@@ -18,7 +18,7 @@ from langgraph.types import CachePolicy, interrupt
 from pydantic import BaseModel
 
 from agui_langgraph.testing import ScriptedModel, call
-from agui_langgraph.upstream import chunks, subgraphs, tags
+from agui_langgraph.upstream import chunks, inspection, subgraphs, tags
 from agui_langgraph.upstream.ui_messages import Deleted, Pushed, read_ui_message
 from tests.graphs import add, chain, parallel
 
@@ -172,5 +172,5 @@ def test_what_nodes_tell_of_their_insides():
     assert subgraphs.keys_shared_with(graph, ["inner"], ["shared", "own"]) == ["shared"]
     assert not subgraphs.fans_out(graph, ["inner", "work"])
     assert subgraphs.fans_out(parallel(team=parallel(fan=lambda s: inner.batch([s, s]))), ["team", "fan"])
-    assert subgraphs.node_metadata(graph, "inner") == {"agent_id": "a"}
+    assert inspection.labels_of(graph, "inner") == ([], {"agent_id": "a"})
     assert hooked in subgraphs.middleware_of(create_agent(ScriptedModel([]), middleware=[hooked]))
