@@ -99,7 +99,8 @@ class Translator:
         self._attempts = Attempts(checkpointed=served.checkpointer is not None)
         self._steps = Steps(output)
         self._on_step = on_step
-        self._has_begun = False
+        # Whether any node has started.
+        self.has_begun = False
 
     def feed(self, event: StreamEvent) -> None:
         name, run_id, data = event["event"], event["run_id"], event["data"]
@@ -158,7 +159,7 @@ class Translator:
             checkpoint_id=self._root.checkpoint_id,
             started_calls=self._calls.started(),
             interrupts=self._root.interrupts,
-            has_begun=self._has_begun,
+            has_begun=self.has_begun,
             usage=tuple(self._models.usage),
             model_errors=self._output.model_errors(),
             state=self._state.shown(),
@@ -177,7 +178,7 @@ class Translator:
         elif scope.kind == "tool":
             self._calls.tool_started(scope, given)
         elif scope.node is scope:
-            self._has_begun |= scope.name != START
+            self.has_begun |= scope.name != START
             self._state.node_started()
             self._steps.node_started(scope)
 
@@ -221,7 +222,7 @@ class Translator:
         path = chunks.graph_path(namespace)
         if mode != "custom":
             self._root.read(path, mode, payload)
-            if mode == "values" and self._has_begun:
+            if mode == "values" and self.has_begun:
                 self._on_step()
         elif not (node := self._scopes.node_around(path)).has_hidden_part:
             # A remote graph wrote it, and the path does not say which part of the node called that graph.
