@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.errors import run_error
+from agui_langgraph.protocol.errors import run_error, shutting_down
+from agui_langgraph.protocol.events import RunError, Terminal
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.watchdog import Watchdog
@@ -13,12 +14,12 @@ from agui_langgraph.runs.watchdog import Watchdog
 _STOPS = {
     "idle_timeout": ("The run sent nothing for longer than Limits.idle_time.", True),
     "total_timeout": ("The run took longer than Limits.total_time.", False),
-    "shutdown": ("The server is shutting down.", True),
+    "shutdown": (str(shutting_down()), True),
     "store_unavailable": ("The run's events could not be stored.", True),
 }
 
 
-def stop_error(reason: str | None) -> Json | None:
+def stop_error(reason: str | None) -> RunError | None:
     """The terminal event of a run that was stopped for this reason. None if it was only cancelled."""
     if reason not in _STOPS:
         return None
@@ -38,7 +39,7 @@ class BaseRun(ABC):
         for event in self._corrections():
             self._log.append(event)
 
-    async def finish(self) -> Json:
+    async def finish(self) -> Terminal:
         """Log the events, and return the terminal one."""
         with self._watchdog:
             return await self._produce()
@@ -48,5 +49,5 @@ class BaseRun(ABC):
         """The events that bring the client's messages and state in line with `view` as the run begins."""
 
     @abstractmethod
-    async def _produce(self) -> Json:
+    async def _produce(self) -> Terminal:
         """Append the run's events to the log, and return the terminal one without appending it."""

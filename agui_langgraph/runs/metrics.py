@@ -7,6 +7,7 @@ from ag_ui.core import TokenUsage
 
 from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.run_log import RunLog
+from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import ROLLBACK
 
@@ -84,10 +85,12 @@ class Meter:
         elif kind == "CUSTOM" and event["name"] == ROLLBACK:
             metrics.rollbacks += 1
 
-    def finish(self, terminal: Json, log: RunLog) -> RunMetrics:
+    def finish(self, terminal: Terminal, log: RunLog) -> RunMetrics:
         metrics = self.metrics
-        metrics.outcome = terminal.get("outcome", {}).get("type", "error")
-        metrics.error_code = terminal.get("code")
+        if terminal["type"] == "RUN_ERROR":
+            metrics.outcome, metrics.error_code = "error", terminal["code"]
+        else:
+            metrics.outcome = terminal["outcome"]["type"]
         metrics.duration, metrics.longest_gap = time.monotonic() - self._began, log.longest_gap
         metrics.events, metrics.bytes, metrics.backlog_peak = (
             log.last_seq,

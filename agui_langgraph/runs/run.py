@@ -10,6 +10,7 @@ from langgraph.errors import is_invalid_resume
 
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
+from agui_langgraph.protocol.events import RunError, RunFinished, Terminal
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import RunResult
 from agui_langgraph.runs import refused_files
@@ -70,7 +71,7 @@ class Run(BaseRun):
     def _corrections(self) -> Iterator[Json]:
         return updates.opening(self._plan)
 
-    async def _produce(self) -> Json:
+    async def _produce(self) -> Terminal:
         plan = self._plan
         try:
             if not plan.call:
@@ -118,7 +119,7 @@ class Run(BaseRun):
             must_store_input=call.has_input and has_checkpointer,
         )
 
-    async def _conclude(self, error: BaseException | None) -> Json:
+    async def _conclude(self, error: BaseException | None) -> Terminal:
         """Close what is open, commit the turn, bring the client in line with it, and say how it went."""
         plan, translator = self._plan, self._translator
         # If the graph finished before a stop reached it, the run counts as finished.
@@ -137,7 +138,9 @@ class Run(BaseRun):
         if stop_reason:
             failure = stop_error(stop_reason)
         elif error:
-            failure = self._failure(error) | ({"code": "invalid_answer"} if is_bad_answer else {})
+            failure = self._failure(error)
+            if is_bad_answer:
+                failure["code"] = "invalid_answer"
         else:
             failure = self._error_if_unusable(result)
         totals = aggregate_token_usage(list(result.usage))
@@ -150,8 +153,11 @@ class Run(BaseRun):
             usage=tuple(usage),
         )
         turn = await self._store(result, end)
-        terminal = self._finished(turn, at or plan.base)
-        return present(**(failure or terminal), usage=usage or None)
+        finished = self._finished(turn, at or plan.base)
+        terminal = failure or finished
+        if usage:
+            terminal["usage"] = usage
+        return terminal
 
     async def _store(self, result: RunResult, end: End) -> Turn:
         plan, thread = self._plan, self._thread
@@ -184,12 +190,12 @@ class Run(BaseRun):
         is_ours = at.turn_id == plan.turn.id or (at.id and at.id == plan.turn.after)
         return at if is_ours and not at.holds_only_input else None
 
-    def _failure(self, error: BaseException) -> Json:
+    def _failure(self, error: BaseException) -> RunError:
         if isinstance(error, RequestError):
             return error.as_run_error()
         return run_error("graph_error", self._thread.reporter.describe(error), retryable=is_retryable(error))
 
-    def _error_if_unusable(self, result: RunResult) -> Json | None:
+    def _error_if_unusable(self, result: RunResult) -> RunError | None:
         """The error of a run that raised none, but is of no use to the user."""
         if result.interrupts is not None and not self._thread.served.checkpointer:
             message = (
@@ -204,7 +210,7 @@ class Run(BaseRun):
             return run_error(EMPTY_REPLY, "The model gave no answer.", retryable=True)
         return None
 
-    def _finished(self, turn: Turn, at: Checkpoint) -> Json:
+    def _finished(self, turn: Turn, at: Checkpoint) -> RunFinished:
         """Send the closing snapshots, and return the terminal event of a run that did not fail."""
         self._translator.correct(updates.closing(self._plan, turn, self.view))
         if questions := interrupts.waiting(turn, at).questions:
@@ -213,15 +219,9 @@ class Run(BaseRun):
             outcome = {"type": "cancelled"}
         else:
             outcome = present(type="success", pendingToolCallIds=list(turn.pending_calls) or None)
-        request = self._plan.request
-        return {
-            "type": "RUN_FINISHED",
-            "threadId": request.thread_id,
-            "runId": request.run_id,
-            "outcome": outcome,
-        }
+        return self._log.info.finished(outcome)
 
 
-def _as_outcome(failure: Json) -> Json:
+def _as_outcome(failure: RunError) -> Json:
     retryable = failure["metadata"]["retryable"]
     return {"type": "error", "code": failure["code"], "message": failure["message"], "retryable": retryable}

@@ -16,10 +16,11 @@ from agui_langgraph.log.entries import RunInfo
 from agui_langgraph.log.feeds import Feed
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.log.store import MemoryStore, Store, ThreadBusyError
-from agui_langgraph.protocol.errors import RequestError, logger, run_error
+from agui_langgraph.protocol.errors import RequestError, logger, run_error, shutting_down, thread_deleted
+from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import encode
-from agui_langgraph.runs.lifecycle import Lifecycle, shutting_down, stopping_time
+from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
 from agui_langgraph.runs.source import RunSource, ThreadHooks
@@ -126,7 +127,7 @@ class Runner:
         finally:
             with anyio.CancelScope(shield=True):
                 await self.store.release(hold, keep=False)
-            hold.end(run_error("thread_deleted", "The thread was deleted.", retryable=False))
+            hold.end(thread_deleted().as_run_error())
 
     def check_ids(self, **ids: str) -> None:
         for field, value in ids.items():
@@ -233,7 +234,7 @@ class Runner:
 
     async def _complete(self, lifecycle: Lifecycle, meter: Meter | None) -> None:
         log, reports = lifecycle.log, self._reports
-        terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
+        terminal: Terminal = run_error("run_lost", "The run ended without a result.", retryable=True)
         with reports.around(meter) if reports and meter else nullcontext():
             try:
                 terminal = await lifecycle.complete(meter)

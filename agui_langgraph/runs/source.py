@@ -5,7 +5,7 @@ from typing import Protocol
 from ag_ui.core import RunAgentInput
 
 from agui_langgraph.log.run_log import RunLog
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.run import prepare_run
 from agui_langgraph.served.caller import Caller
@@ -34,7 +34,7 @@ class GraphSource:
 class ThreadHooks:
     """Lets the list of threads keep in step with the runs. These defaults do nothing."""
 
-    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Json | None) -> None:
+    async def after_run(self, request: RunAgentInput, caller: Caller, terminal: Terminal | None) -> None:
         """The run still has its thread. `terminal` is None if the request was refused."""
 
     async def before_follow(self, caller: Caller, thread_id: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any, get_origin
 from langchain_core.messages import AIMessage, BaseMessage
 from typing_extensions import is_typeddict
 
-from agui_langgraph.protocol.jsonable import jsonable
+from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.served import checks
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import bounded
@@ -73,7 +73,7 @@ class ServedGraph:
     def has_reducer(self, key: str) -> bool:
         return inspection.has_reducer(self.graph, key)
 
-    def caller_for(self, caller: Caller, forwarded_props: Any) -> Caller:
+    def caller_for(self, caller: Caller, forwarded_props: Json) -> Caller:
         """The caller with the `context` and `config` of this run. Raises `RequestError`."""
         return self.contexts.complete(caller, forwarded_props)
 

@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage
 from agui_langgraph.convert.uploads import left_out
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import history, interrupts, repair
@@ -72,7 +73,7 @@ async def fork(draft: Draft) -> None:
 def form_input(draft: Draft, messages: list[Json]) -> Json:
     """For a graph with no chat, its input from what the user typed and filled in."""
     form, text = draft.thread.served.form, "\n\n".join(text_of(message["content"]) for message in messages)
-    return form.input(text or None, draft.request.forwarded_props) if form else {}
+    return form.input(text or None, forwarded_props(draft.request)) if form else {}
 
 
 def _refuse_answers(draft: Draft) -> None:

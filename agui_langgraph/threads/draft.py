@@ -9,6 +9,7 @@ from ag_ui.core import RunAgentInput
 from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite
 
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads import state
@@ -61,7 +62,7 @@ class Draft:
     @cached_property
     def caller(self) -> Caller:
         """With this run's context and config. Raises `RequestError` if the request's part of them is bad."""
-        return self.thread.served.caller_for(self.thread.caller, self.request.forwarded_props)
+        return self.thread.served.caller_for(self.thread.caller, forwarded_props(self.request))
 
     def note_answer(self, **content: Any) -> None:
         """Leave an answer or an action in the conversation. Stock clients could not draw it."""

@@ -7,6 +7,7 @@ from uuid import uuid4
 from ag_ui.core import ResumeEntry, RunAgentInput
 
 from agui_langgraph.protocol.errors import RequestError, logger
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import adding, continuing, interrupts
 from agui_langgraph.threads.actions import offered_action
@@ -41,7 +42,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     branch = tree.branch(place.tip)
     at = await thread.checkpoint(place.tip.after) if place.tip else thread.head
     waits = interrupts.waiting(place.tip, at) if place.tip else interrupts.Waiting()
-    entries = _fresh(sent.resume, branch) or legacy_resume(request.forwarded_props, waits.questions)
+    entries = _fresh(sent.resume, branch) or legacy_resume(forwarded_props(request), waits.questions)
     answers = interrupts.read_answers(waits, entries, has_checkpointer=served.checkpointer is not None)
     current = thread.visible_state(await values_after(thread, place.tip, at), sent.state)
     async with pause_if_long():
