@@ -24,9 +24,14 @@ interface RunnableAgent {
   runAgent(input: RunAgentInput, subscriber: { onEvent(seen: { event: BaseEvent }): void }): Promise<unknown>;
 }
 
-/** A run that this process is passing on to a page, and the way to its server as that page's user. */
-interface RelayedRun {
+/** A thread as the runtime names it. `ownerId` is from its `identifyUser`, and is empty without that. */
+interface OwnedThread {
   threadId: string;
+  ownerId?: string;
+}
+
+/** A run that this process is passing on to a page, and the way to its server as that page's user. */
+interface RelayedRun extends OwnedThread {
   runId: string;
   server: Server;
   /** Settles once the server has the run or has refused it. An earlier cancel would find nothing. */
@@ -37,14 +42,22 @@ export class GraphRunner {
   #agents: Record<string, RemoteAgent>;
   #relayed = new Set<RelayedRun>();
 
-  /** @param agents The same `HttpAgent`s, under the same names, as the runtime is given. */
-  constructor(agents: Record<string, RemoteAgent>) {
+  /** The runtime allows `identifyUser` only with a runner that has this, as a promise to keep users apart. */
+  isThreadAccessible?: () => boolean;
+
+  /**
+   * @param agents The same `HttpAgent`s, under the same names, as the runtime is given.
+   * @param options.authenticated Says that their servers have `authenticate`, so that a thread id names
+   *   another thread for each user.
+   */
+  constructor(agents: Record<string, RemoteAgent>, options: { authenticated?: boolean } = {}) {
     this.#agents = agents;
+    if (options.authenticated) this.isThreadAccessible = () => true;
   }
 
   /** Starts a run. It goes on when the page leaves, so that a reload can join it. */
-  run(request: { agent: RunnableAgent; input: RunAgentInput }): Observable<BaseEvent> {
-    const { input } = request;
+  run(request: { agent: RunnableAgent; input: RunAgentInput; ownerId?: string }): Observable<BaseEvent> {
+    const { input, ownerId } = request;
     // The runtime makes this copy for the request, and adds the headers that it forwards.
     const agent = request.agent as RunnableAgent & RemoteAgent;
     const server = serverOf(agent, agent.headers);
@@ -52,7 +65,7 @@ export class GraphRunner {
 
     let begin = () => {};
     const begun = new Promise<void>((resolve) => (begin = resolve));
-    const run = { threadId: input.threadId, runId: input.runId, server, begun };
+    const run = { threadId: input.threadId, ownerId, runId: input.runId, server, begun };
     this.#relayed.add(run);
 
     // The runtime subscribes a moment after this returns, and must not miss an event.
@@ -72,12 +85,10 @@ export class GraphRunner {
   }
 
   /** Gives a page the thread, with what it waits for, or with the rest of the run that is under way. */
-  connect(request: {
-    threadId: string;
-    agentId?: string;
-    headers?: Record<string, string>;
-  }): Observable<BaseEvent> {
-    const { threadId, agentId = "default", headers = {} } = request;
+  connect(
+    request: OwnedThread & { agentId?: string; headers?: Record<string, string> },
+  ): Observable<BaseEvent> {
+    const { threadId, ownerId, agentId = "default", headers = {} } = request;
     if (!Object.hasOwn(this.#agents, agentId))
       throw new Error(`GraphRunner was given no agent "${agentId}".`);
     const server = serverOf(this.#agents[agentId], headers);
@@ -85,27 +96,28 @@ export class GraphRunner {
     let run: RelayedRun | undefined;
     return observe((signal) => restore(server, threadId, signal)).pipe(
       tap(({ type, runId }) => {
-        if (type === "RUN_STARTED") this.#relayed.add((run ??= { threadId, runId: String(runId), server }));
+        if (type !== "RUN_STARTED") return;
+        this.#relayed.add((run ??= { threadId, ownerId, runId: String(runId), server }));
       }),
       finalize(() => run && this.#relayed.delete(run)),
     );
   }
 
-  async isRunning({ threadId }: { threadId: string }): Promise<boolean> {
-    return this.#runsOf(threadId).length > 0;
+  async isRunning(thread: OwnedThread): Promise<boolean> {
+    return this.#runsOf(thread).length > 0;
   }
 
   /** Cancels the run on the server. Its last events still reach the page. */
-  async stop({ threadId, runId }: { threadId: string; runId?: string }): Promise<boolean> {
-    const runs = this.#runsOf(threadId).filter((run) => runId === undefined || run.runId === runId);
-    // Two users may have the same thread id, and the runtime does not say which of them asks.
+  async stop({ runId, ...thread }: OwnedThread & { runId?: string }): Promise<boolean> {
+    const runs = this.#runsOf(thread).filter((run) => runId === undefined || run.runId === runId);
+    // Two users may have the same thread id, and without `identifyUser` nothing says which of them asks.
     if (new Set(runs.map((run) => run.runId)).size !== 1) return false;
     await runs[0].begun;
-    return cancelRun(runs[0].server, threadId, runs[0].runId);
+    return cancelRun(runs[0].server, thread.threadId, runs[0].runId);
   }
 
-  #runsOf(threadId: string): RelayedRun[] {
-    return [...this.#relayed].filter((run) => run.threadId === threadId);
+  #runsOf({ threadId, ownerId }: OwnedThread): RelayedRun[] {
+    return [...this.#relayed].filter((run) => run.threadId === threadId && run.ownerId === ownerId);
   }
 }
 

@@ -117,6 +117,16 @@ async def test_text_that_the_graph_did_not_store_never_goes_back_to_its_model(se
     ]
 
 
+async def test_text_that_was_not_stored_stays_from_the_model_after_a_stop(serve, use_chat):
+    model = ScriptedModel([["Half", 600.0], "Second"])
+    client = await use_chat(await serve(create_app(chain(consulting("route: chat"), speaker(model)))))
+    sending = await client.until(client.send("One"), lambda: "Half" in drawn(client.parts()))
+    await client.call("stop", check=False)
+    await sending
+    await client.send("Two")
+    assert contents(model.seen[-1]) == [("human", "One"), ("ai", "Half"), ("human", "Two")]
+
+
 async def test_an_edited_call_shows_what_ran(serve, use_chat):
     graph, deleted = guarded(ScriptedModel([call("delete", {"path": "a"}), "Done"]))
     client = await use_chat(await serve(create_app(graph)))

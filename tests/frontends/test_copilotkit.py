@@ -19,6 +19,8 @@ from agui_langgraph import Caller, create_app
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.testing import ScriptedModel, call
 from tests.frontends.chat_page import CopilotKitPage
+from tests.support import eventually
+from tests.support.streams import ask
 
 HOOKS = Path(__file__).parent / "copilotkit_hooks"
 
@@ -179,3 +181,21 @@ async def test_each_user_gets_their_own_history_and_the_model_never_sees_their_c
     await chat.page.goto(f"{site.url}?thread=same")
     await expect(chat.page.get_by_role("alert").first).to_contain_text("401")
     await expect(chat.user_messages).to_have_count(0)
+
+
+async def test_only_the_owner_of_a_run_can_stop_it(host, open_tab, demo):
+    agent = create_app(demo.graph, authenticate=lambda request: Caller(request.headers["authorization"]))
+    site = await host(HOOKS, agent)
+    chat = CopilotKitPage(await open_tab(f"{site.url}?runner=users&thread=same&user=ann"))
+    await chat.send("Tell a story")
+    await chat.shows("Once upon a time")
+
+    runtime = await chat.page.locator("#root").get_attribute("data-runtime-url")
+    stop = {"method": "agent/stop", "params": {"agentId": "default", "threadId": "same"}}
+    assert (await ask(f"{runtime}users", stop, headers={"authorization": "bob"})).json()["stopped"] is False
+    assert demo.stories_cancelled == 0
+
+    await chat.page.reload()
+    await chat.shows("Once upon a time")
+    await chat.stop_button.click()
+    await eventually(lambda: demo.stories_cancelled == 1)

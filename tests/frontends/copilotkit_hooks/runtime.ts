@@ -1,4 +1,4 @@
-/** CopilotKit's runtime twice: at /stock with its own runner, and at /graph with ours. */
+/** CopilotKit's runtime at /stock with its own runner, at /graph with ours, and at /users with sign-in. */
 import { createServer } from "node:http";
 import { LangGraphHttpAgent } from "@copilotkit/runtime/langgraph";
 import { CopilotRuntime, InMemoryAgentRunner } from "@copilotkit/runtime/v2";
@@ -7,14 +7,23 @@ import { GraphRunner } from "agui-langgraph/copilotkit";
 
 const site = new URL(process.env.SITE_URL!);
 const agents = { default: new LangGraphHttpAgent({ url: new URL("agent/", site).href }) };
-const [stock, graph] = [new InMemoryAgentRunner(), new GraphRunner(agents)].map((runner) =>
-  createCopilotNodeListener({
-    runtime: new CopilotRuntime({ agents, runner, a2ui: {} }),
-    mode: "single-route",
-    cors: { origin: site.origin },
+const identifyUser = ({ headers }: Request) => ({ id: headers.get("authorization") ?? "", name: "Someone" });
+const runtimes = {
+  "/stock": new CopilotRuntime({ agents, runner: new InMemoryAgentRunner(), a2ui: {} }),
+  "/graph": new CopilotRuntime({ agents, runner: new GraphRunner(agents), a2ui: {} }),
+  "/users": new CopilotRuntime({
+    agents,
+    runner: new GraphRunner(agents, { authenticated: true }),
+    identifyUser,
   }),
+};
+const listeners = new Map(
+  Object.entries(runtimes).map(([path, runtime]) => [
+    path,
+    createCopilotNodeListener({ runtime, mode: "single-route", cors: { origin: site.origin } }),
+  ]),
 );
 
 createServer((request, response) =>
-  (request.url!.startsWith("/stock") ? stock : graph)(request, response),
+  listeners.get(request.url!.match(/^\/\w+/)![0])!(request, response),
 ).listen(Number(process.env.PORT), "127.0.0.1", () => console.log("Listening"));
