@@ -13,8 +13,9 @@ whether it is hidden. `translator` passes each event to the part that it concern
 - `steps` reports nodes and nested graphs. `root_stream` reads the graph's own reports of each step, and
   `state` sends the visible keys from them.
 - `ui_changes` applies `ui` calls to `components`.
-- `staying` decides which replies stay in the conversation, `attempts` finds the work that a retry replaces,
-  and `rollback` takes either back. `inner` marks what is on screen but not for the model to read.
+- `staying` decides which replies stay in the conversation. `attempts` finds the work that a retry replaces,
+  and `drafts` does so across the runs of a turn. `rollback` takes any of it back.
+- `inner` marks the replies that are on screen but not for the model to read.
 
 All of them send through `output`, which folds each event into a view of what the client now has.
 """

@@ -99,7 +99,7 @@ def _call(scope: Scope) -> str | None:
 
 
 def _task(node: Scope) -> str:
-    return tags.task_path(node.metadata) or node.id
+    return node.task or node.id
 
 
 def _nodes_around(node: Scope) -> list[Scope]:

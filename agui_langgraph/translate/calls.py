@@ -192,7 +192,7 @@ class Calls:
     def _release_before_node_ends(self, tool: Scope) -> None:
         """A quick result need not wait for a slow one, unless code around their `ToolNode` may redact it."""
         if tool.node in self._held:
-            nodes = tags.nodes_in_path(tags.task_path(tool.metadata))
+            nodes = tags.nodes_in_path(tool.task)
             if not tags.tool_call_id(tool.metadata) or inspection.is_plain_tool_node(
                 self._served.graph, nodes
             ):

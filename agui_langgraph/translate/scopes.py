@@ -61,6 +61,11 @@ class Scope:
     error: BaseException | None = None
 
     @property
+    def task(self) -> str:
+        """The path of the node's or `@task`'s run that this is in."""
+        return tags.task_path(self.metadata)
+
+    @property
     def is_silent(self) -> bool:
         return self.quiet or self.hidden
 
@@ -149,7 +154,7 @@ class Scopes:
         scope.hidden = scope.hidden or is_listed or is_hidden(scope.tags, scope.metadata, hide)
         self._running[scope.id] = scope
         if scope.node is scope:
-            self._nodes[tags.task_path(scope.metadata)] = scope
+            self._nodes[scope.task] = scope
         if scope.hidden:
             self._note_hidden(scope)
         return scope
@@ -182,7 +187,7 @@ class Scopes:
             outer.has_hidden_part = True
 
     def _is_edge(self, scope: Scope) -> bool:
-        nodes = tags.nodes_in_path(tags.task_path(scope.metadata))
+        nodes = tags.nodes_in_path(scope.task)
         # The first step is the node's own runnable, which may have any name.
         is_later_step = scope.kind == "chain" and not tags.is_first_step(scope.tags)
         return is_later_step and scope.name in inspection.edge_names(self._served.graph, nodes)
@@ -200,7 +205,7 @@ def _become_subagent(graph: Scope, first_node: Scope, root: Graph) -> None:
     graph.subagent = graph
     if not (node := _wrapping_node(graph)):
         return
-    is_one_of_several = subgraphs.fans_out(root, tags.nodes_in_path(tags.task_path(node.metadata)))
+    is_one_of_several = subgraphs.fans_out(root, tags.nodes_in_path(node.task))
     if not any(scope.is_named for scope in graph.lineage() if scope.node is node):
         # A node that fans out is the graphs' caller. Otherwise the node and its graph are one thing.
         graph.agent = (is_one_of_several and _own_name(graph, first_node)) or node.name

@@ -8,7 +8,7 @@
 A reply that led to something is never taken back: one whose tools ran, or that brought an image.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -23,9 +23,10 @@ from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import DATA, MEDIA
 from agui_langgraph.translate.answers import parts_of
 from agui_langgraph.translate.calls import Calls
+from agui_langgraph.translate.drafts import Drafts
 from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.rollback import REPLACED, RETRIED, WORKING, Rollback
+from agui_langgraph.translate.rollback import REPLACED, WORKING, Rollback
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.upstream import tags
 
@@ -40,6 +41,7 @@ class Staying:
         calls: Calls,
         rollback: Rollback,
         inner: InnerMarks,
+        drafts: Drafts,
         earlier: Presentation,
     ) -> None:
         self._output = output
@@ -48,7 +50,8 @@ class Staying:
         self._calls = calls
         self._rollback = rollback
         self._earlier = earlier
-        self._drafts = dict(earlier.drafts)
+        self._drafts = drafts
+        self._is_over = False
         self._inner = inner
         # What nested graphs have stored, under any key.
         self._nested_turns: set[str] = set()
@@ -84,11 +87,6 @@ class Staying:
                 return message_id
         return None
 
-    def model_started(self, model: Scope) -> None:
-        """A task that paused or failed runs again from its start, so this call replaces its earlier ones."""
-        if self._drafts and not model.is_silent:
-            self._take_back_drafts(model, "assistant", "reasoning")
-
     def node_ended(
         self,
         node: Scope,
@@ -100,8 +98,8 @@ class Staying:
     ) -> None:
         """Rule 3. `chat` and `others` are the messages in the node's result."""
         self._take_back_unrendered(chat)
-        if self._drafts and not node.error:
-            self._take_back_drafts(node, "activity")
+        if stores_new_reply:
+            self._drafts.replying(node)
         own = [key for key, model in _replies(node).items() if model.node is node]
         stored = self._shown_ids(chat)
         if not stores_new_reply and stored.isdisjoint(own):
@@ -138,7 +136,8 @@ class Staying:
 
         Text after the last answer stays until the turn is over, since it may be a question to the user.
         """
-        order = [*self._earlier.provisional, *self._drafts, *self._scopes.root.made]
+        self._is_over = is_over
+        order = [*self._earlier.provisional, *self._drafts.earlier(), *self._scopes.root.made]
         last_answer = max((n for n, key in enumerate(order) if self._is_answer(key)), default=None)
         if is_over and (last_answer is not None or self._was_answered_before_pause()):
             doomed = self._working()
@@ -148,21 +147,16 @@ class Staying:
         for key in reversed(doomed):
             self._rollback.take_back(key, WORKING)
 
-    def presentation(self, base: Presentation, pushed: dict[str, Scope]) -> Presentation:
-        """What the turn's next run must know. `pushed` has the components that a task cannot mount again."""
-        cut_short = {
-            key: tags.task_path(maker.metadata)
-            for key, maker in (_replies(*self._scopes.cut_short) | pushed).items()
-            if maker.node and maker.node.did_not_finish
-        }
-        drafts = {
-            key: task for key, task in (self._drafts | cut_short).items() if key not in self._inner.stored
-        }
+    def presentation(self, base: Presentation, unnamed_components: Container[str]) -> Presentation:
+        """What the turn's next run must know."""
+        drafts = self._drafts.all(self._inner.stored, unnamed_components)
         return replace(base, provisional=tuple(self._working()), drafts=drafts, unsaved=self._earlier.unsaved)
 
     def amendments(self) -> dict[str, Json]:
         """By id, the messages as they should end up, where no event can say so."""
-        amended = self._inner.amendments([*self._earlier.provisional, *self._drafts])
+        # Until the turn is over, a node that paused may yet store what it showed before.
+        drafts = [key for key in self._drafts.earlier() if self._is_over or key not in self._earlier.unsaved]
+        amended = self._inner.amendments([*self._earlier.provisional, *drafts])
         for key, text in self._new_texts.items():
             if (message := amended.get(key) or self._view.message(key)) and message["role"] == "assistant":
                 amended[key] = message | {"content": text}
@@ -204,15 +198,6 @@ class Staying:
             for message in self._view.last_turn()
         )
 
-    def _take_back_drafts(self, scope: Scope, *roles: str) -> None:
-        task = tags.task_path(scope.metadata)
-        for key in [key for key, its_task in self._drafts.items() if its_task == task]:
-            message = self._view.message(key) or self._view.message(reasoning_id(key))
-            if message and message["role"] in roles:
-                del self._drafts[key]
-                if key not in self._scopes.root.made:
-                    self._rollback.take_back(key, RETRIED)
-
     def _take_back_unrendered(self, messages: list[BaseMessage]) -> None:
         """A node may give a reply a `do-not-render-` id after it has streamed."""
         for message in messages:
@@ -228,10 +213,10 @@ def squeezed(text: Any) -> str:
     return "".join(text.split()) if isinstance(text, str) else ""
 
 
-def _replies(*scopes: Scope) -> dict[str, Scope]:
-    """The model calls in these scopes that showed something, by the id of each one's message."""
+def _replies(scope: Scope) -> dict[str, Scope]:
+    """The model calls in this scope that showed something, by the id of each one's message."""
     first_ids: dict[Scope, str] = {}
-    for key, maker in (item for scope in scopes for item in scope.made.items()):
+    for key, maker in scope.made.items():
         if maker.kind == "chat_model":
             first_ids.setdefault(maker, reply_id(key))
     return {key: model for model, key in first_ids.items()}

@@ -22,6 +22,7 @@ from agui_langgraph.translate.answers import Answers
 from agui_langgraph.translate.attempts import Attempts
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
+from agui_langgraph.translate.drafts import Drafts
 from agui_langgraph.translate.drawing import Drawings
 from agui_langgraph.translate.edits import Edits
 from agui_langgraph.translate.final_reply import FinalReply
@@ -89,7 +90,8 @@ class Translator:
         self._rollback = Rollback(output, scopes, self._models, calls, self._components)
         self._ui_changes = UiChanges(self._components, drawings, self._rollback)
         self._inner = inner = InnerMarks(served, output, scopes)
-        self._staying = Staying(output, scopes, calls, self._rollback, inner, earlier)
+        self._drafts = Drafts(output, scopes, self._rollback, earlier.drafts)
+        self._staying = Staying(output, scopes, calls, self._rollback, inner, self._drafts, earlier)
         repeats = Repeats(output, scopes, inner)
         self._returned = returned = Returned(
             served, output, calls, self._staying, inner, repeats, users_answers
@@ -149,7 +151,7 @@ class Translator:
         if amended := self._edits.amendments(self._staying.amendments()):
             messages = [amended.get(message["id"], message) for message in messages]
         presentation = self._rollback.presentation(self._output.presentation())
-        presentation = self._staying.presentation(presentation, self._ui_changes.pushed())
+        presentation = self._staying.presentation(presentation, self._ui_changes.unnamed)
         return RunResult(
             messages=messages,
             presentation=replace(presentation, written_outputs=self._final_reply.written()),
@@ -173,7 +175,8 @@ class Translator:
             self._rollback.abandon(replaced)
         self._inner.scope_started(scope)
         if scope.kind == "chat_model":
-            self._staying.model_started(scope)
+            if not scope.is_silent:
+                self._drafts.replying(scope)
             self._models.started(scope)
         elif scope.kind == "tool":
             self._calls.tool_started(scope, given)
@@ -188,6 +191,7 @@ class Translator:
         self._scopes.end(scope, error)
         self._attempts.ended(scope, error)
         self._ui_changes.scope_ended(scope, error)
+        self._drafts.scope_ended(scope)
         # A handoff leaves its graph as an exception.
         result = error.args[0] if isinstance(error, ParentCommand) else result
         if scope.kind == "chat_model":

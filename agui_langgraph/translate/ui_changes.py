@@ -5,7 +5,7 @@ from agui_langgraph.translate.components import Components
 from agui_langgraph.translate.drawing import Drawings
 from agui_langgraph.translate.rollback import Rollback
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.ui.changes import Change, Draw, Mount, Notice, Retract, Update
+from agui_langgraph.ui.changes import Change, Draw, Mount, Notice, Retract, Update, task_prefix
 from agui_langgraph.upstream.ui_messages import Deleted, Pushed
 
 
@@ -14,11 +14,8 @@ class UiChanges:
         self._components = components
         self._drawings = drawings
         self._rollback = rollback
-        self._pushed: dict[str, Scope] = {}
-
-    def pushed(self) -> dict[str, Scope]:
-        """The components from `push_ui_message`, whose default ids are new each time that their task runs."""
-        return dict(self._pushed)
+        # The components that get another id if their task runs again, or may.
+        self.unnamed: set[str] = set()
 
     def apply(self, change: Change | Pushed | Deleted, scope: Scope) -> None:
         match change:
@@ -30,6 +27,8 @@ class UiChanges:
                 self._components.update(change, scope)
             case Mount():
                 self._components.mount(change, scope)
+                if change.id.startswith(task_prefix(scope.metadata)):
+                    self.unnamed.add(change.id)
             case Notice():
                 self._components.notify(change, scope)
             case Draw():
@@ -53,4 +52,4 @@ class UiChanges:
         self._components.mount(Mount(pushed.id, pushed.name.removeprefix("agui."), props), scope)
         if shown := self._components.get(pushed.id):
             shown.finish()
-            self._pushed[shown.id] = scope
+            self.unnamed.add(shown.id)

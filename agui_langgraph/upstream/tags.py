@@ -75,6 +75,12 @@ def task_path(metadata: Metadata) -> str:
     return str(metadata.get("langgraph_checkpoint_ns", ""))
 
 
+def task_place(metadata: Metadata) -> tuple[object, ...]:
+    """Where a task stands: its step, its node or `Send`, and which of a node's subgraph calls it is in."""
+    calls = [part for part in task_path(metadata).split("|") if ":" not in part]
+    return step_number(metadata), metadata.get("langgraph_node"), str(metadata.get("langgraph_path")), calls
+
+
 def graph_path(metadata: Metadata) -> str:
     """Names the graph that a node is in, as its stream chunks do. Empty for the root."""
     return task_path(metadata).rpartition("|")[0]

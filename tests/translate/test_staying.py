@@ -12,6 +12,7 @@ from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph.ui import push_ui_message
 from langgraph.types import CachePolicy, interrupt
 
 from agui_langgraph import create_app
@@ -166,6 +167,24 @@ async def test_a_draft_before_a_pause_gives_way_to_its_rerun(tags):
     paused = await translate(chain(write, checkpointer=InMemorySaver()))
     run = await paused.resume(True)
     assert (paused.said, run.said, run.reasons) == (["First draft"], ["Second draft"], ["retried"])
+
+
+@pytest.mark.parametrize("starts_afresh", [False, True])
+async def test_a_nested_graphs_finished_steps_show_once_after_a_pause(starts_afresh):
+    def by_hand(state):
+        push_ui_message("card", {}, state_key=None)
+        return {"messages": [AIMessage("By hand")]}
+
+    inner = chain(answering("Streamed"), by_hand, checkpointer=False if starts_afresh else None)
+
+    async def outer(state):
+        for _ in range(2):
+            await inner.ainvoke({"messages": ["?"]})
+        interrupt("Good?")
+
+    run = await (await translate(chain(outer, checkpointer=InMemorySaver()))).resume(True)
+    assert (run.said, run.components) == (["Streamed", "By hand"] * 2, [("card", {})] * 2)
+    assert bool(run.live) is starts_afresh
 
 
 async def test_a_draft_from_a_finished_task_stays_through_a_pause():
