@@ -4,16 +4,21 @@ In the graph's state a prompt looks like a message of the user's, and a hidden n
 Only the checkpoints tell them apart: they say what came in as input, and which node wrote the rest.
 """
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
-from langgraph.types import Overwrite
+from langgraph.types import Overwrite, PregelTask
 
 from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.messages import as_messages
+from agui_langgraph.convert.returned import all_messages_in
 from agui_langgraph.protocol.ids import call_key
+from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.served.visibility import has_hidden_node, hides_node
 from agui_langgraph.threads.checkpoint import Checkpoint
+from agui_langgraph.upstream.inspection import config_within, subgraph_at
 
 # Each checkpoint holds the whole conversation, so the time to read them all grows with its square.
 _MOST_MESSAGES_READ = 10_000
@@ -23,27 +28,31 @@ _FEWEST_CHECKPOINTS_READ = 12
 async def hidden_since(
     known_id: str | None,
     head: Checkpoint,
-    messages_key: str,
-    hide: Collection[str],
+    served: ServedGraph,
     read: Callable[[str], Awaitable[CheckpointTuple | None]],
     interpret: Callable[[CheckpointTuple], Awaitable[Checkpoint]],
 ) -> frozenset[str]:
     """What to hide of all that was written since the checkpoint `known_id`, as far back as is affordable."""
     hidden: set[str] = set()
+    hides_any = has_hidden_node(served.graph, served.settings.hide)
     checkpoint_id, is_updated = head.id, False
     for _ in range(max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))):
         if not checkpoint_id or checkpoint_id < (known_id or "") or not (saved := await read(checkpoint_id)):
             break
         # `update_state` stores its values as a write too, and whoever calls it may speak for the user.
-        written = [] if is_updated else _written_by_nodes(saved, messages_key)
-        if any(hide or message.type == "human" for _, message in written):
+        written = [] if is_updated else _written_by_nodes(saved, str(served.messages_key))
+        if any(hides_any or message.type == "human" for _, message in written):
             before = await interpret(saved)
             tasks = before.snapshot.tasks if before.snapshot else ()
-            hidden_tasks = {task.id for task in tasks if task.name in hide}
+            hidden_tasks = {
+                task.id for task in tasks if hides_node(served.graph, task.name, served.settings.hide)
+            }
+            nested = {m.id for task in tasks for m in await _hidden_within(served, saved.config, [], task)}
             # A subgraph returns all the messages that it was given.
             given = {message.id for message in before.messages}
             for task_id, message in written:
-                if message.id not in given and (message.type == "human" or task_id in hidden_tasks):
+                is_hidden = message.type == "human" or task_id in hidden_tasks or message.id in nested
+                if is_hidden and message.id not in given:
                     hidden.update(hiding_keys(message))
         parent, is_updated = saved.parent_config, saved.metadata.get("source") == "update"
         checkpoint_id = parent["configurable"]["checkpoint_id"] if parent else None
@@ -54,6 +63,28 @@ def hiding_keys(message: BaseMessage) -> list[str]:
     """What `Presentation.hidden` holds for a message that is hidden with all its calls."""
     calls = calls_of(message) if isinstance(message, AIMessage) else ()
     return [str(message.id), *(call_key(str(message.id), call_id) for call_id, _, _ in calls)]
+
+
+async def _hidden_within(
+    served: ServedGraph, config: RunnableConfig, outer: list[str], task: PregelTask
+) -> list[BaseMessage]:
+    """What hidden nodes wrote in the subgraph that this task ran, by that subgraph's own checkpoints.
+
+    `config` is of a checkpoint of the task's own graph, which the nodes in `outer` lead to.
+    """
+    hide, nodes, keys = served.settings.hide, [*outer, task.name], (str(served.messages_key),)
+    inner = subgraph_at(served.graph, nodes)
+    if not (inner and has_hidden_node(inner, hide)):
+        return []
+    found: list[BaseMessage] = []
+    async for step in served.graph.aget_state_history(config_within(config, task, inner)):
+        given = {message.id for message in all_messages_in(step.values, None, keys)}
+        for each in step.tasks:
+            if hides_node(inner, each.name, hide):
+                found += [m for m in all_messages_in(each.result, None, keys) if m.id not in given]
+            else:
+                found += await _hidden_within(served, step.config, nodes, each)
+    return found
 
 
 def _written_by_nodes(saved: CheckpointTuple, messages_key: str) -> list[tuple[str, BaseMessage]]:

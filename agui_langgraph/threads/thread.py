@@ -71,8 +71,7 @@ class Thread:
         known_id = max((turn.after or "" for turn in tree.turns.values()), default=None)
         if known_id == head.id:
             return frozenset()
-        hide = self.served.settings.hide
-        return await hidden_since(known_id, head, key, hide, self.saved_tuple, self.committed)
+        return await hidden_since(known_id, head, self.served, self.saved_tuple, self.committed)
 
     def as_opened_by(self, run_id: str) -> Turn | None:
         """The turn as it was when this run began, if it is the latest run."""

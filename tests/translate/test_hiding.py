@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.ui import push_ui_message, ui_message_reducer
@@ -20,6 +21,7 @@ from agui_langgraph import Caller, create_app, ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, parallel, speaker
 from tests.translate.conftest import SECRET
+from tests.ui.support import history
 
 
 class State(MessagesState):
@@ -74,6 +76,46 @@ HIDDEN = {
 async def test_nothing_of_it_is_sent(private, case):
     turn = await private(HIDDEN[case](), hide=["hunter2"], readonly_state=["phase"])
     assert turn.transcript == [("user", "Hello"), ("assistant", "Done")]
+
+
+def whisper(state):
+    return {"messages": [AIMessage(SECRET), ("ai", f"{SECRET}!")]}
+
+
+def aloud(state):
+    return {"messages": [AIMessage("Aloud")]}
+
+
+def with_a_whisper(**options):
+    return (
+        StateGraph(State)
+        .add_sequence([("hunter2", whisper), aloud])
+        .add_edge(START, "hunter2")
+        .compile(**options)
+    )
+
+
+OUTSIDE = {
+    "a subgraph's own name": lambda: then_answer("n", chain(whisper, name="hunter2")),
+    "an agent_id": lambda: then_answer("n", whisper, metadata={"agent_id": "hunter2"}),
+    "a tag": lambda: then_answer("n", chain(whisper).with_config(tags=["hunter2"])),
+    "a tagged runnable": lambda: then_answer(
+        "n", RunnableLambda(whisper).with_config(tags=["agent:hunter2"])
+    ),
+    "do-not-render": lambda: then_answer("n", chain(whisper).with_config(tags=["langsmith:do-not-render"])),
+    "nested": lambda: then_answer("n", with_a_whisper()),
+    "nested twice": lambda: then_answer("n", parallel(State, deep=with_a_whisper())),
+    "nested, with its own memory": lambda: then_answer("n", with_a_whisper(checkpointer=True)),
+}
+
+
+@pytest.mark.parametrize("case", OUTSIDE)
+async def test_it_is_not_in_the_history_of_a_turn_that_was_run_with_ainvoke(serve, connect, case):
+    graph = OUTSIDE[case]().copy({"checkpointer": InMemorySaver()})
+    await graph.ainvoke({"messages": ["Hello"]}, {"configurable": {"thread_id": "t"}})
+    client = await connect(await serve(create_app(graph, hide=["hunter2"])), thread_id="t")
+    visible = ["Aloud"] if case.startswith("nested") else []
+    assert [message["content"] for message in await history(client)] == ["Hello", *visible, "Done"]
 
 
 async def test_the_same_graph_shows_it_all_without_the_option(run):
