@@ -51,11 +51,11 @@ class Run(BaseRun):
         # Noted now, since the graph gets the same objects and may change them.
         self._given = {message.id: message.content for message in call.given}
         self._marks = ReplyMarks(call.given, hide=served.settings.hide)
-        self._steps = StepSaver(plan, lambda: self._translator)
-        self._translator: Translator = Translator(
+        self._translator = Translator(
             served,
             shown=plan.shown,
             state=updates.opening_state(plan),
+            values=plan.base.values,
             presentation=plan.presentation,
             known_ids=map(str, self._given),
             answers=[entry.payload for _, entry in call.answers.given],
@@ -63,9 +63,9 @@ class Run(BaseRun):
             reporter=plan.thread.reporter,
             is_structured=self._marks.is_structured,
             send=log.append,
-            on_step=self._steps.step_finished,
             call_later=asyncio.get_running_loop().call_later,
         )
+        self._steps = StepSaver(plan, self._translator)
         super().__init__(log, self._translator.view)
 
     def _corrections(self) -> Iterator[Json]:
@@ -83,8 +83,6 @@ class Run(BaseRun):
             return await self._conclude(error)
         except Exception as raised:
             return self._failure(raised)
-        finally:
-            self._steps.cancel()
 
     async def _execute(self) -> BaseException | None:
         """Run the graph, and again without a file that its model refuses. Returns what cut it short."""
@@ -110,10 +108,13 @@ class Run(BaseRun):
             TURN_KEY: plan.turn.id,
         }
         has_checkpointer = thread.served.checkpointer is not None
+        if has_checkpointer:
+            config = checkpoints.storing_each_step(thread.served.graph, config)
+            checkpoints.call_before_writes(config, self._steps.before_graph_writes)
         return Invocation(
             request=plan.request,
             input=call.input,
-            config=checkpoints.storing_each_step(thread.served.graph, config) if has_checkpointer else config,
+            config=config,
             context=thread.caller.context,
             action=call.action,
             must_store_input=call.has_input and has_checkpointer,
@@ -168,7 +169,8 @@ class Run(BaseRun):
         except Exception as problem:
             # The run's outcome stands. The next request finds it in the graph's checkpoints.
             logger.warning("The end of run %r could not be stored yet: %r", plan.request.run_id, problem)
-        if thread.served.checkpointer:
+        # Any other client brings a copy of the state with its next request.
+        if thread.served.checkpointer and plan.sent.intent:
             thread.keep_state(result.state)
         return turn
 

@@ -12,7 +12,7 @@ The rules:
 How a request goes through:
 
 1. `Thread.load` reads the graph's latest checkpoint and the record. recovery.py adds what the record lacks,
-   after a crash or a run that went round the adapter, and version1.py converts the older format.
+   after a crash or a run that went round the adapter (outside.py), and version1.py reads the older format.
 2. request.py reads the request, and intent.py looks up what it means in one table. writes.py tells the
    client's changes to the state from its echoes.
 3. adding.py plans a new turn and continuing.py another run of the last one, on a `Draft`. starting.py finds

@@ -19,7 +19,13 @@ from agui_langgraph.threads.merge import Merger
 from agui_langgraph.threads.plan import Call, Plan
 from agui_langgraph.threads.turn import Turn, stamped
 
-_HELD_OVER = {field.name for field in fields(Presentation)} - {"aliases", "hidden", "reworded", "unsaved"}
+_HELD_OVER = {field.name for field in fields(Presentation)} - {
+    "aliases",
+    "hidden",
+    "reworded",
+    "unsaved",
+    "drafts",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +71,7 @@ def progress(
         aliases={**turn.aliases, **dict(presentation.aliases.items() - was.aliases.items())},
         hidden=tuple(dict.fromkeys([*turn.hidden, *sorted(presentation.hidden - was.hidden)])),
         reworded={**turn.reworded, **dict(presentation.reworded.items() - was.reworded.items())},
+        drafts={**turn.drafts, **presentation.drafts},
         held_over={name: value for name, value in held_over.items() if value or name in turn.held_over},
     )
 

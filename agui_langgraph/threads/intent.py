@@ -198,7 +198,27 @@ def locate(tree: Tree, sent: Sent) -> Place:
     if place.messages and not (place.target or place.results or sent.intent):
         place = replace(place, left_out=_left_out(tree, sent, anchor, tip))
     is_unseen = bool(place.target and seen and not sent.intent and tree.is_newer(place.target, seen))
+    if tip and _resends_under_new_id(place, tip):
+        place, is_unseen = (
+            replace(place, anchor=tip, target=tip, messages=[_as_sent(tip, [], is_edit=False)]),
+            True,
+        )
     return replace(place, tip=tip, is_unseen=is_unseen)
+
+
+def _resends_under_new_id(place: Place, tip: Turn) -> bool:
+    """Whether a client that keeps no ids sends again the message of a turn that failed or is paused.
+
+    It cannot say that it means a retry, and a new turn would run the finished tools again.
+    """
+    sent = place.sent
+    if sent.intent != "send" or sent.bookmark or place.anchor or len(place.messages) != 1:
+        return False
+    # Any other client is told that an interrupt is in its way.
+    is_paused = tip.outcome == {"type": "interrupt"} and sent.cancels_any
+    has_same_form = tip.form == (digest(sent.form_fields) if sent.form_fields else None)
+    is_same = bool(tip.user_message) and _is_same(place.messages[0], tip) and has_same_form
+    return is_same and (tip.has_failed or is_paused)
 
 
 def _is_cut_in_mid_turn(sent: Sent, turn: Turn) -> bool:

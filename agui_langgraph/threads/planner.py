@@ -18,7 +18,7 @@ from agui_langgraph.threads.plan import Plan
 from agui_langgraph.threads.request import Sent
 from agui_langgraph.threads.starting import values_after
 from agui_langgraph.threads.thread import Thread
-from agui_langgraph.threads.tree import transcript
+from agui_langgraph.threads.tree import Tree, transcript
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.threads.writes import client_writes
 from agui_langgraph.ui.actions import Action
@@ -52,6 +52,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     place = replace(place, has_answers=bool(answers.given), has_writes=bool(writes) or runs_on_state)
 
     _refuse_if_aimless(place)
+    _refuse_if_id_is_taken(sent, tree)
     move = decide(place)
     draft = Draft(thread, request, place, branch, at, waits, answers, writes, current, _stamp(request))
     if sent.action and move is not Move.READ:
@@ -92,6 +93,19 @@ def _refuse_if_aimless(place: Place) -> None:
         return
     if not place.messages or (sent.intent == "edit" and not sent.message_id):
         raise RequestError.bad_field("forwardedProps.messageId", f"must name the message to {sent.intent}.")
+
+
+def _refuse_if_id_is_taken(sent: Sent, tree: Tree) -> None:
+    """A new message under the id of a reply would pass for that reply, and never be answered."""
+    last = sent.messages[-1] if sent.messages else None
+    if not (last and last["role"] == "user"):
+        return
+    known = (m for turn in tree.holders(last["id"]) for m in turn.messages if m["id"] == last["id"])
+    if any(message["role"] != "user" for message in known):
+        problem = f"The thread has a message with the id {last['id'][:80]!r} that is not the user's."
+        raise RequestError(
+            422, "invalid_id", f"{problem} Give each message an id of its own.", field="messages"
+        )
 
 
 def _refuse_if_ignored(draft: Draft) -> None:

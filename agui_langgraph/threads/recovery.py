@@ -6,10 +6,12 @@ from datetime import datetime
 from functools import partial
 from uuid import NAMESPACE_URL, uuid5
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agui_langgraph.convert.mark import mark_of
+from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import open_calls
@@ -17,7 +19,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import interrupts, repair, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
-from agui_langgraph.threads.prompts import hiding_keys
+from agui_langgraph.threads.outside import OutsideRuns, hiding_keys
 from agui_langgraph.threads.tree import Tree, transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
 from agui_langgraph.upstream import sources
@@ -26,12 +28,9 @@ _LOST = {"type": "error", "code": "run_lost", "message": "The run ended without 
 
 
 def catch_up(
-    tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter, hidden: frozenset[str]
+    tree: Tree, head: Checkpoint, served: ServedGraph, reporter: Reporter, outside: OutsideRuns
 ) -> list[Turn]:
-    """The turns to add or replace. The same record and checkpoint always give the same turns.
-
-    `hidden` is what runs outside the adapter wrote that the user must not see, such as prompts.
-    """
+    """The turns to add or replace. The same record and checkpoint always give the same turns."""
     # Whether the process of such a turn is dead cannot be known. If it is not, its own ending replaces this.
     found = {
         turn.id: replace(turn, outcome=turn.outcome or _LOST)
@@ -44,7 +43,8 @@ def catch_up(
     is_known = writer is not None and (writer.after or "") >= (head.id or "") and writer.id not in found
     if head.id and not is_known and not (is_ours and head.holds_only_input):
         merger_of = partial(Merger, served, reporter)
-        turns = _with_head(tree, writer and found.get(writer.id, writer), head, merger_of, hidden)
+        writer = _last_held_whole(tree, head) if outside.went_back else writer
+        turns = _with_head(tree, writer and found.get(writer.id, writer), head, merger_of, outside)
         found |= {turn.id: turn for turn in turns}
         if turns:
             found[turns[-1].id] = _at_rest(turns[-1], head, served)
@@ -56,25 +56,44 @@ def _with_head(
     writer: Turn | None,
     head: Checkpoint,
     merger_of: Callable[[Presentation, Sequence[Json]], Merger],
-    hidden: frozenset[str],
+    outside: OutsideRuns,
 ) -> list[Turn]:
     """The turn that the graph's state goes on from, and any turns that follow it there."""
     is_ours = writer is not None and writer.id == head.turn_id
-    branch = [*tree.branch(writer)[:-1], writer] if writer else []
-    shown, presentation = transcript(branch), presentation_of(branch, writer or Turn(id=""))
-    presentation = replace(presentation, hidden=presentation.hidden | hidden)
-    merger = merger_of(presentation, shown)
-    known = {key for turn in branch for key in turn.stored} | {message["id"] for message in shown}
+    before = tree.branch(writer)[:-1]
+    shown = transcript([*before, writer] if writer else [])
+    known = {key for turn in tree.ancestry(writer) for key in turn.stored} | {m["id"] for m in shown}
     new = [message for message in head.messages if message.id not in known]
+    writer = _with_late_aliases(writer, new, head) if writer and is_ours else writer
+    presentation = presentation_of([*before, writer] if writer else [], writer or Turn(id=""))
+    presentation = replace(presentation, hidden=presentation.hidden | outside.hidden)
+    merger = merger_of(presentation, shown)
     own, *imported = [new] if is_ours else _by_turn(new, presentation.hidden)
-    turns = [_continued(writer, own, head, merger, is_ours=is_ours)] if writer else []
-    if own and not writer:
-        turns.append(_imported(own, None, head, merger, is_asked=False))
+    # After going back, the writer is shared with the older branch, so nothing may be added to it.
+    turns = (
+        [_continued(writer, own, head, merger, is_ours=is_ours)] if writer and not outside.went_back else []
+    )
+    if own and not turns:
+        turns.append(_imported(own, tree, writer, head, merger, is_asked=False))
     for messages in imported:
-        turns.append(_imported(messages, turns[-1] if turns else None, head, merger, is_asked=True))
+        turns.append(_imported(messages, tree, turns[-1] if turns else writer, head, merger, is_asked=True))
     if turns and not is_ours:
         turns[-1] = replace(turns[-1], revised={**turns[-1].revised, **merger.revisions(head.messages)})
-    return [_hiding(turn, new, hidden) for turn in turns] if hidden else turns
+    return [_hiding(turn, new, outside.hidden) for turn in turns] if outside.hidden else turns
+
+
+def _with_late_aliases(turn: Turn, new: list[BaseMessage], head: Checkpoint) -> Turn:
+    """A tuple or a dict gets its id only as it is stored, so a killed run may not have learnt that id."""
+    stored = {turn.aliases.get(str(message.id), message.id) for message in head.messages}
+    shown = [m for m in turn.messages if m["role"] == "assistant" and m["id"] not in stored]
+    unmatched = {(m["content"], *(model_call_id(c["id"]) for c in m.get("toolCalls", ()))): m for m in shown}
+    aliases = dict(turn.aliases)
+    for message in new:
+        if isinstance(message, AIMessage) and message.id not in aliases:
+            reply = read_reply(message)
+            if same := unmatched.pop((reply.text, *(call.id for call in reply.calls)), None):
+                aliases[str(message.id)] = same["id"]
+    return replace(turn, aliases=aliases)
 
 
 def _hiding(turn: Turn, new: list[BaseMessage], hidden: frozenset[str]) -> Turn:
@@ -101,6 +120,12 @@ def _last_to_write(tree: Tree, head: Checkpoint) -> Turn | None:
     turns = [turn for turn in reversed(list(tree.turns.values())) if turn.after]
     ended = next((turn for turn in turns if turn.after == head.id), None)
     return ended or max(turns, key=lambda turn: turn.after or "", default=None)
+
+
+def _last_held_whole(tree: Tree, head: Checkpoint) -> Turn | None:
+    """The latest turn whose end is still in this checkpoint's conversation."""
+    by_last_message = {turn.stored[-1]: turn for turn in tree.turns.values() if turn.stored}
+    return next((by_last_message[m.id] for m in reversed(head.messages) if m.id in by_last_message), None)
 
 
 def _by_turn(messages: Sequence[BaseMessage], hidden: frozenset[str]) -> list[list[BaseMessage]]:
@@ -135,14 +160,23 @@ def _continued(
 
 
 def _imported(
-    stored: list[BaseMessage], parent: Turn | None, head: Checkpoint, merger: Merger, *, is_asked: bool
+    stored: list[BaseMessage],
+    tree: Tree,
+    parent: Turn | None,
+    head: Checkpoint,
+    merger: Merger,
+    *,
+    is_asked: bool,
 ) -> Turn:
     first, stamp = stored[0], created_by(head)
     shown = [{"id": first.id, "role": "user"}] if is_asked else []
+    turn_id = derived_id(parent, str(first.id))
+    while turn_id in tree.turns:  # the same message was answered again
+        turn_id = derived_id(parent, turn_id)
     return Turn(
-        id=derived_id(parent, str(first.id)),
+        id=turn_id,
         parent=parent.id if parent else None,
-        updated=parent.updated if parent else 0,
+        updated=tree.updated,
         messages=tuple(stamped(message, stamp) for message in merger.merge(shown, stored)),
         stored=tuple(str(message.id) for message in stored),
         outcome={"type": "success"},

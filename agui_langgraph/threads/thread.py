@@ -14,7 +14,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import changes, recovery, state, validity, version1
 from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.checkpoint import Checkpoint
-from agui_langgraph.threads.prompts import hidden_since
+from agui_langgraph.threads.outside import OutsideRuns, runs_since
 from agui_langgraph.threads.store import Record, Store
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
@@ -60,18 +60,18 @@ class Thread:
             journal = await version1.read_journal(self.served.checkpointer, self.key)
             migrated = version1.turns_of(journal, self.head, self.served, self.reporter) if journal else []
             tree = tree.with_turns(migrated)
-        hidden = await self._hidden_outside(tree)
-        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter, hidden)
+        outside = await self._outside_runs(tree)
+        self._found = migrated + recovery.catch_up(tree, self.head, self.served, self.reporter, outside)
         self.tree = tree.with_turns(self._found) if self._found else tree
 
-    async def _hidden_outside(self, tree: Tree) -> frozenset[str]:
-        head, key = self.head, self.served.messages_key
-        if not (key and head.messages) or head.turn_id in tree.turns:
-            return frozenset()
+    async def _outside_runs(self, tree: Tree) -> OutsideRuns:
+        head = self.head
+        if not head.messages or head.turn_id in tree.turns:
+            return OutsideRuns()
         known_id = max((turn.after or "" for turn in tree.turns.values()), default=None)
         if known_id == head.id:
-            return frozenset()
-        return await hidden_since(known_id, head, self.served, self.saved_tuple, self.committed)
+            return OutsideRuns()
+        return await runs_since(known_id, head, self.served, self.saved_tuple, self.committed)
 
     def as_opened_by(self, run_id: str) -> Turn | None:
         """The turn as it was when this run began, if it is the latest run."""

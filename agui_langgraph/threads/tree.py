@@ -88,6 +88,10 @@ class Tree:
         return max(self.tips(start), key=lambda tip: tip.updated)
 
     @property
+    def updated(self) -> int:
+        return self.turns[self._latest].updated if self._latest else 0
+
+    @property
     def newest(self) -> Turn | None:
         """The last turn of the branch that was used last."""
         return self.newest_tip(self.turns[self._latest]) if self._latest else None

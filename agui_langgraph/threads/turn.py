@@ -64,6 +64,7 @@ class Turn:
     hidden: tuple[str, ...] = ()
     reworded: Mapping[str, str] = field(default_factory=dict)
     unsaved: tuple[str, ...] = ()
+    drafts: Mapping[str, str] = field(default_factory=dict)
     held_over: Mapping[str, Any] = field(default_factory=dict)
 
     # The calls that the front end is to answer.
@@ -110,7 +111,12 @@ def presentation_of(turns: Iterable[Turn], current: Turn) -> Presentation:
         if value
     }
     return Presentation(
-        aliases=aliases, hidden=frozenset(hidden), reworded=reworded, unsaved=current.unsaved, **held_over
+        aliases=aliases,
+        hidden=frozenset(hidden),
+        reworded=reworded,
+        unsaved=current.unsaved,
+        drafts=current.drafts,
+        **held_over,
     )
 
 

@@ -5,6 +5,7 @@ tests/upstream/test_checkpoints.py pins each of these facts.
 
 import copy
 from collections.abc import Awaitable, Callable
+from functools import wraps
 from typing import Any
 from uuid import UUID
 
@@ -72,6 +73,25 @@ def storing_each_step(graph: Graph, config: RunnableConfig) -> RunnableConfig:
     """
     chosen = (graph.config or {}).get("configurable", {}).get(_DURABILITY, _OursOnly("sync"))
     return {**config, "configurable": {_DURABILITY: chosen, **config["configurable"]}}
+
+
+def call_before_writes(config: RunnableConfig, hook: Callable[[], Awaitable[None]]) -> None:
+    """Make the graph and its subgraphs await `hook` before they store anything.
+
+    The config must be one from `starting_at`, whose checkpointer serves only this run.
+    """
+    stand_in = config["configurable"][_CHECKPOINTER]
+
+    def after_hook(write: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        # LangGraph reads the signature, to see which arguments a saver takes.
+        @wraps(write)
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            await hook()
+            return await write(*args, **kwargs)
+
+        return call
+
+    stand_in.aput, stand_in.aput_writes = after_hook(stand_in.aput), after_hook(stand_in.aput_writes)
 
 
 async def amend(saver: Saver, paused: StateSnapshot, values: Json) -> None:

@@ -1,7 +1,6 @@
 """What a compiled graph's nodes tell of the graphs and middleware inside them."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
 from langgraph.config import get_config
 from langgraph.pregel import Pregel
@@ -36,11 +35,6 @@ def fans_out(graph: Graph, nodes: Sequence[str]) -> bool:
     functions = (getattr(node.bound, kind, None) for kind in ("func", "afunc")) if node else ()
     names = (name for each in functions for name in getattr(getattr(each, "__code__", None), "co_names", ()))
     return not _FAN_OUT.isdisjoint(names)
-
-
-def node_metadata(graph: Graph, name: str) -> dict[str, Any]:
-    """What `add_node(metadata=...)` was given."""
-    return dict(node.metadata or {}) if (node := graph.nodes.get(name)) else {}
 
 
 def middleware_of(graph: Graph) -> Iterator[object]:

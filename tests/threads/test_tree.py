@@ -305,6 +305,50 @@ async def test_an_outside_runs_prompts_are_not_the_users_and_its_input_is_replay
     assert (await tab.cut_to("1").send()).state["tone"] == "1"
 
 
+@pytest.mark.parametrize("began_outside", [False, True])
+@pytest.mark.parametrize("how", ["new message", "replay", "edit"])
+async def test_time_travel_outside_the_adapter_makes_a_branch(how, began_outside):
+    graph, heard = echoing()
+    tab = await tab_after(graph, *([] if began_outside else ["1", "2"]))
+    for text in ["1", "2"] if began_outside else []:
+        await graph.ainvoke({"messages": [text]}, config(tab))
+    await (await tab.load()).send("3")
+    by_length = {len(s.values["messages"]): s async for s in graph.aget_state_history(config(tab)) if s.next}
+    if how == "new message":
+        await graph.ainvoke({"messages": ["x"]}, by_length[2].parent_config)
+    elif how == "replay":
+        await graph.ainvoke(None, by_length[3].config)
+    else:
+        edited = HumanMessage("x", id=by_length[3].values["messages"][-1].id)
+        await graph.ainvoke(None, await graph.aupdate_state(by_length[3].config, {"messages": [edited]}))
+    branch = pairs("1", "2" if how == "replay" else "x")
+    assert await tab.branches() == [branch, pairs("1", "2", "3")]
+    await (await tab.load()).send("4")
+    assert heard() == [*branch, "4"]
+    assert await tab.branches() == [[*branch, *pairs("4")], pairs("1", "2", "3")]
+
+
+async def test_a_new_message_under_a_replys_id_is_refused():
+    tab = await tab_after(echoing()[0], "1")
+    await tab.intend("send", messages=[{**user("2"), "id": tab.messages[-1]["id"]}])
+    assert (tab.reply.status_code, tab.end["code"]) == (422, "invalid_id")
+
+
+@pytest.mark.parametrize("ending", [ValueError, interrupt])
+async def test_a_message_with_no_id_that_is_sent_again_repeats_no_finished_work(ending):
+    paid = []
+
+    def finish(state):
+        raise ending("Sure?")
+
+    graph = chain(lambda state: paid.append(state["messages"][-1].text), finish, checkpointer=InMemorySaver())
+    tab = Tab(worker(graph))
+    for text in ("pay", "pay", "other"):
+        body = {"threadId": tab.thread, "messages": [{"role": "user", "content": text}]}
+        (await tab.http.post("/simple", json=body)).raise_for_status()
+    assert paid == await tab.history() == ["pay", "other"]
+
+
 async def test_a_thread_that_another_adapter_left_waiting_on_a_front_end_tool():
     model = ScriptedModel(["It is blue"])
     graph = create_agent(model, middleware=[FrontendMiddleware()], checkpointer=InMemorySaver())

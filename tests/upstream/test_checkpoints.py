@@ -61,6 +61,24 @@ async def test_each_step_is_stored_first_unless_the_graph_chose_otherwise(chosen
     assert (stored, len(list(saver.list(THREAD)))) == ([count - 1], count)
 
 
+async def test_a_hook_comes_before_every_write_of_the_graph_and_its_subgraphs():
+    order = []
+
+    class Noting(InMemorySaver):
+        async def aput_writes(self, config, writes, task_id, task_path=""):
+            order.append(("nested" if config["configurable"]["checkpoint_ns"] else "root", bool(task_path)))
+            await super().aput_writes(config, writes, task_id, task_path)
+
+    async def hook():
+        order.append("hook")
+
+    graph = graph_of(saver := Noting(), inner=graph_of(None, work=lambda state: {"log": ["x"]}))
+    checkpoints.call_before_writes(config := checkpoints.starting_at(THREAD, saver, None), hook)
+    await graph.ainvoke({"log": []}, config)
+    writes = [(order[n - 1], *each) for n, each in enumerate(order) if each != "hook"]
+    assert set(writes) == {("hook", "root", True), ("hook", "nested", True)}
+
+
 async def test_a_paused_graph_is_amended_twice_and_keeps_its_answers():
     saver = InMemorySaver()
     graph = graph_of(saver, ask=lambda state: {"log": [interrupt("1"), interrupt("2"), state["note"]]})

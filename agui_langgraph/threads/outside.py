@@ -1,10 +1,11 @@
-"""Finds the messages that the user must not see, in runs that did not go through the adapter.
+"""What only the checkpoints can tell of runs that did not go through the adapter.
 
 In the graph's state a prompt looks like a message of the user's, and a hidden node's reply like any other.
-Only the checkpoints tell them apart: they say what came in as input, and which node wrote the rest.
+The checkpoints say what came in as input, which node wrote the rest, and where the run started.
 """
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
@@ -25,20 +26,29 @@ _MOST_MESSAGES_READ = 10_000
 _FEWEST_CHECKPOINTS_READ = 12
 
 
-async def hidden_since(
+@dataclass(frozen=True)
+class OutsideRuns:
+    # What they wrote that the user must not see.
+    hidden: frozenset[str] = frozenset()
+    # Whether one began at an older checkpoint than the latest, as LangGraph's time travel does.
+    went_back: bool = False
+
+
+async def runs_since(
     known_id: str | None,
     head: Checkpoint,
     served: ServedGraph,
     read: Callable[[str], Awaitable[CheckpointTuple | None]],
     interpret: Callable[[CheckpointTuple], Awaitable[Checkpoint]],
-) -> frozenset[str]:
-    """What to hide of all that was written since the checkpoint `known_id`, as far back as is affordable."""
+) -> OutsideRuns:
+    """Reads from the head back to the checkpoint `known_id`, or as far as is affordable."""
     hidden: set[str] = set()
     hides_any = has_hidden_node(served.graph, served.settings.hide)
-    checkpoint_id, is_updated = head.id, False
+    checkpoint_id, is_updated, passed_known = head.id, False, False
     for _ in range(max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))):
         if not checkpoint_id or checkpoint_id < (known_id or "") or not (saved := await read(checkpoint_id)):
             break
+        passed_known |= checkpoint_id == known_id
         # `update_state` stores its values as a write too, and whoever calls it may speak for the user.
         written = [] if is_updated else _written_by_nodes(saved, str(served.messages_key))
         if any(hides_any or message.type == "human" for _, message in written):
@@ -56,7 +66,9 @@ async def hidden_since(
                     hidden.update(hiding_keys(message))
         parent, is_updated = saved.parent_config, saved.metadata.get("source") == "update"
         checkpoint_id = parent["configurable"]["checkpoint_id"] if parent else None
-    return frozenset(hidden)
+    # Ids sort by time.
+    is_older = bool(checkpoint_id and known_id and checkpoint_id < known_id)
+    return OutsideRuns(frozenset(hidden), went_back=is_older and not passed_known)
 
 
 def hiding_keys(message: BaseMessage) -> list[str]:
