@@ -35,6 +35,11 @@ def stated_intent(request: RunAgentInput) -> Any:
     return forwarded_props(request).get("intent")
 
 
+def has_answers(request: RunAgentInput) -> bool:
+    """Whether the request answers an interrupt, or uses a component."""
+    return bool(request.resume) or "action" in forwarded_props(request)
+
+
 def forward(request: RunAgentInput, **defaults: Any) -> None:
     """Add to `forwardedProps` what the client did not put there itself."""
     if request.forwarded_props is None or isinstance(request.forwarded_props, dict):

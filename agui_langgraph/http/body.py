@@ -66,7 +66,7 @@ class BodyReader:
             raise RequestError(415, "unsupported_media_type", message, field="Content-Type")
         declared = request.headers.get("content-length", "")
         self._check_size(int(declared[:20]) if declared.isdecimal() else 0)
-        upload = _Upload(asyncio.timeout(None))
+        upload = _Upload(asyncio.timeout(min(self._limits.upload_stall, self._limits.upload_time)))
         try:
             async with upload.timer:
                 self._uploads.add(upload)
@@ -87,7 +87,6 @@ class BodyReader:
         limits, loop = self._limits, asyncio.get_running_loop()
         deadline = loop.time() + limits.upload_time
         scanner, digest, received = Scanner(limits, may_skip=self._may_skip), hashlib.sha256(), 0
-        upload.timer.reschedule(min(loop.time() + limits.upload_stall, deadline))
         async for chunk in request.stream():
             self._check_size(received := received + len(chunk))
             for start in range(0, len(chunk), _PIECE_BYTES):
@@ -96,7 +95,7 @@ class BodyReader:
                 for _ in scanner.scan():
                     await asyncio.sleep(0)  # lets other requests run
                 self._account(upload, scanner.size)
-            if not upload.is_evicted:
+            if chunk and not upload.is_evicted:
                 upload.timer.reschedule(min(loop.time() + limits.upload_stall, deadline))
         return scanner, digest.hexdigest()
 

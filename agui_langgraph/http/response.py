@@ -68,17 +68,13 @@ class RunStream(_Stream):
         super().__init__(self._chunks(), self._reader, framing)
 
     async def _chunks(self) -> AsyncIterator[bytes]:
-        reader, writer, frame = self._reader, self._writer, self._framing.frame
+        reader, frame = self._reader, self._framing.frame
         try:
-            while writer is None and not (reader.log.has_begun or reader.log.finished):
+            while not (self._writer or reader.log.has_begun or reader.log.finished):
                 yield self._framing.heartbeat
                 await reader.idle()
-            if writer is None:
-                try:
-                    after, writer = self._subscribe()
-                except RequestError:  # the 200 has gone out, so only a reconnect can be given this error
-                    return
-                reader.advance(after)
+            if (writer := self._writer or self._subscribe_late()) is None:
+                return
             heartbeat, last_sent, due = reader.log.limits.heartbeat, reader.last_progress, math.inf
             if opening := writer.open():
                 for piece in reader.in_slices(b"".join(starmap(frame, opening))):
@@ -108,6 +104,15 @@ class RunStream(_Stream):
                 await reader.more()
         finally:
             reader.close()
+
+    def _subscribe_late(self) -> Writer | None:
+        """For a run that has waited in line. The 200 has gone out, so only a reconnect can be refused."""
+        try:
+            after, writer = self._subscribe()
+        except RequestError:
+            return None
+        self._reader.advance(after)
+        return writer
 
     def _wake_for_release(self) -> None:
         self._wake_at = math.inf

@@ -53,7 +53,10 @@ class Control:
     def pause(self, paused: bool) -> None:
         self.is_paused = paused and not (self.stop_reason or self.closed.done())
         for event in (self._loop_may_go, self._threads_may_go):
-            event.clear() if self.is_paused else event.set()
+            if self.is_paused:
+                event.clear()
+            else:
+                event.set()
 
     async def wait_on_loop(self) -> None:
         await self._loop_may_go.wait()

@@ -47,10 +47,10 @@ class RunLog:
         self._view: Transcript | None = None
         self._previous_base: RunSnapshot | None = None
         self._written_at = math.inf
+        # Sizes are checked again when this many bytes have been appended in all.
         self._next_check = 0
+        # How large the log may be just now. It shrinks as more runs share the worker's memory.
         self._allowance = limits.log_bytes
-        # All the bytes ever logged, less `size`. Kept so that the size is quick to work out for a delta.
-        self._trimmed_bytes = 0
         self._held = HeldDeltas()
 
     @property
@@ -98,6 +98,7 @@ class RunLog:
         self._held.flowing.clear()
 
     def append(self, event: Mapping[str, Any]) -> None:
+        """Number and encode the event. A delta that no reader is waiting for is held, to join the next."""
         now = time.monotonic()
         if now - self._written_at > self.longest_gap:
             self.longest_gap = now - self._written_at
@@ -126,7 +127,7 @@ class RunLog:
         if self._held.size >= (BATCH_BYTES if self.limits.join_window else 2 * self.limits.backlog_bytes):
             self._flush_held()
         self._measure_backlog()
-        if self.entries.offset - self._trimmed_bytes + self._held.size > self._allowance:
+        if self.size + self._held.size > self._allowance:
             self._trim()
         step = min(self._allowance, self.limits.backlog_bytes) // _CHECKS_PER_LIMIT
         self._next_check = self.entries.offset + self._held.size + step
@@ -239,7 +240,6 @@ class RunLog:
         entries = self.entries
         if entries.offset - entries.offset_at(self.floor) > room:
             self.floor = entries.seq_at(entries.offset - room)
-        self._trimmed_bytes = entries.offset - self.size
         self.cursor_moved()
 
     def _room(self) -> float:

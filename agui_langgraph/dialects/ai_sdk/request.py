@@ -6,9 +6,8 @@ from ag_ui.core import ResumeEntry, RunAgentInput
 
 from agui_langgraph.dialects.ai_sdk.unfold import Model, UIMessage, unfold
 from agui_langgraph.dialects.base import Exchange
-from agui_langgraph.dialects.fields import dismiss_interrupts, forward, run_input, stated_intent
+from agui_langgraph.dialects.fields import dismiss_interrupts, forward, has_answers, run_input, stated_intent
 from agui_langgraph.protocol.content import text_of
-from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.ids import ui_run_id
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.transcript import begins_turn
@@ -42,7 +41,7 @@ async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     request = run_input(body, chat.id, ui_run_id(continued.id if continued else None), messages)
     # The later of two answers wins. Those in the body's `resume` go last, as only they can edit arguments.
     request.resume = [*(_approvals(continued) if continued else ()), *(request.resume or ())]
-    if stated_intent(request) is None and not _has_answers(request):
+    if stated_intent(request) is None and not has_answers(request):
         forward(request, **await _intent(chat, messages, exchange))
     dismiss_interrupts(request)
     return request
@@ -65,10 +64,6 @@ def _approvals(message: UIMessage) -> list[ResumeEntry]:
         for part in message.parts
         if part.state == "approval-responded" and part.approval
     ]
-
-
-def _has_answers(request: RunAgentInput) -> bool:
-    return bool(request.resume) or "action" in forwarded_props(request)
 
 
 async def _intent(chat: _WholeChat | _LastMessage, messages: list[Json], exchange: Exchange) -> Json:

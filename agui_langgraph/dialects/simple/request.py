@@ -10,12 +10,14 @@ from agui_langgraph.dialects.base import Exchange
 from agui_langgraph.dialects.fields import (
     dismiss_interrupts,
     forward,
+    has_answers,
     run_input,
     stated_intent,
     with_defaults,
 )
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.ids import instruction_id
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.transcript import begins_turn
@@ -28,34 +30,41 @@ _MOST_REPEATED = 100
 async def read_request(body: Any, exchange: Exchange) -> RunAgentInput:
     if not isinstance(body, dict):
         raise RequestError.bad_field("body", "must be an object with messages.")
-    forwarded = body["forwardedProps"] if isinstance(body.get("forwardedProps"), dict) else {}
-    answers = bool(body.get("resume")) or "action" in forwarded
-    sent: Any = body.get("messages", [] if answers or forwarded.keys() & {"intent", "input"} else None)
-    named = sent
+    sent = body.get("messages", [])
     # A request that names its run may be repeated, and must then get the same message ids.
     salt = exchange.fingerprint[:16] if body.get("runId") else uuid4().hex
+    named = sent
     if isinstance(sent, list):
         named = [with_defaults(m, id=_generated_id(m, f"{salt}-{n}")) for n, m in enumerate(sent)]
     request = run_input(body, body.get("threadId") or str(uuid4()), body.get("runId") or salt, named)
-
-    turn = _last_turn(sent)
-    is_new_turn = bool(turn) and turn[-1] == len(sent) - 1 and not answers
-    # A message with no id that is sent again after an error must not run the finished tools again.
-    may_repeat = is_new_turn and body.get("threadId") and not sent[-1].get("id") and "input" not in forwarded
-    if may_repeat and stated_intent(request) is None and await _repeats_failed_turn(request, exchange):
-        forward(request, intent="retry")
-    is_new_turn &= stated_intent(request) not in ("regenerate", "retry")
-    # Generated ids match no stored message, so the planner would take every user message of the last turn
-    # as new. Those that the thread already has are found by their text, and dropped with all before them.
-    maybe_stored = turn[:-1] if is_new_turn else turn
-    if body.get("threadId") and any(not sent[index].get("id") for index in maybe_stored):
-        thread = await exchange.read_thread(request.thread_id, limit=min(len(maybe_stored), _MOST_REPEATED))
-        if count := _count_already_stored([sent[index] for index in maybe_stored], thread["messages"]):
-            del request.messages[: maybe_stored[count - 1] + 1]
-    if is_new_turn and not sent[-1].get("id"):
-        forward(request, intent="send")
+    if "messages" not in body and not (
+        has_answers(request) or forwarded_props(request).keys() & {"intent", "input"}
+    ):
+        raise RequestError.bad_field("messages", "Field required")
+    await _make_up_for_missing_ids(request, sent, exchange, may_be_stored=bool(body.get("threadId")))
     dismiss_interrupts(request)
     return request
+
+
+async def _make_up_for_missing_ids(
+    request: RunAgentInput, sent: list[Json], exchange: Exchange, *, may_be_stored: bool
+) -> None:
+    """The planner knows messages by their ids, and a generated id matches no stored message.
+
+    So state the request's intent, and find by their text the user messages that the thread already has.
+    """
+    turn = _last_turn(sent)
+    ends_on_user = bool(turn) and turn[-1] == len(sent) - 1 and not has_answers(request)
+    if ends_on_user and not sent[-1].get("id") and stated_intent(request) is None:
+        # A message that is sent again after an error must not run the finished tools again.
+        is_retry = may_be_stored and await _repeats_failed_turn(request, exchange)
+        forward(request, intent="retry" if is_retry else "send")
+    is_new_turn = ends_on_user and stated_intent(request) not in ("regenerate", "retry")
+    earlier = turn[:-1] if is_new_turn else turn
+    if may_be_stored and any(not sent[index].get("id") for index in earlier):
+        thread = await exchange.read_thread(request.thread_id, limit=min(len(earlier), _MOST_REPEATED))
+        if count := _count_already_stored([sent[index] for index in earlier], thread["messages"]):
+            del request.messages[: earlier[count - 1] + 1]
 
 
 def _generated_id(message: Any, fresh: str) -> str:
@@ -65,6 +74,8 @@ def _generated_id(message: Any, fresh: str) -> str:
 
 
 async def _repeats_failed_turn(request: RunAgentInput, exchange: Exchange) -> bool:
+    if "input" in forwarded_props(request):  # the same text may come with another form
+        return False
     thread = await exchange.read_thread(request.thread_id, limit=1)
     if thread.get("outcome", {}).get("type") != "error":
         return False

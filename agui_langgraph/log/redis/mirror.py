@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from agui_langgraph.log.reader import Cursor
@@ -25,6 +25,14 @@ class RemoteClients(Cursor):
     heard_at = 0.0
 
 
+class _Write(NamedTuple):
+    """What must be remembered of a command until its answer comes."""
+
+    made_at: float
+    base_at: str
+    frees_thread: bool
+
+
 class Mirror(Cursor, Job):
     """As a cursor it is woken by each new event. As a job it writes all that Redis lacks in one command."""
 
@@ -37,44 +45,47 @@ class Mirror(Cursor, Job):
         self._on_done = on_done
         self._stored_header = self.header.model_dump_json()
         keys, info, log_id = link.keys, log.info, self.header.log_id
+        thread = info.thread_key
+        # The keys of every write, and those that only a write with upkeep needs.
         self._keys = [
-            keys.thread(info.thread_key),
+            keys.thread(thread),
             keys.request(info),
-            keys.run(info.thread_key, info.run_id),
+            keys.run(thread, info.run_id),
             keys.state(log_id),
             keys.log(log_id),
         ]
-        self._thread_keys = [
-            keys.queue(info.thread_key),
-            keys.index(info.thread_key),
-            keys.deleted(info.thread_key),
-            keys.notices(),
-        ]
+        self._upkeep_keys = [keys.queue(thread), keys.index(thread), keys.deleted(thread), keys.notices()]
         self._retention = log.limits.retention
         self._is_started = self._is_released = self._is_withdrawn = self._is_announced = False
         # Its place in the thread's line, if it had to wait.
         self._ticket = b""
-        # Whether the next write must also update the thread's line, its index and the notices.
+        # Upkeep is to update the thread's line, its index and the notices, which most writes can leave alone.
         self._is_upkeep_due = True
         self._renewed_at = time.monotonic()
-        # The last event and the base that Redis has.
+        # The last event that Redis has, and its base as "FLOOR SEQ".
         self._stored_seq = 0
         self._base_at = ""
-        # About the command in flight: when it was made, its base, and whether it frees the thread.
-        self._sent = (0.0, "", False)
+        self._in_flight = _Write(0, "", False)
         self._remote: dict[str, RemoteClients] = {}
 
     def claim(self, most_waiting: float) -> Command:
-        thread, request, _, state, _ = self._keys
-        lease, fingerprint = milliseconds(self._link.lease), self.log.info.fingerprint
-        arguments: list[Argument] = [self._stored_header, fingerprint, lease, int(min(most_waiting, 1e9))]
-        return ScriptCall(CLAIM, [thread, request, state, self._thread_keys[0]], arguments)
+        keys, info = self._link.keys, self.log.info
+        state = keys.state(self.header.log_id)
+        lease, room = milliseconds(self._link.lease), int(min(most_waiting, 1e9))
+        return ScriptCall(
+            CLAIM,
+            [keys.thread(info.thread_key), keys.request(info), state, keys.queue(info.thread_key)],
+            [self._stored_header, info.fingerprint, lease, room],
+        )
 
     def start(self, ticket: bytes) -> None:
         """Begin writing, now that the claim has worked. `ticket` is empty unless the run waits in line."""
         self._is_started, self._ticket = True, ticket
         self.log.control.stopped.add_done_callback(lambda _: self.wake())
-        self.wake() if ticket else self.log.control.give_thread()
+        if ticket:
+            self.wake()
+        else:
+            self.log.control.give_thread()
 
     def announce(self) -> None:
         self._is_announced = self._is_upkeep_due = True
@@ -83,7 +94,8 @@ class Mirror(Cursor, Job):
     def release(self, *, keep: bool) -> None:
         """Without `keep`, the run can no longer be found."""
         self._is_released = True
-        self._retention *= keep
+        if not keep:
+            self._retention = 0
         self.wake()
 
     def withdraw(self) -> None:
@@ -113,15 +125,16 @@ class Mirror(Cursor, Job):
         base_at = f"{log.floor} {log.base.seq if log.base else 0}" if log.base or log.floor else ""
         if self._is_upkeep_due or phase != Phase.RUNNING or not self._stored_seq or base_at != self._base_at:
             self._is_upkeep_due = False
-            keys = keys + self._thread_keys
+            keys = keys + self._upkeep_keys
             index_life = milliseconds(log.limits.retention + link.lease)
             arguments += [milliseconds(link.lease), index_life, self._ticket, int(self._is_announced)]
         if base_at != self._base_at:
             arguments += [base_at, log.base.json() if log.base else b""]
-        self._sent = (time.monotonic(), base_at, self._is_released)
+        self._in_flight = _Write(time.monotonic(), base_at, self._is_released)
         return ScriptCall(WRITE, keys, arguments)
 
     def answered(self, reply: Any) -> None:
+        """`top` is the last event that Redis has."""
         verdict, top, has_thread = reply
         if verdict == b"deleted":
             self.close()
@@ -129,7 +142,7 @@ class Mirror(Cursor, Job):
         if verdict == b"displaced":
             self._abandon()
             return
-        self._renewed_at, base_at, freed = self._sent
+        self._renewed_at, base_at, freed = self._in_flight
         # If a reply was lost or Redis lost data, its last event is not the one we expected. Resume there.
         self._stored_seq, self._base_at = top, base_at if verdict == b"written" else ""
         self.advance(top)

@@ -75,7 +75,10 @@ class Outbox:
                 job.failed(error)
             raise
         for job, reply in zip(commands, replies, strict=True):
-            job.failed(reply) if isinstance(reply, RedisError) else job.answered(reply)
+            if isinstance(reply, RedisError):
+                job.failed(reply)
+            else:
+                job.answered(reply)
         for refusal in _errors(replies):
             if not isinstance(refusal, ClusterCrossSlotError):  # which is how `Link.prepare` knows a cluster
                 raise refusal

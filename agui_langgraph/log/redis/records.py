@@ -11,7 +11,7 @@ index:HASH     the keys of a thread's runs, scored by their expiry, so that they
 deleted:HASH   says that a thread was deleted, for as long as any copy of its logs could last
 notices        a stream that every worker reads: a run has started, a thread is freed or deleted
 
-The last four came after the first release, whose workers ignore them. The version is the same.
+Workers of 0.1.0 ignore the last four, so those need no version of their own.
 """
 
 import hashlib

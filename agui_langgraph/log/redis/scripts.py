@@ -83,7 +83,9 @@ return headers
 """
 
 # Renews, takes or frees the thread, and adds events if they follow on from those stored.
-# Returns a verdict, the last event that is stored, and whether the run has the thread.
+# Returns a verdict, the last event that is stored, and whether the run has the thread. The verdict is
+# "written", "elsewhere" (the stored events end at another place), "displaced" (another run has the thread)
+# or "deleted".
 # Most writes only add events. They leave out the last four keys, and the arguments that go with those.
 WRITE = f"""{_SHARED}
 local thread, request, run, state, log, queue, index, deleted, notices = unpack(KEYS)
