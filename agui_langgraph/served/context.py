@@ -46,7 +46,7 @@ class Contexts:
         }
         self.client_fields = ClientFields(settable, _LOCATION) if settable else None
 
-    def complete(self, caller: Caller, forwarded_props: Any) -> Caller:
+    def complete(self, caller: Caller, forwarded_props: Json) -> Caller:
         """The caller, with the context and config that the graph is to run with. Raises `RequestError`."""
         chosen = self._chosen_by_client(forwarded_props)
         fixed = self._values_in(caller.context)
@@ -116,8 +116,8 @@ class Contexts:
             message = "The graph's context does not fit its schema. The server's log has the cause."
             raise RequestError(500, "invalid_context", message) from None
 
-    def _chosen_by_client(self, forwarded_props: Any) -> dict[str, Any]:
-        sent = forwarded_props.get("context") if isinstance(forwarded_props, dict) else None
+    def _chosen_by_client(self, forwarded_props: Json) -> dict[str, Any]:
+        sent = forwarded_props.get("context")
         # Without `client_context`, the key may be the app's own.
         return self.client_fields.check(sent) if self.client_fields and sent is not None else {}
 

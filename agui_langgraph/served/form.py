@@ -5,6 +5,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from agui_langgraph.protocol.errors import RequestError
+from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.fields import ClientFields, SchemaField
 
 _LOCATION = "forwardedProps.input"
@@ -19,9 +20,9 @@ class Form:
         self.fields = ClientFields(fields, _LOCATION, required)
         self._required = required
 
-    def input(self, text: str | None, forwarded_props: Any) -> dict[str, Any]:
+    def input(self, text: str | None, forwarded_props: Json) -> dict[str, Any]:
         """The graph's input from what the user typed and filled in. Raises `RequestError`."""
-        sent = forwarded_props.get("input") if isinstance(forwarded_props, dict) else None
+        sent = forwarded_props.get("input")
         values = {} if sent is None else self.fields.check(sent)
         # With a form, the text may only say in the conversation what was filled in.
         if text and self.text_key and self.text_key not in values:

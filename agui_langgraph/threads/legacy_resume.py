@@ -1,17 +1,15 @@
 """The answers of clients that predate AG-UI's `resume`."""
 
-from typing import Any
-
 from ag_ui.core import ResumeEntry
 
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import parsed_arguments
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 from agui_langgraph.threads.interrupts import PendingInterrupt
 
 
-def legacy_resume(forwarded: Any, questions: list[PendingInterrupt]) -> list[ResumeEntry]:
+def legacy_resume(forwarded: Json, questions: list[PendingInterrupt]) -> list[ResumeEntry]:
     """`forwardedProps.command.resume` as standard answers."""
-    command = forwarded.get("command") if isinstance(forwarded, dict) else None
+    command = forwarded.get("command")
     answer = command.get("resume") if isinstance(command, dict) else None
     if answer is None or not questions:
         return []
