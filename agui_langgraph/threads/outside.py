@@ -21,7 +21,8 @@ from agui_langgraph.served.visibility import has_hidden_node, hides_node
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.upstream.inspection import config_within, subgraph_at
 
-# Each checkpoint holds the whole conversation, so the time to read them all grows with its square.
+# Each checkpoint holds the whole conversation, so the time to read them all grows with its square. So the
+# search gives up after this much reading without a find, which most graphs never have.
 _MOST_MESSAGES_READ = 10_000
 _FEWEST_CHECKPOINTS_READ = 12
 
@@ -41,13 +42,15 @@ async def runs_since(
     read: Callable[[str], Awaitable[CheckpointTuple | None]],
     interpret: Callable[[CheckpointTuple], Awaitable[Checkpoint]],
 ) -> OutsideRuns:
-    """Reads from the head back to the checkpoint `known_id`, or as far as is affordable."""
+    """Reads from the head back to the checkpoint `known_id`."""
     hidden: set[str] = set()
     hides_any = has_hidden_node(served.graph, served.settings.hide)
     checkpoint_id, is_updated, passed_known = head.id, False, False
-    for _ in range(max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))):
-        if not checkpoint_id or checkpoint_id < (known_id or "") or not (saved := await read(checkpoint_id)):
+    reads_left = patience = max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))
+    while reads_left and checkpoint_id and checkpoint_id >= (known_id or ""):
+        if not (saved := await read(checkpoint_id)):
             break
+        reads_left -= 1
         passed_known |= checkpoint_id == known_id
         # `update_state` stores its values as a write too, and whoever calls it may speak for the user.
         written = [] if is_updated else _written_by_nodes(saved, str(served.messages_key))
@@ -64,6 +67,7 @@ async def runs_since(
                 is_hidden = message.type == "human" or task_id in hidden_tasks or message.id in nested
                 if is_hidden and message.id not in given:
                     hidden.update(hiding_keys(message))
+                    reads_left = patience
         parent, is_updated = saved.parent_config, saved.metadata.get("source") == "update"
         checkpoint_id = parent["configurable"]["checkpoint_id"] if parent else None
     # Ids sort by time.

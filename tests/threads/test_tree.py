@@ -305,6 +305,16 @@ async def test_an_outside_runs_prompts_are_not_the_users_and_its_input_is_replay
     assert (await tab.cut_to("1").send()).state["tone"] == "1"
 
 
+async def test_prompts_stay_hidden_however_long_the_imported_thread():
+    def retrieve(state):
+        return {"messages": [HumanMessage("SECRET"), AIMessage("Found")]}
+
+    tab = Tab(worker(graph := chain(retrieve, checkpointer=InMemorySaver())))
+    for number in range(60):
+        await graph.ainvoke({"messages": [str(number)]}, config(tab))
+    assert await tab.history() == [text for number in range(60) for text in (str(number), "Found")]
+
+
 @pytest.mark.parametrize("began_outside", [False, True])
 @pytest.mark.parametrize("how", ["new message", "replay", "edit"])
 async def test_time_travel_outside_the_adapter_makes_a_branch(how, began_outside):
