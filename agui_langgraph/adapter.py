@@ -21,7 +21,6 @@ from agui_langgraph.options import Options
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.runs import following
 from agui_langgraph.runs.conversations import Conversations
-from agui_langgraph.runs.graph_history import GraphHistory
 from agui_langgraph.runs.listed_source import ListedSource
 from agui_langgraph.runs.runner import Runner
 from agui_langgraph.runs.source import GraphSource
@@ -47,12 +46,11 @@ class GraphAdapter:
         store, on_run_end = settings.pop("store", None), settings.pop("on_run_end", None)
         dialects = settings.pop("dialects", None) or ()
         self._served = served = ServedGraph(graph, Settings(**settings))
-        directory = listed = None
-        if served.checkpointer:
-            directory = Directory(served.checkpointer, single_user=served.settings.single_user)
-            listed = ListedSource(served, directory)
-        self._runner = Runner(listed or GraphSource(served), store=store, on_run_end=on_run_end, hooks=listed)
-        self._conversations = Conversations(self._runner, GraphHistory(served), directory)
+        saver = served.checkpointer
+        directory = Directory(saver, single_user=served.settings.single_user) if saver else None
+        source = ListedSource(served, directory) if directory else GraphSource(served)
+        self._runner = Runner(source, store=store, on_run_end=on_run_end)
+        self._conversations = Conversations(self._runner, directory)
         self._gateway = Gateway(self._runner, dialects, conversations=self._conversations)
 
     def app(self, *, playground: bool | Playground = False) -> Starlette:
@@ -133,7 +131,7 @@ class GraphAdapter:
         await self._conversations.delete(caller or Caller(), thread_id)
 
     async def delete_all_threads(self, *, caller: Caller | None = None) -> int:
-        """Delete every thread on the caller's list, and the list. Returns how many there were."""
+        """Delete all of the caller's threads, and their list. Returns how many there were."""
         return await self._conversations.delete_all(caller or Caller())
 
     async def list_stored_threads(self) -> int:

@@ -23,6 +23,7 @@ from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.conversations import Conversations
 from agui_langgraph.runs.runner import Runner
+from agui_langgraph.runs.source import RunSource
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.settings import Settings
 
@@ -34,7 +35,7 @@ class _Thread:
     interrupts: list[Json] = field(default_factory=list)
 
 
-class Replay:
+class Replay(RunSource):
     """Each request on a thread gets the next recorded run, and the first again after the last."""
 
     def __init__(self, runs: list[RecordedRun], *, instant: bool) -> None:
@@ -63,9 +64,8 @@ class Replay:
 
 
 def replay_app(runs: list[RecordedRun], *, instant: bool, playground: Playground | None = None) -> Starlette:
-    replay = Replay(runs, instant=instant)
-    runner = Runner(replay)
-    return build_app(Gateway(runner, conversations=Conversations(runner, replay)), playground)
+    runner = Runner(Replay(runs, instant=instant))
+    return build_app(Gateway(runner, conversations=Conversations(runner)), playground)
 
 
 class _Playback(BaseRun):

@@ -5,8 +5,7 @@ Each needs both what is stored and what is running now, which is why they are he
 
 import asyncio
 import re
-from collections.abc import Awaitable
-from typing import Any, Protocol
+from typing import Any
 
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError, thread_deleted
@@ -27,21 +26,11 @@ _REREAD_SECONDS = 0.05
 _CURSOR = re.compile(r"([0-9]{1,9})\.([0-9]{1,20})\.([0-9a-f]{1,32})")
 
 
-class History(Protocol):
-    """Stored threads: a graph's, or those of a recording that is being replayed."""
-
-    def read(self, caller: Caller, thread_id: str, **page: Any) -> Awaitable[Json]:
-        """What `threads.reading.read_history` gives, which also takes the keywords in `page`."""
-
-    def forget(self, caller: Caller, thread_id: str) -> None:
-        """Drop what this worker holds of a deleted thread."""
-
-
 class Conversations:
-    def __init__(self, runner: Runner, history: History, directory: Directory | None = None) -> None:
+    def __init__(self, runner: Runner, directory: Directory | None = None) -> None:
         """There is no `directory` without a checkpointer."""
         self._runner = runner
-        self._history = history
+        self._source = runner.source
         self._directory = directory
 
     @property
@@ -101,7 +90,7 @@ class Conversations:
         async def erase() -> None:
             if self._directory:
                 await self._directory.erase(caller, thread_id)
-            self._history.forget(caller, thread_id)
+            self._source.forget(caller, thread_id)
 
         await self._runner.delete_thread(caller, thread_id, erase)
 
@@ -141,7 +130,7 @@ class Conversations:
         for _ in range(_MOST_READS):
             log = await store.active(key)
             run_id, is_planned = (log.info.run_id, log.has_begun) if log else (None, True)
-            thread = await self._history.read(caller, thread_id, **present(running=run_id), **page)
+            thread = await self._source.read(caller, thread_id, **present(running=run_id), **page)
             now = await store.active(key)
             if is_planned and run_id == (now and now.info.run_id):
                 break
@@ -155,7 +144,7 @@ class Conversations:
 
         `thread` is its whole history, if that has been read already.
         """
-        thread = thread or await self._history.read(caller, thread_id)
+        thread = thread or await self._source.read(caller, thread_id)
         if not thread["messages"]:
             return None
         first = next((message for message in thread["messages"] if message["role"] == "user"), None)
@@ -173,7 +162,7 @@ class Conversations:
         status = listed.status
         if status == "running" and not await self._runner.store.active(caller.thread_key(listed.thread_id)):
             # Either the run has ended since the list was read, or its worker died.
-            status = _status(await self._history.read(caller, listed.thread_id, limit=1))
+            status = _status(await self._source.read(caller, listed.thread_id, limit=1))
         return {
             "threadId": listed.thread_id,
             "title": listed.label.title,

@@ -17,7 +17,7 @@ from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.protocol.transcript import open_calls
 from agui_langgraph.runs.base import BaseRun, stop_error
 from agui_langgraph.runs.metrics import Meter
-from agui_langgraph.runs.source import RunSource, ThreadHooks
+from agui_langgraph.runs.source import RunSource
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import CheckpointerError
 
@@ -30,7 +30,7 @@ def saving_time(limits: Limits) -> float:
 
 
 def stopping_time(limits: Limits) -> float:
-    """The longest that a stopped run keeps its thread: the graph's clean-up, saving, and the hook."""
+    """The longest that a stopped run keeps its thread: the graph's clean-up, saving, and listing."""
     return limits.stop_time + 2 * saving_time(limits)
 
 
@@ -38,13 +38,7 @@ class Lifecycle:
     """`begin` plans the run, at once if its thread is free. `complete` does the rest in the run's task."""
 
     def __init__(
-        self,
-        request: RunAgentInput,
-        caller: Caller,
-        log: RunLog,
-        source: RunSource,
-        hooks: ThreadHooks,
-        store: Store,
+        self, request: RunAgentInput, caller: Caller, log: RunLog, source: RunSource, store: Store
     ) -> None:
         self.caller = caller
         self.log = log
@@ -53,7 +47,6 @@ class Lifecycle:
         self.task: asyncio.Task[None] | None = None
         self._request = request
         self._source = source
-        self._hooks = hooks
         self._store = store
         self._saving_time = saving_time(log.limits)
 
@@ -68,7 +61,7 @@ class Lifecycle:
                 self._store.announce(log)
         except BaseException:
             with anyio.CancelScope(shield=True):
-                await self._tell_hooks(None)
+                await self._tell_source(None)
             raise
         self._run = run
         return run
@@ -100,7 +93,7 @@ class Lifecycle:
                 terminal = await run.finish()
         except RequestError as error:
             terminal = _refusal(error)
-        await self._tell_hooks(terminal)
+        await self._tell_source(terminal)
         return terminal
 
     async def _wait_in_line(self) -> bool:
@@ -120,10 +113,10 @@ class Lifecycle:
             return run_error("not_started", f"{cause['message']} Send the message again.", retryable=True)
         return self.log.info.finished({"type": "cancelled"})
 
-    async def _tell_hooks(self, terminal: Terminal | None) -> None:
+    async def _tell_source(self, terminal: Terminal | None) -> None:
         try:
             async with _bounded_once_stopped(self.log.control, self._saving_time):
-                await self._hooks.after_run(self._request, self.caller, terminal)
+                await self._source.after_run(self._request, self.caller, terminal)
         except RequestError:
             pass  # already logged, and the run's own result stands
         except Exception:

@@ -12,7 +12,7 @@ from agui_langgraph.protocol.events import Terminal
 from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.runs.base import BaseRun
 from agui_langgraph.runs.run import prepare_run
-from agui_langgraph.runs.source import GraphSource, ThreadHooks
+from agui_langgraph.runs.source import GraphSource
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.served.checkpointer import CheckpointerError
 from agui_langgraph.served.graph import ServedGraph
@@ -24,7 +24,7 @@ from agui_langgraph.threads.reading import first_message
 from agui_langgraph.threads.thread import Thread
 
 
-class ListedSource(GraphSource, ThreadHooks):
+class ListedSource(GraphSource):
     def __init__(self, served: ServedGraph, directory: Directory) -> None:
         super().__init__(served)
         self._directory = directory

@@ -23,7 +23,7 @@ from agui_langgraph.protocol.jsonable import encode
 from agui_langgraph.runs.lifecycle import Lifecycle, stopping_time
 from agui_langgraph.runs.metrics import Meter, RunMetrics
 from agui_langgraph.runs.reports import Reports
-from agui_langgraph.runs.source import RunSource, ThreadHooks
+from agui_langgraph.runs.source import RunSource
 from agui_langgraph.served.caller import Caller
 
 # How many seconds a busy thread is tried again before the request is refused. A new message can overtake the
@@ -39,13 +39,11 @@ class Runner:
         *,
         store: Store | None = None,
         on_run_end: Callable[[RunMetrics], object] | None = None,
-        hooks: ThreadHooks | None = None,
     ) -> None:
-        self._source = source
+        self.source = source
         self.name, self.settings, self.limits = source.name, source.settings, source.settings.limits
         self.store: Store = store or MemoryStore()
         self.store.open(self.limits)
-        self._hooks = hooks or ThreadHooks()
         self._reports = Reports(on_run_end, self.limits) if on_run_end else None
         # Every admitted run, including those that wait in line or are being planned.
         self._runs: dict[RunLog, Lifecycle] = {}
@@ -76,7 +74,7 @@ class Runner:
         may_wait = self.settings.on_busy != "reject" and not _continues_a_run(request)
         if (claimed := await self._claim(log, self.limits.queued_runs if may_wait else 0)) is not log:
             return claimed
-        lifecycle = Lifecycle(request, caller, log, self._source, self._hooks, self.store)
+        lifecycle = Lifecycle(request, caller, log, self.source, self.store)
         try:
             self._admit(lifecycle)
             if log.control.has_thread.done():
@@ -100,7 +98,7 @@ class Runner:
         feed = await self.store.follow(caller.thread_key(thread_id))
         try:
             # Checked after the feed exists, so that a deletion or a drain is either seen here or ends it.
-            await self._hooks.before_follow(caller, thread_id)
+            await self.source.before_follow(caller, thread_id)
             self._refuse_if_draining()
         except BaseException:
             feed.end()

@@ -54,12 +54,10 @@ async def _make_up_for_missing_ids(
     So state the request's intent, and find by their text the user messages that the thread already has.
     """
     turn = _last_turn(sent)
-    ends_on_user = bool(turn) and turn[-1] == len(sent) - 1 and not has_answers(request)
-    if ends_on_user and not sent[-1].get("id") and stated_intent(request) is None:
-        # A message that is sent again after an error must not run the finished tools again.
-        is_retry = may_be_stored and await _repeats_failed_turn(request, exchange)
-        forward(request, intent="retry" if is_retry else "send")
-    is_new_turn = ends_on_user and stated_intent(request) not in ("regenerate", "retry")
+    is_new_turn = bool(turn) and turn[-1] == len(sent) - 1 and not has_answers(request)
+    is_new_turn &= stated_intent(request) not in ("regenerate", "retry")
+    if is_new_turn and not sent[-1].get("id"):
+        forward(request, intent="send")
     earlier = turn[:-1] if is_new_turn else turn
     if may_be_stored and any(not sent[index].get("id") for index in earlier):
         thread = await exchange.read_thread(request.thread_id, limit=min(len(earlier), _MOST_REPEATED))
@@ -71,16 +69,6 @@ def _generated_id(message: Any, fresh: str) -> str:
     """Any message but an instruction gets the `fresh` id, since a user may well say the same thing twice."""
     is_instruction = isinstance(message, dict) and message.get("role") in INSTRUCTION_ROLES
     return instruction_id(message) if is_instruction else fresh
-
-
-async def _repeats_failed_turn(request: RunAgentInput, exchange: Exchange) -> bool:
-    if "input" in forwarded_props(request):  # the same text may come with another form
-        return False
-    thread = await exchange.read_thread(request.thread_id, limit=1)
-    if thread.get("outcome", {}).get("type") != "error":
-        return False
-    sent = request.messages[-1].model_dump(by_alias=True, exclude_none=True)["content"]
-    return [message["content"] for message in thread["messages"] if begins_turn(message)] == [sent]
 
 
 def _last_turn(sent: list[Json]) -> list[int]:
