@@ -4,7 +4,7 @@ Rules:
 
 - Other packages call a function here instead of reading a private attribute, tag or metadata key themselves.
 - Facts are tested against the real library, so a release that changes one fails a test. Look here first when
-  an upgrade breaks something. Most of those tests are in tests/upstream, and the providers' in tests/convert.
+  an upgrade breaks something. Most of those tests are in tests/upstream.
 
 A running graph: `tap`, `tags`, `chunks`, `writer`, `sources`, `ui_messages` and `edited_calls`.
 A compiled graph: `inspection`, `subgraphs`, `outline` and `remote`.

@@ -51,7 +51,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
     found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
     _add_reasoning(found, message.additional_kwargs)
     _add_grounding(found, message.response_metadata)
-    _add_refusal(found, message)
+    _add_refusal(found, message.response_metadata)
     return found
 
 
@@ -132,9 +132,7 @@ def _add_grounding(blocks: list[Json], metadata: Json) -> None:
             blocks[texts[0]] = blocks[texts[0]] | {"annotations": grounded.get("annotations")}
 
 
-def _add_refusal(blocks: list[Json], message: AIMessage) -> None:
-    """Chat completions has no block for it. If the refusal streams, `ChatOpenAI` drops its words too."""
-    words = message.additional_kwargs.get("refusal")
-    is_refused = words or message.response_metadata.get("normalized_finish_reason") == "refusal"
-    if is_refused and all(block["type"] != "refusal" for block in blocks):
-        blocks.append({"type": "refusal", "refusal": words})
+def _add_refusal(blocks: list[Json], metadata: Json) -> None:
+    """On chat completions, `ChatOpenAI` drops a streamed refusal, and only its finish reason tells of it."""
+    if metadata.get("normalized_finish_reason") == "refusal" and all(b["type"] != "refusal" for b in blocks):
+        blocks.append({"type": "refusal"})

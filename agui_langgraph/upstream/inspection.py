@@ -90,7 +90,9 @@ def config_within(config: RunnableConfig, task: PregelTask, subgraph: Graph) -> 
 def edge_names(graph: Graph, nodes: Sequence[str]) -> list[str]:
     """The names under which the conditional edges of the node at this path run, as children of that node."""
     if nodes and isinstance(holder := subgraph_at(graph, nodes[:-1]), CompiledStateGraph):
-        return [edge.path.get_name() for edge in holder.builder.branches.get(nodes[-1], {}).values()]
+        paths = [edge.path for edge in holder.builder.branches.get(nodes[-1], {}).values()]
+        # A lambda has no name, and its run is called "Unnamed".
+        return [name for path in paths for name in (path.get_name(), path.name or "Unnamed")]
     return []
 
 

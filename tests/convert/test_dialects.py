@@ -5,13 +5,14 @@ from uuid import uuid4
 
 import pytest
 
-from tests.convert.support import models, sent, with_and_without_checkpointer
+from tests.convert.support import ODD_REPLY, models, sent, with_and_without_checkpointer
 from tests.dialects.use_chat import Chat
-from tests.support import http_client
+from tests.support import http_client, of_type
 from tests.support.provider_formats import EXCERPT, PAGE, QUERY, REFUSAL, b64
 from tests.support.providers import Answer, Call
 
-pytestmark = models("anthropic", among=["anthropic"])
+on_anthropic = models(among=["anthropic"])
+on_chat_completions = models(among=["openai-chat"])
 SEARCHING = Answer(["It is ", "at noon", "."], before_tool="I will look.", cites="at noon")
 SAID = "I will look.\n\nIt is at noon."
 FILM = {
@@ -50,6 +51,7 @@ async def simple(url, text):
     return [json.loads(line[5:]) for line in response.text.splitlines() if line.startswith("data:")]
 
 
+@on_anthropic
 async def test_use_chat_gets_sources_and_the_providers_tool(use_chat):
     chat, _ = await use_chat(SEARCHING)
     await chat.send("Tides?")
@@ -65,6 +67,7 @@ async def test_use_chat_gets_sources_and_the_providers_tool(use_chat):
         assert "".join(part["text"] for part in parts(reply, "text")) == SAID
 
 
+@on_anthropic
 @with_and_without_checkpointer
 async def test_use_chat_sends_back_a_conversation_that_the_provider_takes(use_chat, saver):
     thinking = Answer(reasoning=["Hm"], signature="signed", calls=[Call("call_a", "today", [])])
@@ -75,6 +78,7 @@ async def test_use_chat_sends_back_a_conversation_that_the_provider_takes(use_ch
     assert [request.count(text) for text in ('"signed"', '"tool_use"', '"tool_result"')] == [1, 1, 1]
 
 
+@on_anthropic
 async def test_use_chat_gets_finish_reasons_and_refusals(use_chat):
     chat, _ = await use_chat(Answer(["1. Op"], ending="length"), Answer(ending="refused"))
     await chat.send("Go")
@@ -90,6 +94,7 @@ async def test_use_chat_gets_finish_reasons_and_refusals(use_chat):
         assert parts(messages[-1], "text")[0]["text"] == REFUSAL
 
 
+@on_anthropic
 @with_and_without_checkpointer
 async def test_use_chat_is_told_of_a_file_that_was_left_out(use_chat, saver):
     chat, _ = await use_chat(Answer(["No film"]), Answer(["Bye"]), saver=saver)
@@ -101,6 +106,7 @@ async def test_use_chat_is_told_of_a_file_that_was_left_out(use_chat, saver):
     assert chat.said == [("helper", "Bye")]
 
 
+@on_anthropic
 async def test_simple_events_have_sources_the_providers_tool_and_how_a_reply_ended(agent_url):
     url, _ = await agent_url(SEARCHING, Answer(ending="refused"))
     events = await simple(url, "Tides?")
@@ -112,3 +118,58 @@ async def test_simple_events_have_sources_the_providers_tool_and_how_a_reply_end
 
     last = {event["type"]: event for event in await simple(url, "Do harm")}
     assert (last["message-info"]["refusal"], last["finish"]["finishReason"]) == (True, "content-filter")
+
+
+@on_chat_completions
+async def test_use_chat_gets_an_odd_reply_whole(use_chat):
+    chat, _ = await use_chat(ODD_REPLY, Answer(["Done"]))
+    await chat.send("Add")
+    for _, reply in await live_and_reloaded(chat):
+        assert [part["text"] for part in parts(reply, "reasoning")] == ["musing"]
+        assert [part["text"] for part in parts(reply, "text")] == ["Hi 🌍", "Done"]
+        assert [(part["type"], part["input"]["a"], str(part["output"])) for part in parts(reply, "tool")] == [
+            ("tool-add", 1, "11"),
+            ("tool-add", 2, "12"),
+        ]
+
+
+@on_chat_completions
+async def test_simple_events_give_an_odd_reply_whole(agent_url):
+    url, _ = await agent_url(ODD_REPLY, Answer(["Done"]))
+    events = await simple(url, "Add")
+    for kind, text in [("reasoning-delta", "musing"), ("text-delta", "Hi 🌍Done")]:
+        assert "".join(event["delta"] for event in of_type(events, kind)) == text
+    results = {event["toolCallId"]: event["result"] for event in of_type(events, "tool-result")}
+    assert [
+        (call["toolName"], results[call["toolCallId"]]) for call in of_type(events, "tool-call-start")
+    ] == [
+        ("add", "11"),
+        ("add", "12"),
+    ]
+
+
+@models(among=["anthropic", "bedrock"])
+@pytest.mark.parametrize(
+    ("answer", "code"), [(Answer(), "empty_reply"), (Answer(["Half"], ending="overloaded"), "graph_error")]
+)
+async def test_an_empty_reply_and_an_overload_are_errors_to_retry(use_chat, answer, code):
+    chat, _ = await use_chat(answer, Answer(["Here"]), answer)
+    await chat.send("Hello", check=False)
+    assert chat.status == "error"
+    await chat.call("regenerate")
+    assert chat.transcript == [("user", "Hello"), ("assistant", "Here")]
+
+    *_, error = await simple(chat.url, "Hello")
+    assert (error["type"], error["code"], error["retryable"]) == ("error", code, True)
+
+
+@models(among=["gemini"])
+async def test_audio_is_a_file_in_use_chat_and_a_component_in_simple_events(use_chat):
+    chat, _ = await use_chat(*[Answer(audio=bytes(16))] * 2)
+    await chat.send("Say it")
+    for _, reply in await live_and_reloaded(chat):
+        [file] = parts(reply, "file")
+        assert file["url"].startswith("data:audio/wav;base64,")
+
+    [media] = of_type(await simple(chat.url, "Say it"), "ui-component")
+    assert [part["type"] for part in media["props"]["parts"]] == ["audio"]

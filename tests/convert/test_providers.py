@@ -8,13 +8,13 @@ import json
 import pytest
 from copilotkit import CopilotKitMiddleware
 from langchain.agents import create_agent
-from langchain_deepseek import ChatDeepSeek
 from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import create_app
 from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
 from tests.graphs import add
 from tests.support import eventually, texts
+from tests.support.manual import snippets
 from tests.support.provider_formats import (
     EXCERPT,
     INPUT_TOKENS,
@@ -130,27 +130,16 @@ async def test_unsigned_reasoning_goes_back_too(chat, saver):
     assert provider.requests[1]["messages"][1]["thinking"] == "Add them"
 
 
-class ChatDeepSeekWithReasoning(ChatDeepSeek):
-    """The remedy in docs/providers.md. tests/upstream/test_blocks.py shows why the stock class needs it."""
-
-    def _get_request_payload(self, input_, **kwargs):
-        payload = super()._get_request_payload(input_, **kwargs)
-        for message, entry in zip(
-            self._convert_input(input_).to_messages(), payload["messages"], strict=True
-        ):
-            if message.type == "ai":
-                entry["reasoning_content"] = message.additional_kwargs.get("reasoning_content", "")
-        return payload
-
-
 @with_and_without_checkpointer
-async def test_deepseek_gets_its_reasoning_from_a_class_that_sends_it(serve, connect, saver):
+async def test_deepseek_gets_its_reasoning_from_the_manuals_subclass(serve, connect, saver):
     provider = Provider(
         Answer(reasoning=["Look", " it up"], calls=[Call("call_a", "add", ['{"a": 1, "b": 2}'])]),
         Answer(["3"], reasoning=["Say it"]),
         Answer(["Welcome"]),
     )
-    model = ChatDeepSeekWithReasoning(base_url=await serve(provider, lifespan="off"), **CHAT_API)
+    [remedy] = [code for code in snippets("providers.md", "python") if "(ChatDeepSeek)" in code]
+    exec(remedy, names := {})
+    model = names["ChatDeepSeekWithReasoning"](base_url=await serve(provider, lifespan="off"), **CHAT_API)
     client = await connect(
         await serve(create_app(create_agent(model, [add], checkpointer=saver and saver())))
     )

@@ -20,13 +20,14 @@ from pydantic import BaseModel
 from agui_langgraph.testing import ScriptedModel, call
 from agui_langgraph.upstream import chunks, inspection, subgraphs, tags
 from agui_langgraph.upstream.ui_messages import Deleted, Pushed, read_ui_message
+from agui_langgraph.upstream.writer import writing_events
 from tests.graphs import add, chain, parallel
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 
 
-async def events_of(graph):
-    stream = graph.astream_events({"messages": ["Hi"]}, CONFIG, version="v2", **chunks.STREAM_OPTIONS)
+async def events_of(graph, config=CONFIG):
+    stream = graph.astream_events({"messages": ["Hi"]}, config, version="v2", **chunks.STREAM_OPTIONS)
     return [event async for event in stream]
 
 
@@ -94,7 +95,7 @@ def test_only_callbacks_hear_of_structured_output():
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-async def test_a_writers_chunk_has_its_graphs_path_and_comes_before_its_nodes_update(is_async):
+async def test_a_stream_writer_posts_an_event_that_names_its_run(is_async):
     def write(state):
         get_stream_writer()("note")
 
@@ -106,13 +107,38 @@ async def test_a_writers_chunk_has_its_graphs_path_and_comes_before_its_nodes_up
     async def twice(state):
         await asyncio.gather(inner.ainvoke(state), inner.ainvoke(state))
 
-    events = await events_of(chain(twice))
-    paths = {tags.graph_path(event["metadata"]) for event in events if event["name"] == "write"}
+    events = await events_of(chain(twice), writing_events(CONFIG))
+    nodes = {
+        e["run_id"]: e["metadata"] for e in events if (e["event"], e["name"]) == ("on_chain_start", "write")
+    }
+    notes = [event for event in events if event["event"] == "on_custom_event"]
+    assert sorted((note["run_id"], note["data"]) for note in notes) == [
+        (node, "note") for node in sorted(nodes)
+    ]
     own = [event["data"]["chunk"] for event in events if "chunk" in event["data"] and not event["parent_ids"]]
-    assert [tags.nodes_in_path(path) for path in paths] == [["twice"]] * 2
-    for path in paths:
-        modes = [mode for namespace, mode, _ in own if chunks.graph_path(namespace) == path]
-        assert modes == ["values", "custom", "updates"]
+    for metadata in nodes.values():
+        assert tags.nodes_in_path(path := tags.graph_path(metadata)) == ["twice"]
+        assert [mode for namespace, mode, _ in own if chunks.graph_path(namespace) == path] == [
+            "values",
+            "updates",
+        ]
+    assert len({repr(tags.task_place(metadata)) for metadata in nodes.values()}) == 2
+
+
+async def test_a_conditional_edge_runs_as_a_later_step_of_its_node():
+    builder = StateGraph(MessagesState).add_node("work", RunnableLambda(lambda _: None, name="own"))
+    graph = parallel(
+        inner=builder.add_edge(START, "work").add_conditional_edges("work", lambda _: END).compile()
+    )
+    starts = [event for event in await events_of(graph) if event["event"] == "on_chain_start"]
+    *_, own, edge = starts
+    assert (own["name"], tags.is_first_step(own["tags"]), tags.is_first_step(edge["tags"])) == (
+        "own",
+        True,
+        False,
+    )
+    assert edge["parent_ids"] == own["parent_ids"]
+    assert edge["name"] in inspection.edge_names(graph, ["inner", "work"])
 
 
 async def test_cached_nodes_interrupts_and_checkpoints():
