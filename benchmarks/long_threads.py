@@ -12,6 +12,7 @@ import json
 import tempfile
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
@@ -71,6 +72,12 @@ class Tab:
             self.view.apply(event)
         return spent
 
+    async def read(self, query):
+        """Returns the server's CPU time."""
+        spent, reply = await call(self.app, f"/threads/{self.thread_id}?{query}")
+        assert json.loads(reply)["messages"]
+        return spent
+
     async def load(self):
         thread = json.loads((await call(self.app, f"/threads/{self.thread_id}"))[1])
         self.view = Transcript(thread["messages"], thread["state"])
@@ -83,7 +90,13 @@ async def call(app, path, body=b""):
     async def send(message):
         sent.append(message.get("body", b""))
 
-    scope = {"type": "http", "method": "POST" if body else "GET", "path": path, "query_string": b""}
+    path, _, query = path.partition("?")
+    scope = {
+        "type": "http",
+        "method": "POST" if body else "GET",
+        "path": path,
+        "query_string": query.encode(),
+    }
     began = time.process_time()
     await app({**scope, "headers": [(b"content-type", b"application/json")]}, incoming.get, send)
     return time.process_time() - began, b"".join(sent)
@@ -197,7 +210,19 @@ async def edit():
             report(f"Edit of turn 2 of {turns} that LangGraph made, SQLite", times[-1], times[0], "100 turns")
 
 
-ROWS = {row.__name__: row for row in (window, long, state, edit)}
+async def history():
+    async with opened("SQLite") as saver:
+        graph = chat(saver, window=10)
+        tabs = [Tab(create_app(graph), intent=True) for _ in range(2)]
+        for tab, turns in zip(tabs, (50, 500), strict=True):
+            for _ in range(turns):
+                await tab.send()
+        for query in ("limit=20", "", "dialect=ai-sdk"):
+            few, many = [await least(partial(tab.read, query)) for tab in tabs]
+            report(f"History of 500 turns, SQLite, {query or 'whole'}", many, few, "50 turns")
+
+
+ROWS = {row.__name__: row for row in (window, long, state, edit, history)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
