@@ -1,5 +1,7 @@
 """`DELETE /threads` reaches threads that never joined the list, and only the caller's own."""
 
+import gzip
+
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
@@ -7,7 +9,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from agui_langgraph import Caller, create_app
 from agui_langgraph.testing import ScriptedModel
 from tests.graphs import chat
-from tests.support import post, run_input
+from tests.support import ROOT, post, run_input
 from tests.support.streams import ask
 
 
@@ -49,3 +51,14 @@ async def test_a_single_user_loses_what_was_served_but_not_another_programs_thre
 
     assert (await ask(f"{url}threads", method="DELETE")).json() == {"deleted": 1}
     assert await keys_with_messages(graph) == {"another program's"}
+
+
+async def test_what_the_first_release_stored_goes(serve):
+    dump = gzip.decompress((ROOT / "tests/threads/version1.sql.gz").read_bytes())
+    async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+        await saver.conn.executescript(dump.decode())
+        graph = chat(ScriptedModel([]), checkpointer=saver)
+        stored = await keys_with_messages(graph)
+        response = await ask(f"{await serve(create_app(graph, single_user=True))}threads", method="DELETE")
+        assert response.json()["deleted"] == len(stored) > 1
+        assert await keys_with_messages(graph) == set()

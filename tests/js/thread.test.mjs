@@ -202,3 +202,14 @@ for (const { name, messages = [], state = {}, events, expected } of FOLDS) {
     assert.deepEqual(thread.snapshot.state, expected.state ?? state);
   });
 }
+
+test("marking a finished message as inner does not put it beside one that is streaming", () => {
+  const model = new ThreadModel();
+  const start = (messageId, metadata) => ({ type: "TEXT_MESSAGE_START", messageId, metadata });
+  const end = (messageId) => ({ type: "TEXT_MESSAGE_END", messageId });
+  for (const event of [start("a"), end("a"), start("b"), start("a", { inner: true }), end("a")]) {
+    model.apply(event);
+  }
+  assert.equal(model.transcript.messages.get("a").metadata.inner, true);
+  assert.equal(model.work.waves.size, 0);
+});

@@ -128,7 +128,9 @@ export class ThreadModel {
     if (DELTAS.has(event.type)) return this.#changed({ id });
     if (!known) this.#stamp(this.transcript.messages.get(event.messageId), event);
     // A change to an earlier message is not work done now, and must not move it.
-    const revises = known && (event.type === "ACTIVITY_SNAPSHOT" || known.metadata?.status === "superseded");
+    const { status, inner } = known?.metadata ?? {};
+    const changesInner = (event.metadata?.inner ?? inner) !== inner;
+    const revises = known && (event.type === "ACTIVITY_SNAPSHOT" || status === "superseded" || changesInner);
     if (!revises || event.type.endsWith("_END")) this.work.apply(event);
     this.#changed({ id, layout: true });
     switch (event.type) {

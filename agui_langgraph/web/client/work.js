@@ -44,14 +44,10 @@ export class Work {
   wave;
   /** @type {Set<string>} The groups of siblings that keep it going. */
   #crowded = new Set();
-  /** @type {Set<string>} Ended messages. The server opens one again only to change its metadata. */
-  #written = new Set();
 
   /** @param {AguiEvent} event */
   apply(event) {
     const { type, name, value, messageId } = event;
-    if (STARTS[type] && this.#written.has(messageId)) return;
-    if (ENDS[type] === "message") this.#written.add(messageId);
     if (STARTS[type] && event.role !== "user") this.#start(taskOf(STARTS[type], event));
     else if (ENDS[type]) this.#end(taskOf(ENDS[type], event).id);
     else if (type === "ACTIVITY_SNAPSHOT") this.#join(messageId);
@@ -77,7 +73,7 @@ export class Work {
   }
 
   clear() {
-    for (const collection of [this.tasks, this.phases, this.#crowded, this.#written]) collection.clear();
+    for (const collection of [this.tasks, this.phases, this.#crowded]) collection.clear();
     this.wave = undefined;
   }
 
