@@ -4,6 +4,7 @@ Rules:
 
 1. A model's message is read in one way. The live stream feeds its chunks to `reader.ReplyReader`, and
    `reply.read_reply` feeds a whole message to the same class, so a reload shows what was streamed.
+   Each has a short cut for plain text.
 2. We read LangChain's standard content blocks, not each provider's. Where those leave something out,
    `upstream/blocks.py` fills the gap.
 3. What comes from the browser is untrusted. Only the fields that `messages.from_client` names reach the

@@ -31,7 +31,8 @@ class Call:
 
 def calls_of(message: AIMessage) -> list[tuple[str, str, str]]:
     """The id, name and arguments of each call that the graph must answer, unparseable ones included."""
-    calls = _given_calls(message)
+    if not (calls := _given_calls(message)):
+        return []
     return [
         (call_id, call["name"] or "", _as_json(call["args"]))
         for call_id, call in zip(_distinct_ids(message, calls), calls, strict=True)

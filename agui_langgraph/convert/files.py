@@ -17,19 +17,7 @@ _SCHEMES = ("http", "https", "gs", "s3")
 _GEMINI_HANDLE = re.compile(r"https://generativelanguage\.googleapis\.com/\w+/files/[\w-]+")
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+](json|xml|(x-)?(yaml|ndjson|sh)|toml|sql|javascript|csv)")
 # Browsers give these no type or a wrong one: Windows calls a .csv file an Excel sheet.
-_TEXT_ENDINGS = (
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".md",
-    ".markdown",
-    ".log",
-    ".json",
-    ".jsonl",
-    ".yaml",
-    ".yml",
-    ".py",
-)
+_TEXT_ENDING = re.compile(r"\.(txt|csv|tsv|md|markdown|log|jsonl?|ya?ml|py)\Z", re.IGNORECASE)
 
 
 class UnusableFile(Exception):
@@ -45,7 +33,7 @@ def to_block(part: Json, media_hosts: Collection[str], place: str) -> Json:
         mime_type = (
             (mime_type or declared_type or "application/octet-stream").partition(";")[0].strip().lower()
         )
-        if _TEXT_TYPE.fullmatch(mime_type) or name_of(part).lower().endswith(_TEXT_ENDINGS):
+        if _TEXT_TYPE.fullmatch(mime_type) or _TEXT_ENDING.search(name_of(part)):
             return {
                 "type": "text",
                 "text": f"[The file {name_of(part)}:]\n{_as_text(data)}\n[End of the file.]",

@@ -23,10 +23,10 @@ BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
 
 
-def as_messages(value: Any, id_prefix: str) -> list[BaseMessage]:
+def as_messages(value: Any, id_prefix: str, start: int = 0) -> list[BaseMessage]:
     """Whatever a graph keeps under `messages`, as messages. Items without an id get one by position."""
     messages = []
-    for position, item in enumerate(value if isinstance(value, list) else [value]):
+    for position, item in enumerate(value if isinstance(value, list) else [value], start):
         if isinstance(item, BaseMessage) and item.id:
             messages.append(item)
             continue

@@ -8,8 +8,9 @@ from agui_langgraph.convert.calls import Call, calls_of
 from agui_langgraph.convert.citations import CitedBlock, citations_of
 from agui_langgraph.convert.content import media_part
 from agui_langgraph.convert.reader import ReplyReader, Text
+from agui_langgraph.convert.text import whole_characters
 from agui_langgraph.protocol.jsonable import Json, present
-from agui_langgraph.upstream.blocks import finish_reason, standard_blocks
+from agui_langgraph.upstream.blocks import finish_reason, is_plain_text, standard_blocks
 
 _DECLINED = "The model declined to answer."
 
@@ -27,6 +28,10 @@ class Reply:
 
 
 def read_reply(message: AIMessage) -> Reply:
+    calls = [Call(*call) for call in calls_of(message)]
+    # Only a reply that opens with a tag can have a `<think>` block.
+    if is_plain_text(message) and not (text := str(message.content)).lstrip().startswith("<"):
+        return Reply(whole_characters(text), "", calls, [], present(finishReason=finish_reason(message)))
     reader, blocks = ReplyReader(), standard_blocks(message)
     length, cited = 0, []
     for block in blocks:
@@ -43,7 +48,7 @@ def read_reply(message: AIMessage) -> Reply:
     return Reply(
         text=text,
         reasoning=reader.reasoning,
-        calls=[*reader.provider_calls, *(Call(*call) for call in calls_of(message))],
+        calls=[*reader.provider_calls, *calls],
         media=[part for block in blocks if (part := media_part(block))],
         metadata=present(
             citations=citations_of(cited, text) or None,

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from pydantic_core import from_json
 
 from agui_langgraph.protocol.jsonable import Json, encode, jsonable, present
-from agui_langgraph.upstream.blocks import REASONING_KWARGS
+from agui_langgraph.upstream.blocks import REASONING_KWARGS, is_plain_text
 
 _VERSION = 2
 _REASONING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
@@ -20,7 +20,9 @@ _ORIGIN = ("model_provider", "output_version")
 
 def seal(message: AIMessage) -> str | None:
     """The value for AG-UI's `encryptedValue`, if the provider wants anything back."""
-    content = [block for block in message.content if isinstance(block, dict)] if _has_blocks(message) else []
+    if is_plain_text(message):
+        return None
+    content = [block for block in message.content if isinstance(block, dict)]
     blocks = list(filter(_is_reasoning, content))
     # Where OpenAI's older output version keeps it.
     aside = message.additional_kwargs.get("reasoning")
@@ -51,14 +53,10 @@ def unseal(sealed: str | None, message: AIMessage) -> AIMessage:
         kwargs["reasoning"] = value["aside"]
     message.additional_kwargs |= kwargs
     message.response_metadata |= {key: str(value[key]) for key in _ORIGIN if key in value}
-    if not _has_blocks(message):
+    if isinstance(message.content, str):
         # A class that sees "v1" reads the content as a list of blocks.
         message.response_metadata.pop("output_version", None)
     return message
-
-
-def _has_blocks(message: AIMessage) -> bool:
-    return isinstance(message.content, list)
 
 
 def _known_kwargs(kwargs: Json) -> Json:

@@ -13,6 +13,11 @@ def whole_characters(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def squeezed(text: object) -> str:
+    """For comparing texts: what is shown has blank lines between blocks, which `message.text` lacks."""
+    return "".join(text.split()) if isinstance(text, str) else ""
+
+
 class Characters:
     """Holds back the first half of a surrogate pair until the second arrives."""
 

@@ -9,10 +9,11 @@ whether it is hidden. `translator` passes each event to the part that it concern
 
 - `model_calls` and `replies` stream a model call as one message. `calls` follows its tool calls to their
   results, and `edits` notices when the user changed a call before approving it.
-- `returned` shows the messages that nodes return and no model streamed. `final_reply` shows an output key.
-- `steps` reports nodes and nested graphs. `root_stream` reads the graph's own reports of each step, and
-  `state` sends the visible keys from them.
-- `ui_changes` applies `ui` calls to `components`.
+- `returned` shows the messages that nodes return and no model streamed. `repeats` tells those from copies
+  of what is on screen. `final_reply` shows an output key, and `answers` the user's answer to an interrupt.
+- `steps` reports nodes and nested graphs. `root_stream` reads the graph's own reports of each step:
+  `root_messages` finds what is new in them, and `state` sends the visible keys.
+- `ui_changes` applies `ui` calls to `components`, and `drawing` previews those that a model draws.
 - `staying` decides which replies stay in the conversation. `attempts` finds the work that a retry replaces,
   and `drafts` does so across the runs of a turn. `rollback` takes any of it back.
 - `inner` marks the replies that are on screen but not for the model to read.

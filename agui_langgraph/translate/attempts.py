@@ -30,12 +30,12 @@ class Attempts:
 
     def timed_out(self, scope: Scope) -> Scope | None:
         """The run of this task that is still open: a node that times out sends no event."""
-        earlier = self._unfinished.get(_task(scope)) if scope.node is scope else None
+        earlier = self._unfinished.get(_task(scope)) if scope.is_node else None
         return earlier if earlier and not earlier.ended and earlier.parent is scope.parent else None
 
     def started(self, scope: Scope) -> dict[str, Scope]:
         """The messages and components that no longer count, with the scope that made each."""
-        if scope.node is scope:
+        if scope.is_node:
             return self._node_started(scope)
         failed = self._failed_in.get(scope.parent, [])
         replaced = [attempt for attempt in failed if _takes_over(scope, attempt)]
@@ -44,7 +44,7 @@ class Attempts:
 
     def ended(self, scope: Scope, error: BaseException | None) -> None:
         self._failed_in.pop(scope, None)
-        if scope.node is not scope:
+        if not scope.is_node:
             if scope.made and isinstance(error, Exception) and not isinstance(error, GraphBubbleUp):
                 self._failed_in[scope.parent].append(scope)
         elif error is None or isinstance(error, GraphBubbleUp):
@@ -103,7 +103,7 @@ def _task(node: Scope) -> str:
 
 
 def _nodes_around(node: Scope) -> list[Scope]:
-    return [outer for outer in node.lineage() if outer.node is outer and outer is not node]
+    return [outer for outer in node.lineage() if outer.is_node and outer is not node]
 
 
 def _step(node: Scope) -> tuple[object, ...]:

@@ -88,7 +88,8 @@ class Calls:
     def forget(self, wire_ids: Collection[str]) -> None:
         for wire_id in wire_ids:
             key = model_call_id(wire_id)
-            self._open[key] = [call for call in self._open.get(key, ()) if call.id != wire_id]
+            if others := [call for call in self._open.pop(key, ()) if call.id != wire_id]:
+                self._open[key] = others
 
     def announce(
         self, scope: Scope, message_id: str, call_id: str, name: str, *, provider_executed: bool = False
@@ -130,7 +131,8 @@ class Calls:
         if call_id := tags.tool_call_id(tool.metadata):
             call = self._find(call_id, tool)
         else:
-            call = self._nearest([c for c in self._unanswered() if c.name == tool.name and not c.tool], tool)
+            waiting = [c for c in self._unanswered() if c.name == tool.name and not c.tool]
+            call = _made_by_own_agent(waiting, tool) or next(iter(waiting), None)
         # Helpers that a tool calls inherit its call's id.
         if call and call.id != tool.call_id:
             tool.call_id, call.tool, call.started = call.id, tool, self._tool_starts[tool]
@@ -253,12 +255,7 @@ class Calls:
 
     def _find(self, call_id: str | None, scope: Scope) -> OpenCall | None:
         calls = self._open.get(model_call_id(call_id or ""), [])
-        return self._nearest(calls, scope, default=-1)
-
-    def _nearest(self, calls: list[OpenCall], scope: Scope, default: int = 0) -> OpenCall | None:
-        """The first of the calls that the scope's own agent made, or else the one at `default`."""
-        own = (call for call in calls if call.scope and call.scope.subagent is scope.subagent)
-        return next(own, calls[default]) if calls else None
+        return _made_by_own_agent(calls, scope) or next(reversed(calls), None)
 
     def _find_renamed(self, result: ToolMessage) -> OpenCall | None:
         """Match a result whose call id was empty or repeated.
@@ -266,3 +263,7 @@ class Calls:
         We gave such calls new ids, but a node that adds up the model's chunks itself still has the old ones.
         """
         return next((c for c in self._unanswered() if c.name == result.name and is_renamed(c.id)), None)
+
+
+def _made_by_own_agent(calls: list[OpenCall], scope: Scope) -> OpenCall | None:
+    return next((call for call in calls if call.scope and call.scope.subagent is scope.subagent), None)

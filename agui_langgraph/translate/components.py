@@ -13,7 +13,7 @@ from agui_langgraph.protocol.transcript import REMOVED
 from agui_langgraph.translate.activity import Activity, CallLater
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update, task_prefix
+from agui_langgraph.ui.changes import Edit, Fail, Mount, Notice, Unmount, Update
 
 _NOWHERE = object()
 
@@ -48,11 +48,9 @@ class Components:
         self._removed: set[str] = set()
         # By `_edits_key`, each scope that has edited a component which it did not mount.
         self._edited: dict[str, tuple[_Entry, Scope]] = {}
-        # Components of earlier runs, by the start of their id, which for a default id names its task.
-        self._earlier: dict[str, list[_Entry]] = defaultdict(list)
         for message in output.view.messages():
             if message["role"] == "activity" and not message["activityType"].startswith("agui."):
-                self._earlier[message["id"][: len(task_prefix({}))]].append(self._adopt(message))
+                self._adopt(message)
 
     def get(self, component_id: str) -> Activity | None:
         entry = self._entries.get(self._shown_id(component_id))
@@ -143,16 +141,11 @@ class Components:
                 continue
             if is_cut_short:
                 entry.activity.mark("incomplete")
-            elif scope.parent and scope.kind != "tool" and scope.node is not scope:
+            elif scope.parent and scope.kind != "tool" and not scope.is_node:
                 # A helper's caller may go on with it.
                 self._write(entry, scope.parent)
             else:
                 entry.activity.finish()
-        if self._earlier and scope.node is scope and not error:
-            # The task ran again after an interrupt, and did not show these again.
-            for entry in self._earlier.pop(task_prefix(scope.metadata), ()):
-                if self._is_shown(entry):
-                    self.remove(entry.activity.id)
 
     def close(self) -> None:
         for entry in self._entries.values():
@@ -211,11 +204,9 @@ class Components:
     def _activity(self, shown_id: str, name: str) -> Activity:
         return Activity(self._output, shown_id, name, self.declared.get(name), self._call_later)
 
-    def _adopt(self, message: Json) -> _Entry:
+    def _adopt(self, message: Json) -> None:
         activity = self._activity(message["id"], message["activityType"])
-        entry = _Entry(activity, message["metadata"].get("parentId"))
-        self._add(entry)
-        return entry
+        self._add(_Entry(activity, message["metadata"].get("parentId")))
 
     def _add(self, entry: _Entry) -> None:
         self._entries[entry.activity.id] = entry

@@ -26,9 +26,6 @@ class Drafts:
         self._earlier = dict(earlier)
         self._task_names: dict[str, str] = {}
 
-    def earlier(self) -> list[str]:
-        return list(self._earlier)
-
     def replying(self, scope: Scope) -> None:
         """This run is about to show a reply."""
         self._take_back(scope, "assistant", "reasoning")

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from agui_langgraph.convert.text import squeezed
 from agui_langgraph.protocol.frame_limit import FRAME_BYTES
 from agui_langgraph.protocol.jsonable import encode, jsonable
 from agui_langgraph.protocol.transcript import DATA
@@ -14,7 +15,6 @@ from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.translate.staying import squeezed
 
 # Where `create_agent(response_format=...)` puts its result.
 _STRUCTURED = "structured_response"

@@ -39,7 +39,7 @@ class ModelCalls:
 
     def ended(self, model: Scope, message: Any, error: BaseException | None) -> None:
         if isinstance(error, Exception):
-            self._output.model_failed(error)
+            self._output.model_errors.append(error)
         if not isinstance(message, AIMessage):
             self.silence(model)
             return

@@ -1,12 +1,13 @@
 """Where translated events go, and how what has been shown relates to what the graph stores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from agui_langgraph.protocol.errors import Reporter
 from agui_langgraph.protocol.events import Event
+from agui_langgraph.protocol.ids import call_key, model_call_id
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.snapshots import removal
@@ -19,7 +20,12 @@ _TOO_SHORT_TO_TELL = 8
 
 class Output:
     def __init__(
-        self, view: Transcript, earlier: Presentation, reporter: Reporter, send: Callable[[Any], None]
+        self,
+        view: Transcript,
+        earlier: Presentation,
+        known_ids: Iterable[str],
+        reporter: Reporter,
+        send: Callable[[Any], None],
     ) -> None:
         # The transcript and state as the client has them.
         self.view = view
@@ -28,8 +34,9 @@ class Output:
         self._aliases = dict(earlier.aliases)
         self._hidden = set(earlier.hidden)
         self._reworded = dict(earlier.reworded)
-        self._passed_over: set[str] = set()
-        self._model_errors: list[Exception] = []
+        # The graph's messages that need no further look, whether or not they were shown.
+        self._passed_over = set(known_ids)
+        self.model_errors: list[Exception] = []
 
     def emit(self, event: Event, scope: Scope | None = None, **metadata: Any) -> None:
         """Send an event, naming the nested agent that it belongs to.
@@ -71,9 +78,15 @@ class Output:
         """The innermost one that the client knows to be running. It is never told of a `nostream` one."""
         return next((outer.id for outer in scope.lineage() if outer.id in self.view.open.subagents), None)
 
-    def presentation(self) -> Presentation:
+    def presentation(self, retracted: Mapping[str, list[str]]) -> Presentation:
+        """`retracted` has the calls of each reply that was taken back, by the id it was shown under."""
+        # Worked out only now, since a retry can store another message under the same id.
+        hidden = set(self._hidden)
+        for stored_id in (*retracted, *self._aliases) if retracted else ():
+            if (calls := retracted.get(self.shown_id(stored_id))) is not None:
+                hidden |= {stored_id, *(call_key(stored_id, model_call_id(call)) for call in calls)}
         return Presentation(
-            aliases=dict(self._aliases), hidden=frozenset(self._hidden), reworded=dict(self._reworded)
+            aliases=dict(self._aliases), hidden=frozenset(hidden), reworded=dict(self._reworded)
         )
 
     def is_known(self, stored_id: str | None) -> bool:
@@ -111,15 +124,9 @@ class Output:
     def is_reworded(self, stored_id: str | None) -> bool:
         return stored_id in self._reworded
 
-    def model_failed(self, error: Exception) -> None:
-        self._model_errors.append(error)
-
-    def model_errors(self) -> tuple[Exception, ...]:
-        return tuple(self._model_errors)
-
     def without_exception(self, message: BaseMessage) -> str | None:
         """What to show for a message that quotes a model's exception, as retry middleware's do."""
-        for error in reversed(self._model_errors):
+        for error in reversed(self.model_errors):
             if len(str(error)) > _TOO_SHORT_TO_TELL and str(error) in message.text:
                 self.reword(message.id, text := self.reporter.describe(error))
                 return text

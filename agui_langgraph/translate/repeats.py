@@ -1,29 +1,66 @@
-"""Messages that a node returns again. A cached node, or one that returns a constant, repeats their ids."""
+"""Messages whose ids mislead: a shown reply under a new id, and a new reply under an earlier turn's id."""
 
 from collections.abc import Collection
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import BaseMessage, HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
 
+from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.mark import mark_of
+from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.convert.returned import lacks_id, messages_in
+from agui_langgraph.convert.text import squeezed
+from agui_langgraph.protocol.ids import model_call_id
+from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.scopes import Scopes
-from agui_langgraph.translate.staying import squeezed
+from agui_langgraph.translate.scopes import Scope, Scopes
 
 
 class Repeats:
-    def __init__(self, output: Output, scopes: Scopes, inner: InnerMarks) -> None:
+    def __init__(self, output: Output, scopes: Scopes, inner: InnerMarks, earlier: Presentation) -> None:
         self._output = output
         self._scopes = scopes
         self._inner = inner
+        self._earlier = earlier
+
+    def without_shown(
+        self,
+        unknown: list[BaseMessage],
+        returned: list[BaseMessage],
+        scope: Scope,
+        *,
+        is_cached: bool = False,
+    ) -> list[BaseMessage]:
+        """Leaves out what repeats a shown reply, as `AIMessage(reply.text)` does, and links the two ids.
+
+        `returned` has these messages and all that came with them. Those are not repeated, but returned.
+        """
+        if not any(isinstance(message, AIMessage) for message in unknown):
+            return unknown
+        claimed = {self._output.shown_id(message.id) for message in returned}
+        candidates = [key for key in self._candidates(scope, is_cached=is_cached) if key not in claimed]
+        rest = []
+        for message in unknown:
+            if (
+                isinstance(message, AIMessage)
+                and candidates
+                and (shown := self._original(message, candidates))
+            ):
+                candidates = [key for key in candidates if key != shown]
+                self._output.alias(message.id, shown)
+            else:
+                rest.append(message)
+        return rest
 
     def renewed(
         self, messages: list[BaseMessage], given: Any, keys: Collection[str], *, is_cached: bool
     ) -> list[BaseMessage]:
-        """The same messages, with a new id for each one of an earlier turn that is now said again."""
+        """The same messages, with a new id for each one of an earlier turn that is now said again.
+
+        A cached node does that, and so does one that returns a constant.
+        """
         if any(isinstance(message, HumanMessage | RemoveMessage) for message in messages):
             return messages  # the node is handing back the conversation
         earlier = [message for message in messages if self._is_from_earlier_turn(message)]
@@ -39,11 +76,43 @@ class Repeats:
         shown = {squeezed(message.get("content")) for message in turn if message["role"] == "assistant"}
         return [message for message in cached if not (lacks_id(message) and squeezed(message.text) in shown)]
 
+    def _candidates(self, scope: Scope, *, is_cached: bool) -> list[str]:
+        """The ids of what this node's result may repeat, likeliest last."""
+        # What an earlier node of the same graph streamed, and left for this one to return.
+        left_over = [
+            key
+            for key, maker in (scope.parent or scope).made.items()
+            if key not in self._inner.returned
+            if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
+        ]
+        if scope.subagent:
+            # A nested task's stored result has ids that its tuples and dicts lacked when they were shown.
+            earlier = [*self._earlier.drafts] if is_cached else []
+        else:
+            # A subgraph's node returns what was said before a pause only when it ends.
+            earlier = [*self._earlier.unsaved, *self._earlier.provisional]
+        return [*earlier, *left_over, *scope.made]
+
+    def _original(self, message: AIMessage, candidates: list[str]) -> str | None:
+        """Replies are the same if they make the same calls or, having none, have the same text."""
+        text, call_ids = fingerprint(message)
+        for key in reversed(candidates) if text or call_ids else ():
+            if (shown := self._output.view.message(key)) and shown["role"] == "assistant":
+                shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
+                if call_ids <= shown_calls if call_ids else squeezed(shown.get("content")) == text:
+                    return key
+        return None
+
     def _is_from_earlier_turn(self, message: BaseMessage) -> bool:
         shown_id, view = self._output.shown_id(message.id), self._output.view
         if shown_id in self._scopes.root.made or not view.has(shown_id):
             return False
         return all(shown["id"] != shown_id for shown in view.last_turn())
+
+
+def fingerprint(message: AIMessage) -> tuple[str, frozenset[str]]:
+    """What a reply is known by when its id is of no use: its text, and the ids of its calls."""
+    return squeezed(read_reply(message).text), frozenset(call_id for call_id, _, _ in calls_of(message))
 
 
 def _is_said_again(message: BaseMessage, held: BaseMessage | None) -> bool:

@@ -23,6 +23,7 @@ class ReplyStream:
 
     def __init__(self, output: Output, calls: Calls, scope: Scope) -> None:
         self._output = output
+        self._view = output.view
         self._emit = output.emit
         self._calls = calls
         self._scope = scope
@@ -32,7 +33,8 @@ class ReplyStream:
         # The id on the latest chunk, and the id that the message is shown under, once it has one.
         self._given_id: str | None = None
         self._id = ""
-        self._is_open = self._is_writing = self._is_reasoning = self._has_reasoning = False
+        # Whether the last thing shown was text, so that a plain token can simply follow it.
+        self._is_writing = False
 
     def add(self, chunk: AIMessage) -> None:
         if self._is_writing and (token := self._reader.read_plain_token(chunk)):
@@ -65,6 +67,14 @@ class ReplyStream:
         """End a reply that was cut short."""
         self._show(self._reader.end())
         self._close({"status": "incomplete"} if self._is_open else {})
+
+    @property
+    def _is_open(self) -> bool:
+        return self._view.open.has("TEXT_MESSAGE_START", self._id)
+
+    @property
+    def _is_reasoning(self) -> bool:
+        return self._view.open.has("REASONING_START", reasoning_id(self._id))
 
     def _close(self, metadata: Json) -> None:
         if metadata:
@@ -117,8 +127,8 @@ class ReplyStream:
             )
 
     def _show_signature(self, message: AIMessage) -> None:
-        if (self._has_reasoning or self._is_open) and (sealed := seal(message)):
-            holder = reasoning_id(self._id) if self._has_reasoning else self._id
+        holder = next(filter(self._view.has, (reasoning_id(self._id), self._id)), None)
+        if holder and (sealed := seal(message)):
             self._emit(
                 {
                     "type": "REASONING_ENCRYPTED_VALUE",
@@ -131,7 +141,7 @@ class ReplyStream:
     def _open(self) -> str:
         self._end_reasoning()
         if not self._is_open:
-            self._is_open, scope = True, self._scope
+            scope = self._scope
             scope.record(self._claim_id())
             self._emit(
                 {
@@ -148,8 +158,8 @@ class ReplyStream:
     def _claim_id(self) -> str:
         if not self._id:
             # A cached or retried reply can repeat an id, and a client would append to the old message.
-            view, wanted = self._output.view, self._given_id
-            taken = not wanted or view.message(wanted) or view.message(reasoning_id(wanted))
+            wanted = self._given_id
+            taken = not wanted or self._view.has(wanted) or self._view.has(reasoning_id(wanted))
             self._id = str(uuid4() if taken else wanted)
             self._output.alias(wanted, self._id)
         return self._id
@@ -157,7 +167,6 @@ class ReplyStream:
     def _begin_reasoning(self) -> str:
         message_id, scope = reasoning_id(self._claim_id()), self._scope
         if not self._is_reasoning:
-            self._is_reasoning = self._has_reasoning = True
             self._is_writing = False
             scope.record(message_id)
             self._emit({"type": "REASONING_START", "messageId": message_id}, scope)
@@ -170,7 +179,6 @@ class ReplyStream:
 
     def _end_reasoning(self) -> None:
         if self._is_reasoning:
-            self._is_reasoning = False
             self._emit({"type": "REASONING_MESSAGE_END", "messageId": reasoning_id(self._id)})
             self._emit({"type": "REASONING_END", "messageId": reasoning_id(self._id)})
 

@@ -23,7 +23,6 @@ class _ArrivingCall:
     unsent: list[str] = field(default_factory=list)
     characters: Characters = field(default_factory=Characters)
     has_arguments: bool = False
-    is_ended: bool = False
 
 
 class ReplyCalls:
@@ -35,39 +34,47 @@ class ReplyCalls:
         self._calls = calls
         self._scope = scope
         self._open_message = open_message
-        self._drafts: list[_ArrivingCall] = []
-        self._draft_at: dict[int | None, _ArrivingCall] = {}
+        self._in_order: list[_ArrivingCall] = []
+        self._by_index: dict[int | None, _ArrivingCall] = {}
         # By the model's id.
         self._announced: dict[str, _ArrivingCall] = {}
 
     def add_fragments(self, chunk: AIMessage) -> None:
         for fragment in getattr(chunk, "tool_call_chunks", ()):
             index, call_id, name = fragment.get("index"), fragment.get("id") or "", fragment.get("name") or ""
-            draft = self._draft_at.get(index)
+            arriving = self._by_index.get(index)
             # Some providers give every call the same index, or none.
-            if not draft or (call_id and draft.id and call_id != draft.id) or (index is None and name):
-                draft = self._draft_at[index] = _ArrivingCall()
-                self._drafts.append(draft)
-            draft.id, draft.name = draft.id or call_id, draft.name + name
-            if arguments := draft.characters.add(fragment.get("args") or ""):
-                draft.unsent.append(arguments)
+            if (
+                not arriving
+                or (call_id and arriving.id and call_id != arriving.id)
+                or (index is None and name)
+            ):
+                arriving = self._by_index[index] = _ArrivingCall()
+                self._in_order.append(arriving)
+            arriving.id, arriving.name = arriving.id or call_id, arriving.name + name
+            if arguments := arriving.characters.add(fragment.get("args") or ""):
+                arriving.unsent.append(arguments)
             # Only chat completions, whose content is a string, may send a name in several pieces.
-            if not draft.has_whole_name and draft.name and (draft.unsent or isinstance(chunk.content, list)):
-                for earlier in self._drafts[: self._drafts.index(draft) + 1]:
+            if (
+                not arriving.has_whole_name
+                and arriving.name
+                and (arriving.unsent or isinstance(chunk.content, list))
+            ):
+                for earlier in self._in_order[: self._in_order.index(arriving) + 1]:
                     earlier.has_whole_name = bool(earlier.name)
                     self._send(earlier)
-            self._send(draft)
+            self._send(arriving)
 
     def show_provider_call(self, call: Call) -> None:
         """Announce a call that the provider runs, and end it once it has its result."""
-        draft = self._announced.get(call.id) or _ArrivingCall(call.id, call.name, has_whole_name=True)
-        if draft.is_ended:
+        arriving = self._announced.get(call.id) or _ArrivingCall(call.id, call.name, has_whole_name=True)
+        if arriving.wire_id and not self._is_open(arriving.wire_id):
             return
         if call.result and call.arguments:
-            draft.unsent.append(call.arguments)
-        self._send(draft, provider_executed=True)
-        if call.result and draft.wire_id:
-            self._end(draft)
+            arriving.unsent.append(call.arguments)
+        self._send(arriving, provider_executed=True)
+        if call.result and arriving.wire_id:
+            self._end(arriving)
             result = call.result.model_copy(update={"id": provider_result_id(self._open_message(), call.id)})
             self._calls.answer(result, self._scope)
 
@@ -82,26 +89,32 @@ class ReplyCalls:
                 self._send(_ArrivingCall(call.id, call.name, has_whole_name=True, unsent=[call.arguments]))
 
     def close(self) -> None:
-        for draft in self._announced.values():
-            self._end(draft)
+        for arriving in self._announced.values():
+            self._end(arriving)
 
-    def _send(self, draft: _ArrivingCall, *, provider_executed: bool = False) -> None:
-        if draft.wire_id is None:
-            is_ready = draft.has_whole_name and draft.id and draft.id not in self._announced
-            if not (is_ready and self._scope.visibility.shows_call(draft.name)):
+    def _send(self, arriving: _ArrivingCall, *, provider_executed: bool = False) -> None:
+        if arriving.wire_id is None:
+            is_ready = arriving.has_whole_name and arriving.id and arriving.id not in self._announced
+            if not (is_ready and self._scope.visibility.shows_call(arriving.name)):
                 return
-            self._announced[draft.id] = draft
-            draft.wire_id = self._calls.announce(
-                self._scope, self._open_message(), draft.id, draft.name, provider_executed=provider_executed
+            self._announced[arriving.id] = arriving
+            arriving.wire_id = self._calls.announce(
+                self._scope,
+                self._open_message(),
+                arriving.id,
+                arriving.name,
+                provider_executed=provider_executed,
             )
-        if draft.unsent:
-            self._calls.add_arguments(draft.wire_id, "".join(draft.unsent))
-            draft.unsent.clear()
-            draft.has_arguments = True
+        if arriving.unsent:
+            self._calls.add_arguments(arriving.wire_id, "".join(arriving.unsent))
+            arriving.unsent.clear()
+            arriving.has_arguments = True
 
-    def _end(self, draft: _ArrivingCall) -> None:
-        if draft.wire_id and not draft.is_ended:
-            draft.is_ended = True
-            if not draft.has_arguments:
-                self._calls.add_arguments(draft.wire_id, "{}")
-            self._output.emit({"type": "TOOL_CALL_END", "toolCallId": draft.wire_id})
+    def _is_open(self, wire_id: str) -> bool:
+        return self._output.view.open.has("TOOL_CALL_START", wire_id)
+
+    def _end(self, arriving: _ArrivingCall) -> None:
+        if arriving.wire_id and self._is_open(arriving.wire_id):
+            if not arriving.has_arguments:
+                self._calls.add_arguments(arriving.wire_id, "{}")
+            self._output.emit({"type": "TOOL_CALL_END", "toolCallId": arriving.wire_id})

@@ -6,11 +6,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 
 from agui_langgraph.convert.calls import calls_of
-from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.convert.returned import (
-    added_since,
     all_messages_in,
-    is_numbered,
     lacks_id,
     messages_in,
     other_messages_in,
@@ -20,12 +17,12 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
 from agui_langgraph.translate.answers import Answers
 from agui_langgraph.translate.calls import Calls
-from agui_langgraph.translate.inner import InnerMarks
 from agui_langgraph.translate.output import Output
-from agui_langgraph.translate.repeats import Repeats
+from agui_langgraph.translate.repeats import Repeats, fingerprint
 from agui_langgraph.translate.replies import ReplyStream
+from agui_langgraph.translate.root_messages import RootMessages
 from agui_langgraph.translate.scopes import Scope
-from agui_langgraph.translate.staying import Staying, squeezed
+from agui_langgraph.translate.staying import Staying
 
 
 class Returned:
@@ -35,7 +32,7 @@ class Returned:
         output: Output,
         calls: Calls,
         staying: Staying,
-        inner: InnerMarks,
+        root_messages: RootMessages,
         repeats: Repeats,
         answers: Answers,
     ) -> None:
@@ -44,24 +41,13 @@ class Returned:
         self._output = output
         self._calls = calls
         self._staying = staying
-        self._inner = inner
+        self._root_messages = root_messages
         self._repeats = repeats
         self._answers = answers
-        # By id, the content of what the root started with. A graph with state reports that first, and an
-        # entrypoint reports only its result.
-        self._start: dict[str | None, object] | None = None if served.stores_messages else {}
-        # The same for the tuples and dicts that it has stored since.
-        self._numbered: dict[str | None, object] = {}
-        # The root reports all its messages after each step. These need no second look.
-        self._settled: set[str | None] = set()
-        self._once_stored: set[str] = set()
         # By message id, the `nostream` model calls. Their replies are shown if a node returns them.
         self._quiet_calls: dict[str | None, Scope] = {}
-        # Hidden tuples and dicts get their ids only when stored, so they must be known again by their text.
-        self._hidden_texts: set[tuple[str, ...]] = set()
-
-    def once_stored(self) -> frozenset[str]:
-        return frozenset(self._once_stored)
+        # Hidden tuples and dicts get their ids only when stored, so they are known again by `fingerprint`.
+        self._hidden_replies: set[object] = set()
 
     def keys_for(self, scope: Scope) -> tuple[str, ...]:
         """Where messages to show may be. A nested agent has its own, whatever the root calls its chat."""
@@ -87,14 +73,16 @@ class Returned:
             return
         keys = self.keys_for(node)
         chat = self._repeats.renewed(messages_in(result, given, keys), given, keys, is_cached=is_cached)
-        self._once_stored.update(str(message.id) for message in chat if isinstance(message, RemoveMessage))
+        self._root_messages.once_stored.update(
+            str(message.id) for message in chat if isinstance(message, RemoveMessage)
+        )
         # Under other keys, a message only settles what is on screen: nothing new is shown from there.
         others = other_messages_in(result, keys)
         unknown = self._unknown(chat, given if node.subagent else None)
         if is_cached:
             unknown = self._repeats.not_yet_shown(unknown)
-        unshown = self._without_streamed(unknown, chat, node)
-        self._without_streamed(self._unknown(others, given), others, node)
+        unshown = self._repeats.without_shown(unknown, chat, node, is_cached=is_cached)
+        self._repeats.without_shown(self._unknown(others, given), others, node)
         self._staying.node_ended(node, result, chat, others, stores_new_reply=self._has_reply(unshown, node))
         self._show(unshown, node)
         self._staying.node_returned(node, chat, others)
@@ -104,23 +92,9 @@ class Returned:
 
     def root_holds(self, messages: list[BaseMessage], root: Scope) -> None:
         """An entrypoint's messages are only seen here. So are the ids that tuples and dicts end up with."""
-        if self._start is None:
-            # The list is the graph's own, so a quick node may have added to it before it is read here.
-            self._start = {m.id: m.content for m in messages if self._output.is_known(m.id) or is_numbered(m)}
-            self._once_stored.update(map(str, self._start))
-            self._inner.held_before.update(map(self._output.shown_id, self._start))
-            self._settled.update(m.id for m in messages if m.id in self._start and not is_numbered(m))
-        added = [message for message in messages if message.id not in self._settled]
-        if any(map(is_numbered, added)):
-            added = added_since(messages, self._start)
-        self._settled.update(message.id for message in added if not is_numbered(message))
-        for message in filter(is_numbered, added):
-            if self._numbered.get(message.id) != message.content:
-                self._numbered[message.id] = message.content
-                self._output.forget(str(message.id))
-        self._once_stored.update(str(message.id) for message in added)
-        self._show(self._without_streamed(self._unknown(added), messages, root), root)
-        self._staying.root_holds(added)
+        if added := self._root_messages.added(messages):
+            self._show(self._repeats.without_shown(self._unknown(added), messages, root), root)
+            self._staying.root_holds(added)
 
     def show_emitted(self, message: AIMessage, scope: Scope) -> None:
         """A message that a node sends on purpose, whatever it has said about its model calls."""
@@ -132,22 +106,6 @@ class Returned:
         unknown = [m for m in messages if not self._output.is_known(m.id)]
         passed_along = {message.id for message in all_messages_in(given)} if unknown else ()
         return [message for message in unknown if message.id not in passed_along]
-
-    def _without_streamed(
-        self, unknown: list[BaseMessage], returned: list[BaseMessage], scope: Scope
-    ) -> list[BaseMessage]:
-        """Leaves out what repeats a shown message under a new id, as `AIMessage(reply.text)` does."""
-        claimed = {self._output.shown_id(message.id) for message in returned} if unknown else set()
-        rest = []
-        for message in unknown:
-            if isinstance(message, AIMessage) and (
-                shown := self._staying.original_of(message, scope, claimed)
-            ):
-                claimed.add(shown)
-                self._output.alias(message.id, shown)
-            else:
-                rest.append(message)
-        return rest
 
     def _show(self, messages: Iterable[BaseMessage], scope: Scope) -> None:
         for message in messages:
@@ -164,7 +122,7 @@ class Returned:
     def _show_reply(self, message: AIMessage, scope: Scope) -> None:
         speaker = self._speaker(message, scope)
         if not speaker.visibility.shows_text and lacks_id(message):
-            self._hidden_texts.add(_signature(message))
+            self._hidden_replies.add(fingerprint(message))
         if text := self._output.without_exception(message):
             message = message.model_copy(update={"content": text})
         ReplyStream(self._output, self._calls, speaker).finish(message)
@@ -172,7 +130,7 @@ class Returned:
     def _speaker(self, message: AIMessage, scope: Scope) -> Scope:
         model = self._quiet_calls.get(message.id)
         visibility = model.visibility if model else visibility_of_run(scope.tags, scope.metadata, self._hide)
-        if self._hidden_texts and _signature(message) in self._hidden_texts:
+        if self._hidden_replies and fingerprint(message) in self._hidden_replies:
             visibility = NOTHING
         agent = model.agent if model else scope.wrapped_agent or scope.agent
         return scope.speaker(agent, visibility & visibility_of_stored(message, self._hide))
@@ -188,8 +146,4 @@ class Returned:
         for call_id, _, _ in calls_of(message):
             self._output.hide(call_key(str(message.id), call_id))
         if lacks_id(message):
-            self._hidden_texts.add(_signature(message))
-
-
-def _signature(message: AIMessage) -> tuple[str, ...]:
-    return squeezed(read_reply(message).text), *(call_id for call_id, _, _ in calls_of(message))
+            self._hidden_replies.add(fingerprint(message))

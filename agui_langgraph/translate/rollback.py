@@ -1,12 +1,9 @@
 """Taking back what was shown."""
 
-from dataclasses import replace
-
 from agui_langgraph.protocol.errors import logger
 from agui_langgraph.protocol.events import Custom
-from agui_langgraph.protocol.ids import call_key, model_call_id, reply_ids
+from agui_langgraph.protocol.ids import reply_ids
 from agui_langgraph.protocol.jsonable import Json
-from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import REMOVED, ROLLBACK
 from agui_langgraph.translate.calls import Calls
 from agui_langgraph.translate.components import Components
@@ -32,7 +29,7 @@ class Rollback:
         self._scopes = scopes
         self._models = models
         # Retracted assistant messages, with the ids of their calls.
-        self._retracted: dict[str, list[str]] = {}
+        self.retracted: dict[str, list[str]] = {}
 
     def request(self, request: Retract, scope: Scope) -> None:
         view, reason = self._output.view, request.reason
@@ -66,15 +63,6 @@ class Rollback:
         self._retract_all([key for key, maker in made.items() if current[key] is maker], RETRIED)
         self._components.undo(made)
 
-    def presentation(self, base: Presentation) -> Presentation:
-        """Keeps what the graph stores of retracted messages out of the thread's history."""
-        # Worked out only now, since a retry can store another message under the same id.
-        hidden: set[str] = set()
-        for stored_id in (*self._retracted, *base.aliases) if self._retracted else ():
-            if (calls := self._retracted.get(base.aliases.get(stored_id, stored_id))) is not None:
-                hidden |= {stored_id, *(call_key(stored_id, model_call_id(call)) for call in calls)}
-        return replace(base, hidden=base.hidden | hidden) if hidden else base
-
     def _with_dependants(self, message: Json) -> list[str]:
         """A message with its reasoning and media, and all that came of its tool calls."""
         ids = list(reply_ids(message["id"]))
@@ -106,7 +94,7 @@ class Rollback:
         if message["role"] == "tool":
             self._calls.reopen(message["toolCallId"])
         elif message["role"] == "assistant":
-            call_ids = self._retracted[message["id"]] = _call_ids(message)
+            call_ids = self.retracted[message["id"]] = _call_ids(message)
             self._calls.forget(call_ids)
         self._output.remove(message)
 

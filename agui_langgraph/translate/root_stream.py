@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
-from agui_langgraph.convert.messages import BY_POSITION, as_messages
-from agui_langgraph.convert.returned import messages_in, writes_in
+from agui_langgraph.convert.returned import writes_in
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import hides_node
 from agui_langgraph.translate.final_reply import FinalReply
 from agui_langgraph.translate.returned import Returned
+from agui_langgraph.translate.root_messages import RootMessages
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
 from agui_langgraph.upstream import chunks, inspection, subgraphs, tags
@@ -21,6 +21,7 @@ class RootStream:
         served: ServedGraph,
         scopes: Scopes,
         state: StateFeed,
+        messages: RootMessages,
         returned: Returned,
         final_reply: FinalReply,
     ) -> None:
@@ -31,6 +32,7 @@ class RootStream:
         self._served = served
         self._scopes = scopes
         self._state = state
+        self._messages = messages
         self._returned = returned
         self._final_reply = final_reply
         # By graph, the keys written in the step under way.
@@ -74,13 +76,9 @@ class RootStream:
         return node
 
     def _root_values(self, values: Any, written: set[str]) -> None:
-        key = self._served.messages_key
         self.values = values
         self._state.stored(values, written)
-        if key and self._served.stores_messages:
-            self._returned.root_holds(as_messages(values.get(key) or [], BY_POSITION), self._scopes.root)
-        elif key:
-            self._returned.root_holds(messages_in(values, None, (key,)), self._scopes.root)
+        self._returned.root_holds(self._messages.read(values), self._scopes.root)
 
     def _nested_values(self, path: str, values: Any, written: set[str]) -> None:
         graph, keys = self._scopes.graph_at(path), [key for key in self._served.visible if key in written]

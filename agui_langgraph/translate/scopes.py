@@ -61,6 +61,14 @@ class Scope:
     error: BaseException | None = None
 
     @property
+    def is_node(self) -> bool:
+        return self.node is self
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.subagent is self
+
+    @property
     def task(self) -> str:
         """The path of the node's or `@task`'s run that this is in."""
         return tags.task_path(self.metadata)
@@ -153,7 +161,7 @@ class Scopes:
         is_listed = (parent and scope.name in hide) or (scope.is_named and scope.agent in hide)
         scope.hidden = scope.hidden or is_listed or is_hidden(scope.tags, scope.metadata, hide)
         self._running[scope.id] = scope
-        if scope.node is scope:
+        if scope.is_node:
             self._nodes[scope.task] = scope
         if scope.hidden:
             self._note_hidden(scope)
@@ -170,18 +178,18 @@ class Scopes:
     def _nest(self, scope: Scope, parent: Scope) -> None:
         is_node = scope.kind == "chain" and tags.is_node(_own_tags(scope))
         # A run shows itself to be a graph only when its first node starts.
-        if is_node and parent is not self.root and parent.subagent is not parent:
+        if is_node and parent is not self.root and not parent.is_subagent:
             _become_subagent(parent, scope, self._served.graph)
             self._graphs[tags.graph_path(scope.metadata)] = parent
         scope.agent, scope.subagent, scope.call_id = parent.agent, parent.subagent, parent.call_id
         scope.is_tagged, scope.quiet, scope.hidden = parent.is_tagged, parent.quiet, parent.hidden
         scope.in_tool = parent.in_tool or scope.kind == "tool"
-        scope.in_edge = parent.in_edge or (parent.node is parent and self._is_edge(scope))
+        scope.in_edge = parent.in_edge or (parent.is_node and self._is_edge(scope))
         scope.node = scope if is_node else parent.node
         parent.children[scope.id] = scope
 
     def _note_hidden(self, scope: Scope) -> None:
-        if scope.node is scope:
+        if scope.is_node:
             self._hidden_nodes.add((tags.graph_path(scope.metadata), scope.name))
         for outer in scope.lineage():
             outer.has_hidden_part = True
@@ -224,7 +232,7 @@ def _own_name(graph: Scope, first_node: Scope) -> str | None:
 def _wrapping_node(scope: Scope) -> Scope | None:
     """The node that runs this chain, unless it does so through a tool."""
     within = takewhile(lambda outer: outer is not scope.node, scope.lineage())
-    if scope.is_silent or scope.node is scope or any(outer.kind != "chain" for outer in within):
+    if scope.is_silent or scope.is_node or any(outer.kind != "chain" for outer in within):
         return None
     return scope.node
 
@@ -253,7 +261,7 @@ def _agent_name(scope: Scope) -> str | None:
 def _is_named_by_its_node(scope: Scope) -> bool:
     """A node and the runnable it wraps are one thing to the user, and the node's own name ranks higher."""
     parent = scope.parent
-    return bool(parent and parent.node is parent and parent.is_named and scope.kind == "chain")
+    return bool(parent and parent.is_node and parent.is_named and scope.kind == "chain")
 
 
 def _own_tags(scope: Scope) -> list[str]:

@@ -8,16 +8,15 @@
 A reply that led to something is never taken back: one whose tools ran, or that brought an image.
 """
 
-from collections.abc import Container, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
 
-from agui_langgraph.convert.calls import calls_of
 from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.convert.returned import writes_in
-from agui_langgraph.protocol.ids import media_id, model_call_id, reasoning_id, reply_id
+from agui_langgraph.convert.text import squeezed
+from agui_langgraph.protocol.ids import media_id, reasoning_id, reply_id
 from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import DATA, MEDIA
@@ -62,30 +61,6 @@ class Staying:
         for shown_id in self._shown_ids(added):
             self._inner.count_as_stored(shown_id)
         self._take_back_unrendered(added)
-
-    def original_of(self, message: AIMessage, scope: Scope, claimed: set[str]) -> str | None:
-        """The shown message that this one repeats, if no other message has `claimed` it."""
-        text = squeezed(read_reply(message).text)
-        call_ids = {call_id for call_id, _, _ in calls_of(message)}
-        if not text and not call_ids:
-            return None
-        # What an earlier node of the same graph streamed, and left for this one to return.
-        left_over = [
-            message_id
-            for message_id, maker in (scope.parent or scope).made.items()
-            if maker.subagent is scope.subagent and maker.node and maker.node.ended and not maker.call_id
-            if message_id not in self._inner.returned
-        ]
-        # A subgraph's node returns what was said before a pause only when it ends.
-        before_pause = [] if scope.subagent else [*self._earlier.unsaved, *self._earlier.provisional]
-        for message_id in reversed([*before_pause, *left_over, *scope.made]):
-            shown = self._view.message(message_id)
-            if message_id in claimed or not shown or shown["role"] != "assistant":
-                continue
-            shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
-            if call_ids <= shown_calls and (call_ids or squeezed(shown.get("content")) == text):
-                return message_id
-        return None
 
     def node_ended(
         self,
@@ -137,32 +112,18 @@ class Staying:
         Text after the last answer stays until the turn is over, since it may be a question to the user.
         """
         self._is_over = is_over
-        order = [*self._earlier.provisional, *self._drafts.earlier(), *self._scopes.root.made]
+        order = [*self._earlier.provisional, *self._earlier.drafts, *self._scopes.root.made]
         last_answer = max((n for n, key in enumerate(order) if self._is_answer(key)), default=None)
         if is_over and (last_answer is not None or self._was_answered_before_pause()):
-            doomed = self._working()
+            doomed = self.working()
         else:
             passed = {reply_id(key) for key in order[: last_answer or 0]} - self._inner.owed()
-            doomed = [key for key in self._working() if key in passed]
+            doomed = [key for key in self.working() if key in passed]
         for key in reversed(doomed):
             self._rollback.take_back(key, WORKING)
 
-    def presentation(self, base: Presentation, unnamed_components: Container[str]) -> Presentation:
-        """What the turn's next run must know."""
-        drafts = self._drafts.all(self._inner.stored, unnamed_components)
-        return replace(base, provisional=tuple(self._working()), drafts=drafts, unsaved=self._earlier.unsaved)
-
-    def amendments(self) -> dict[str, Json]:
-        """By id, the messages as they should end up, where no event can say so."""
-        # Until the turn is over, a node that paused may yet store what it showed before.
-        drafts = [key for key in self._drafts.earlier() if self._is_over or key not in self._earlier.unsaved]
-        amended = self._inner.amendments([*self._earlier.provisional, *drafts])
-        for key, text in self._new_texts.items():
-            if (message := amended.get(key) or self._view.message(key)) and message["role"] == "assistant":
-                amended[key] = message | {"content": text}
-        return amended
-
-    def _working(self) -> list[str]:
+    def working(self) -> list[str]:
+        """The replies that are only steps on the way, as far as is known yet."""
         untagged = [key for key, model in _replies(self._scopes.root).items() if not model.is_tagged]
         return [
             key
@@ -170,6 +131,16 @@ class Staying:
             if not (key in self._inner.stored or key in self._inner.held_before or key in self._nested_turns)
             if self._may_go(key)
         ]
+
+    def amendments(self) -> dict[str, Json]:
+        """By id, the messages as they should end up, where no event can say so."""
+        # Until the turn is over, a node that paused may yet store what it showed before.
+        drafts = [key for key in self._earlier.drafts if self._is_over or key not in self._earlier.unsaved]
+        amended = self._inner.amendments([*self._earlier.provisional, *drafts])
+        for key, text in self._new_texts.items():
+            if (message := amended.get(key) or self._view.message(key)) and message["role"] == "assistant":
+                amended[key] = message | {"content": text}
+        return amended
 
     def _may_go(self, key: str) -> bool:
         message = self._view.message(key) or self._view.message(reasoning_id(key))
@@ -206,11 +177,6 @@ class Staying:
 
     def _shown_ids(self, messages: Iterable[BaseMessage]) -> set[str]:
         return {self._output.shown_id(m.id) for m in messages if not isinstance(m, RemoveMessage)}
-
-
-def squeezed(text: Any) -> str:
-    """For comparing texts: what is shown has blank lines between blocks, which `message.text` lacks."""
-    return "".join(text.split()) if isinstance(text, str) else ""
 
 
 def _replies(scope: Scope) -> dict[str, Scope]:

@@ -32,6 +32,7 @@ from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.repeats import Repeats
 from agui_langgraph.translate.returned import Returned
 from agui_langgraph.translate.rollback import Rollback
+from agui_langgraph.translate.root_messages import RootMessages
 from agui_langgraph.translate.root_stream import RootStream
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.translate.state import StateFeed
@@ -63,7 +64,6 @@ class Translator:
         frontend_tools: Collection[str] = (),
         reporter: Reporter | None = None,
         is_structured: Callable[[str], bool] = lambda run_id: False,
-        on_step: Callable[[], None] = lambda: None,
         call_later: CallLater | None = None,
     ) -> None:
         """`shown` and `state` are what the client holds, and `known_ids` the messages given to the graph.
@@ -71,15 +71,12 @@ class Translator:
         `values` are the graph's own objects that `state` was made from, which need not be compared with it.
         `presentation` is from the turn's last result, and `answers` are to its interrupts, if the run goes on
         with a turn. `is_structured` says of a model's run id whether `with_structured_output` made the call.
-        `on_step` is called when a step of any graph has finished. `call_later` is an event loop's: without
-        it, text that a component holds back waits for more to come.
+        `call_later` is an event loop's: without it, text that a component holds back waits for more to come.
         """
         settings, earlier = served.settings, presentation or Presentation()
         reporter = reporter or Reporter(settings.format_error)
-        self._output = output = Output(Transcript(shown, state), earlier, reporter, send)
+        self._output = output = Output(Transcript(shown, state), earlier, known_ids, reporter, send)
         self.view = output.view
-        for message_id in known_ids:
-            output.pass_over(message_id)
         self._scopes = scopes = Scopes(served)
         self._state = StateFeed(output, served.visible, values or {})
         self._components = Components(output, settings.components, call_later)
@@ -92,15 +89,16 @@ class Translator:
         self._inner = inner = InnerMarks(served, output, scopes)
         self._drafts = Drafts(output, scopes, self._rollback, earlier.drafts)
         self._staying = Staying(output, scopes, calls, self._rollback, inner, self._drafts, earlier)
-        repeats = Repeats(output, scopes, inner)
+        repeats = Repeats(output, scopes, inner, earlier)
+        self._root_messages = root_messages = RootMessages(served, output, inner)
         self._returned = returned = Returned(
-            served, output, calls, self._staying, inner, repeats, users_answers
+            served, output, calls, self._staying, root_messages, repeats, users_answers
         )
         self._final_reply = FinalReply(served, output, returned, inner, earlier.written_outputs)
-        self._root = RootStream(served, scopes, self._state, returned, self._final_reply)
+        self._root = RootStream(served, scopes, self._state, root_messages, returned, self._final_reply)
         self._attempts = Attempts(checkpointed=served.checkpointer is not None)
         self._steps = Steps(output)
-        self._on_step = on_step
+        self._unsaved = earlier.unsaved
         # Whether any node has started.
         self.has_begun = False
 
@@ -150,12 +148,17 @@ class Translator:
         messages = self.view.messages()
         if amended := self._edits.amendments(self._staying.amendments()):
             messages = [amended.get(message["id"], message) for message in messages]
-        presentation = self._rollback.presentation(self._output.presentation())
-        presentation = self._staying.presentation(presentation, self._ui_changes.unnamed)
+        presentation = replace(
+            self._output.presentation(self._rollback.retracted),
+            unsaved=self._unsaved,
+            provisional=tuple(self._staying.working()),
+            drafts=self._drafts.all(self._inner.stored, self._ui_changes.unnamed),
+            written_outputs=self._final_reply.written(),
+        )
         return RunResult(
             messages=messages,
-            presentation=replace(presentation, written_outputs=self._final_reply.written()),
-            once_stored=self._returned.once_stored(),
+            presentation=presentation,
+            once_stored=frozenset(self._root_messages.once_stored),
             unfinished=frozenset(self._inner.owed()),
             values=self._root.values,
             checkpoint_id=self._root.checkpoint_id,
@@ -163,7 +166,7 @@ class Translator:
             interrupts=self._root.interrupts,
             has_begun=self.has_begun,
             usage=tuple(self._models.usage),
-            model_errors=self._output.model_errors(),
+            model_errors=tuple(self._output.model_errors),
             state=self._state.shown(),
             passed_values=self._state.passed(),
         )
@@ -180,13 +183,13 @@ class Translator:
             self._models.started(scope)
         elif scope.kind == "tool":
             self._calls.tool_started(scope, given)
-        elif scope.node is scope:
+        elif scope.is_node:
             self.has_begun |= scope.name != START
             self._state.node_started()
             self._steps.node_started(scope)
 
     def _end(self, scope: Scope, error: BaseException | None, result: Any = None, given: Any = None) -> None:
-        if error or scope.subagent is scope:
+        if error or scope.is_subagent:
             self._end_children(scope, error)
         self._scopes.end(scope, error)
         self._attempts.ended(scope, error)
@@ -202,14 +205,14 @@ class Translator:
         elif scope.kind == "tool":
             messages = all_messages_in(result)
             self._calls.tool_ended(scope, [m for m in messages if isinstance(m, ToolMessage)])
-        if scope.node is scope:
+        if scope.is_node:
             self._returned.node_ended(scope, result, given)
             self._calls.node_ended(scope)
             self._inner.node_ended(scope)
             self._steps.node_ended(scope)
         elif scope.hidden:
             self._returned.hidden_run_ended(scope, result, given)
-        if scope.subagent is scope:
+        if scope.is_subagent:
             self._graph_ended(scope, error, result)
 
     def _end_children(self, scope: Scope, error: BaseException | None) -> None:
@@ -226,8 +229,6 @@ class Translator:
         path = chunks.graph_path(namespace)
         if mode != "custom":
             self._root.read(path, mode, payload)
-            if mode == "values" and self.has_begun:
-                self._on_step()
         elif not (node := self._scopes.node_around(path)).has_hidden_part:
             # A remote graph wrote it, and the path does not say which part of the node called that graph.
             self._custom(writer.EVENT_NAME, payload, node)

@@ -55,6 +55,18 @@ def standard_blocks(message: AIMessage) -> list[Json]:
     return found
 
 
+def is_plain_text(message: AIMessage) -> bool:
+    """Whether a string is all that there is to show, which saves working out the blocks."""
+    metadata = message.response_metadata
+    # Other providers' translators may find more in the metadata.
+    return (
+        isinstance(message.content, str)
+        and metadata.get("model_provider") in (None, "openai")
+        and metadata.get("normalized_finish_reason") != "refusal"
+        and not any(message.additional_kwargs.values())
+    )
+
+
 def finish_reason(message: AIMessage) -> str | None:
     """`length`, `content-filter` or `error`. None is a normal end."""
     metadata = message.response_metadata

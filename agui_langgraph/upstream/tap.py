@@ -108,21 +108,24 @@ class _Shortcut:
 
 def _takes_shortcut(handler: Any) -> bool:
     """Whether this is the handler of `astream_events`, and is still as the short cut assumes."""
-    if type(handler).__name__ != "_AstreamEventsCallbackHandler" or handler.run_inline:
-        return False
+    is_the_one = type(handler).__name__ == "_AstreamEventsCallbackHandler"
+    return is_the_one and not handler.run_inline and _is_as_assumed(handler.__class__)
+
+
+@cache
+def _is_as_assumed(handler_class: Any) -> bool:
     try:
-        callbacks = (type(handler).on_llm_new_token, type(handler).on_custom_event)
+        spare = handler_class()
         return (
-            all(map(_never_awaits, callbacks))
-            and _has_no_other_methods(type(handler.send_stream))
-            and _has_no_other_methods(type(handler.receive_stream))
-            and _passes_an_event(type(handler))
+            all(map(_never_awaits, (handler_class.on_llm_new_token, handler_class.on_custom_event)))
+            and _has_no_other_methods(type(spare.send_stream))
+            and _has_no_other_methods(type(spare.receive_stream))
+            and _passes_an_event(spare)
         )
     except Exception:  # a name or a signature has changed
         return False
 
 
-@cache
 def _never_awaits(function: Any) -> bool:
     """Read from the bytecode, since a trial would miss an `await` that only some calls reach."""
     return inspect.iscoroutinefunction(function) and all(
@@ -139,9 +142,8 @@ def _has_no_other_methods(stream_class: type) -> bool:
     )
 
 
-def _passes_an_event(handler_class: type) -> bool:
+def _passes_an_event(spare: Any) -> bool:
     """Try the short cut on a spare handler: send it one event, and see that the event comes out."""
-    spare = handler_class()
     _Shortcut(spare)
     spare.on_custom_event("trial", None, run_id=uuid4())
     spare.send_stream.close()

@@ -36,7 +36,7 @@ class Translated:
     """One run's events and result."""
 
     def __init__(self, served):
-        self.served, self.events, self.steps = served, [], []
+        self.served, self.events = served, []
 
     async def run(self, given, **start):
         served, marks = self.served, ReplyMarks([], self.served.settings.hide)
@@ -44,7 +44,6 @@ class Translated:
             served,
             send=self.events.append,
             is_structured=marks.is_structured,
-            on_step=lambda: self.steps.append(len(self.events)),
             **start,
         )
         config = writing_events({**CONFIG, "callbacks": [Marking(marks)]})

@@ -37,7 +37,6 @@ async def test_a_reply_is_a_step_around_one_message():
         ("TEXT_MESSAGE_END", None),
         ("STEP_FINISHED", None),
     ]
-    assert run.steps == [6]
     assert run.result.once_stored == {message["id"] for message in run.messages}
     with pytest.raises(dataclasses.FrozenInstanceError):
         run.result.has_begun = False

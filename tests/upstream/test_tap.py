@@ -127,6 +127,8 @@ async def test_a_run_streams_and_ends_when_langchain_changes_its_handler(monkeyp
         return {"messages": [await MODEL.ainvoke("?")]}
 
     CHANGES[change](monkeypatch)
+    # The check is made once in a process.
+    monkeypatch.setattr(tap, "_is_as_assumed", tap._is_as_assumed.__wrapped__)
     tokens = []
     add = ReplyStream.add
     monkeypatch.setattr(ReplyStream, "add", lambda self, chunk: (tokens.append(chunk.text), add(self, chunk)))
