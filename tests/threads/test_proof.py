@@ -25,6 +25,7 @@ from langgraph.prebuilt import ToolRuntime
 from agui_langgraph import ui
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.testing import ScriptedModel
+from tests.graphs import chain
 from tests.threads.faults import Link, prune
 from tests.threads.moves import PAINT
 from tests.threads.tabs import Tab, events_in, said, worker
@@ -321,9 +322,48 @@ async def test_a_failure_at_every_write_of_a_turn(any_saver, fault):
         # If a result was shown and then lost, the model is told of it, and of the other call as stopped.
         results = said(messages, ["tool"])
         assert (len(results), results.count("looked")) == (2, 1)
+        nested = said([message for message in messages if "subagentRunId" in message])
+        assert nested == ["from within"] or (not nested and "from within" not in results)
+        assert [m["activityType"] for m in messages if m["role"] == "activity"] == ["card"]
         assert messages[-1]["content"].startswith("reply")
         assert "SECRET" not in str(messages)
         assert not shop.violations
+    assert writes > 10
+
+
+class Workshop(Shop):
+    """Every node draws a card and speaks. `mode` is the checkpointer of the graph in the middle."""
+
+    def graph(self, link):
+        def named(name, inner=None):
+            async def node(state):
+                ui.mount("card", {"title": name})
+                reply = await ScriptedModel([name], tags=["tagged"]).ainvoke("?")
+                if inner:
+                    await inner.ainvoke({"messages": ["SECRET"]})
+                return {"messages": [("ai", reply.text)]}
+
+            node.__name__ = name
+            return node
+
+        inner = chain(named("b1"), named("b2"), checkpointer=self.mode)
+        return chain(named("a"), named("b", inner), named("c"), checkpointer=link.saver)
+
+
+@pytest.mark.parametrize("nested_checkpointer", [None, False])
+@pytest.mark.parametrize("saver_source", SAVERS, indirect=True)
+@pytest.mark.parametrize("fault", ["outage", "kill"])
+async def test_each_card_and_reply_is_there_once_after_any_failure(any_saver, fault, nested_checkpointer):
+    async def request(tab):
+        return {"text": "user 0"}
+
+    for writes in itertools.count():
+        if not (tab := await cut_at(Workshop(any_saver, nested_checkpointer), writes, fault, request)):
+            break
+        messages = (await tab.read())["messages"]
+        cards = [m["content"]["title"] for m in messages if m["role"] == "activity"]
+        assert sorted(cards) == sorted(said(messages, ["assistant"])) == ["a", "b", "b1", "b2", "c"], writes
+        assert tab.screen == said(messages)
     assert writes > 10
 
 
