@@ -16,7 +16,7 @@ from agui_langgraph.http.exchange import Gateway
 from agui_langgraph.http.playground import Playground
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error
-from agui_langgraph.protocol.events import TERMINAL, Terminal
+from agui_langgraph.protocol.events import TERMINAL, Event, Terminal
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.snapshots import correction, differs
 from agui_langgraph.protocol.transcript import Transcript
@@ -79,7 +79,7 @@ class _Playback(BaseRun):
         self._instant = instant
         self._ids = {"threadId": log.info.thread_id, "runId": log.info.run_id}
 
-    def _corrections(self) -> Iterator[Json]:
+    def _corrections(self) -> Iterator[Event]:
         held = [message.model_dump(by_alias=True, exclude_none=True) for message in self._request.messages]
         wanted, shown_before = self.view.messages(), self._thread.view.messages()
         if differs(held, wanted) or any(message["role"] == "activity" for message in shown_before):

@@ -1,7 +1,6 @@
 """How a reader joins a run: at the exact event it asks for, or through a snapshot."""
 
 from dataclasses import dataclass
-from typing import cast
 
 from agui_langgraph.log.entries import RunInfo, RunSnapshot
 from agui_langgraph.log.run_log import RunLog
@@ -58,7 +57,7 @@ def _snapshot(info: RunInfo, base: RunSnapshot) -> list[Event]:
     structure = [event for event in view["begun"] if event["type"].startswith(("SUBAGENT", "STEP"))]
     items = [event for event in view["begun"] if not event["type"].startswith(("SUBAGENT", "STEP"))]
     arguments = _take_open_arguments(view["messages"], items)
-    messages = cast(list[Event], correction(None, view["messages"]))
+    messages = correction(None, view["messages"])
     state: list[Event] = [{"type": "STATE_SNAPSHOT", "snapshot": view["state"]}] if view["state"] else []
     return [started, *structure, *messages, *state, *items, *arguments]
 

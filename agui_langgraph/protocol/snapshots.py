@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agui_langgraph.protocol.content import text_of
+from agui_langgraph.protocol.events import ActivitySnapshot, Event
 from agui_langgraph.protocol.frame_limit import FRAME_BYTES, RESULT_TEXT_KEPT, within_frame_limit
 from agui_langgraph.protocol.jsonable import Json, encode, parsed_arguments
 from agui_langgraph.protocol.transcript import REMOVED
@@ -23,7 +24,7 @@ def differs(held: list[Json], wanted: list[Json]) -> bool:
 
 def correction(
     held: list[Json] | None, wanted: list[Json], earlier: Iterable[Json] = (), *, is_in_order: bool = False
-) -> list[Json]:
+) -> list[Event]:
     """Events that turn `held` (None if unknown) into `wanted`, order included.
 
     `earlier` has the activities that the client may hold, if the server knows them all. `is_in_order` says
@@ -35,7 +36,7 @@ def correction(
     # Clients drop the activities of these types that a snapshot lacks, and keep all others.
     authority = {"@ag-ui/client": {"authoritativeActivityTypes": sorted(types)}}
     has_reasoning = any(message["role"] == "reasoning" for message in wanted)
-    events: list[Json] = []
+    events: list[Event] = []
     if not has_reasoning:
         # Clients keep their reasoning unless a snapshot has some.
         events += [removal(message) for message in held or () if message["role"] == "reasoning"]
@@ -55,21 +56,25 @@ def correction(
     return [*events, {"type": "MESSAGES_SNAPSHOT", "messages": messages, "metadata": authority}, *components]
 
 
-def would_be_rejected(events: list[Json]) -> bool:
+def would_be_rejected(events: list[Event]) -> bool:
     """Whether a snapshot is too large for the stock client, with all cut from it that can be."""
     return any("messages" in event and len(encode(event)) > _STOCK_FRAME_BYTES for event in events)
 
 
-def removal(message: Json) -> Json:
+def removal(message: Json) -> ActivitySnapshot:
     """AG-UI cannot delete a message, but an activity can take its place."""
-    agent = message.get("metadata", {}).get("agentId", "unknown")
-    fields = {"messageId": message["id"], "activityType": REMOVED, "content": {}}
-    return {"type": "ACTIVITY_SNAPSHOT", **fields, "metadata": {"agentId": agent}}
+    metadata = {"agentId": message.get("metadata", {}).get("agentId", "unknown")}
+    return component({"id": message["id"], "activityType": REMOVED, "content": {}, "metadata": metadata})
 
 
-def component(message: Json) -> Json:
-    fields = {key: message[key] for key in ("activityType", "content", "metadata")}
-    return {"type": "ACTIVITY_SNAPSHOT", "messageId": message["id"], **fields}
+def component(message: Json) -> ActivitySnapshot:
+    return {
+        "type": "ACTIVITY_SNAPSHOT",
+        "messageId": message["id"],
+        "activityType": message["activityType"],
+        "content": message["content"],
+        "metadata": message["metadata"],
+    }
 
 
 def _arguments_differ(ours: str, theirs: str) -> bool:

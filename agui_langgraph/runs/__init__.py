@@ -10,6 +10,7 @@ Rules:
 That waits for the thread, has the `source.RunSource` prepare a `base.BaseRun`, and sees the run to its end.
 For a graph this is `run.Run`, which joins the thread's record, the translator and an `execution.Execution`.
 `gate` and `callbacks` pause and stop the graph from inside, and `watchdog` stops one that takes too long.
+`step_saver` stores what the run has shown before each of the graph's own writes.
 
 Around a run: `metrics` measures it and `reports` hands the result to `on_run_end`. `following` reads a
 thread's runs as they come. `conversations` reads, lists, renames and deletes threads.

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import run_error, shutting_down
-from agui_langgraph.protocol.events import RunError, Terminal
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.events import Event, RunError, Terminal
 from agui_langgraph.protocol.transcript import Transcript
 from agui_langgraph.runs.watchdog import Watchdog
 
@@ -45,7 +44,7 @@ class BaseRun(ABC):
             return await self._produce()
 
     @abstractmethod
-    def _corrections(self) -> Iterable[Json]:
+    def _corrections(self) -> Iterable[Event]:
         """The events that bring the client's messages and state in line with `view` as the run begins."""
 
     @abstractmethod

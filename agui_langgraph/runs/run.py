@@ -10,7 +10,7 @@ from langgraph.errors import is_invalid_resume
 
 from agui_langgraph.log.run_log import RunLog
 from agui_langgraph.protocol.errors import RequestError, logger, run_error
-from agui_langgraph.protocol.events import RunError, RunFinished, Terminal
+from agui_langgraph.protocol.events import Event, RunError, RunFinished, Terminal
 from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.result import RunResult
 from agui_langgraph.runs import refused_files
@@ -25,7 +25,7 @@ from agui_langgraph.threads import interrupts, updates
 from agui_langgraph.threads.checkpoint import TURN_KEY, Checkpoint
 from agui_langgraph.threads.commit import End, commit
 from agui_langgraph.threads.continuing import EMPTY_REPLY
-from agui_langgraph.threads.plan import Call, Plan
+from agui_langgraph.threads.plan import GraphCall, Plan
 from agui_langgraph.threads.planner import plan_turn
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn, timestamp
@@ -45,7 +45,7 @@ async def prepare_run(served: ServedGraph, request: RunAgentInput, caller: Calle
 class Run(BaseRun):
     def __init__(self, plan: Plan, log: RunLog) -> None:
         self._plan, self._thread = plan, plan.thread
-        served, call = plan.thread.served, plan.call or Call(input=None, given=[])
+        served, call = plan.thread.served, plan.call or GraphCall(input=None, given=[])
         # False if the request only looks at the thread.
         self.runs_graph = plan.call is not None
         # Noted now, since the graph gets the same objects and may change them.
@@ -68,7 +68,7 @@ class Run(BaseRun):
         self._steps = StepSaver(plan, self._translator)
         super().__init__(log, self._translator.view)
 
-    def _corrections(self) -> Iterator[Json]:
+    def _corrections(self) -> Iterator[Event]:
         return updates.opening(self._plan)
 
     async def _produce(self) -> Terminal:

@@ -14,9 +14,10 @@ How a request goes through:
 1. `Thread.load` reads the graph's latest checkpoint and the record. recovery.py adds what the record lacks,
    after a crash or a run that went round the adapter (outside.py), and version1.py reads the older format.
 2. request.py reads the request, and intent.py looks up what it means in one table. writes.py tells the
-   client's changes to the state from its echoes.
-3. adding.py plans a new turn and continuing.py another run of the last one, on a `Draft`. starting.py finds
-   the checkpoint to start from, and repair.py closes what an earlier run left open. The result is a `Plan`.
+   client's changes to the state from its echoes, by the digests of digests.py.
+3. adding.py plans a new turn and continuing.py another run of the last one, on a `PlanDraft`. starting.py
+   finds the checkpoint to start from, and repair.py closes what an earlier run left open. The result is
+   a `Plan`.
 4. runs/run.py runs the plan. commit.py, which is pure, makes the next version of the turn from the
    translator's result, with merge.py to settle it against the graph's messages.
 5. updates.py makes the snapshots that the client needs at the start and at the end.

@@ -13,16 +13,16 @@ from agui_langgraph.protocol.jsonable import Json, present
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import history, interrupts, repair
 from agui_langgraph.threads.digests import digest, digests
-from agui_langgraph.threads.draft import Draft
+from agui_langgraph.threads.draft import PlanDraft
 from agui_langgraph.threads.intent import Place
 from agui_langgraph.threads.request import Sent
-from agui_langgraph.threads.starting import Start, start_after
+from agui_langgraph.threads.starting import StartingPoint, start_after
 from agui_langgraph.threads.turn import Turn, stamped
 
 _SERVERS_METADATA = ("runId", "traceId", "createdAt", "outcome", "usage")
 
 
-async def add(draft: Draft) -> None:
+async def add(draft: PlanDraft) -> None:
     place, tip = draft.place, draft.place.tip
     if not tip:
         if not draft.thread.head.id:
@@ -52,7 +52,7 @@ async def add(draft: Draft) -> None:
     )
 
 
-async def fork(draft: Draft) -> None:
+async def fork(draft: PlanDraft) -> None:
     place, thread, replaced = draft.place, draft.thread, draft.place.replaced
     assert replaced
     _refuse_answers(draft)
@@ -70,25 +70,25 @@ async def fork(draft: Draft) -> None:
         draft.branch[-1] = replace(draft.branch[-1], form=replaced.form)
 
 
-def form_input(draft: Draft, messages: list[Json]) -> Json:
+def form_input(draft: PlanDraft, messages: list[Json]) -> Json:
     """For a graph with no chat, its input from what the user typed and filled in."""
     form, text = draft.thread.served.form, "\n\n".join(text_of(message["content"]) for message in messages)
     return form.input(text or None, forwarded_props(draft.request)) if form else {}
 
 
-def _refuse_answers(draft: Draft) -> None:
+def _refuse_answers(draft: PlanDraft) -> None:
     if not draft.answers.all_cancelled:
         message = "Send the answers first, and the new message or action when that run has ended."
         raise RequestError(422, "resume_with_message", message, field="resume")
 
 
-def _moved_on(draft: Draft, turn: Turn) -> Turn:
+def _moved_on(draft: PlanDraft, turn: Turn) -> Turn:
     """The turn with its interrupts cancelled."""
     closed = (*turn.closed_interrupts, *draft.waits.ids)
     return replace(turn, closed_interrupts=closed, outcome={"type": "cancelled"})
 
 
-async def _after_branch(draft: Draft, replaced: Turn | None = None) -> Start:
+async def _after_branch(draft: PlanDraft, replaced: Turn | None = None) -> StartingPoint:
     if draft.branch:
         last = draft.branch[-1]
         draft.branch[-1] = repair.without_open_calls(last, draft.stamp)
@@ -97,7 +97,12 @@ async def _after_branch(draft: Draft, replaced: Turn | None = None) -> Start:
 
 
 def _begin(
-    draft: Draft, start: Start, messages: list[Json], *, overtakes: bool = False, reads_form: bool = True
+    draft: PlanDraft,
+    start: StartingPoint,
+    messages: list[Json],
+    *,
+    overtakes: bool = False,
+    reads_form: bool = True,
 ) -> None:
     """Each user message has a turn of its own, and the graph answers the last."""
     served, sent = draft.thread.served, draft.place.sent
@@ -116,7 +121,7 @@ def _begin(
         draft.note_answer(componentId=action.component_id, actionId=action.id, value=action.value)
 
 
-async def _seed(draft: Draft) -> None:
+async def _seed(draft: PlanDraft) -> None:
     """A thread that the server has never seen starts from the client's transcript."""
     served = draft.thread.served
     sent = history.tidied(_up_to_replaced(draft.place.sent), served.settings)
@@ -130,7 +135,7 @@ async def _seed(draft: Draft) -> None:
         groups[-1].append(message)
     conversation = repair.with_all_results(given, [], {}, served.settings)
     fields = form_input(draft, [m for m in sent if m["role"] == "user"][-1:])
-    draft.run_from_top(Start(draft.base, conversation), draft.unseen_input(), fields)
+    draft.run_from_top(StartingPoint(draft.base, conversation), draft.unseen_input(), fields)
     for group in groups or [[]]:
         shown = [_as_shown(m, by_id[m["id"]]) if m["role"] == "user" else m for m in group]
         _append_turn(draft, shown, [by_id[m["id"]] for m in group if m["id"] in by_id])
@@ -152,7 +157,9 @@ def _up_to_replaced(sent: Sent) -> list[Json]:
     return [*sent.messages[:named], sent.messages[-1 if is_appended else named]]
 
 
-def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], asked: str | None = None) -> None:
+def _append_turn(
+    draft: PlanDraft, shown: list[Json], given: list[BaseMessage], asked: str | None = None
+) -> None:
     ids = tuple(str(message.id) for message in given)
     turn = Turn(
         id=uuid4().hex,
@@ -167,7 +174,7 @@ def _append_turn(draft: Draft, shown: list[Json], given: list[BaseMessage], aske
     draft.branch.append(turn)
 
 
-def _note_input(draft: Draft, other_keys: set[str]) -> None:
+def _note_input(draft: PlanDraft, other_keys: set[str]) -> None:
     sent = draft.place.sent
     written = dict.fromkeys(other_keys, "") | digests({key: sent.state[key] for key in draft.writes})
     draft.branch[-1] = replace(
@@ -200,7 +207,7 @@ def _as_shown(message: Json, given: BaseMessage) -> Json:
     return {**message, "metadata": present(**{**kept, "leftOut": left_out(given) or None})}
 
 
-def _instructions(draft: Draft, start: Start) -> list[BaseMessage]:
+def _instructions(draft: PlanDraft, start: StartingPoint) -> list[BaseMessage]:
     """The client's system messages that the graph does not have. It may put them anywhere."""
     settings, sent = draft.thread.served.settings, draft.place.sent.messages
     if not settings.client_system_messages:

@@ -16,7 +16,7 @@ from agui_langgraph.protocol.transcript import REMOVED, open_calls
 from agui_langgraph.threads import interrupts, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
-from agui_langgraph.threads.plan import Call, Plan
+from agui_langgraph.threads.plan import Plan
 from agui_langgraph.threads.turn import Turn, stamped
 
 _HELD_OVER = {field.name for field in fields(Presentation)} - {
@@ -175,7 +175,7 @@ def _with_stored(
     )
 
 
-def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: Call) -> tuple[str, ...]:
+def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: GraphCall) -> tuple[str, ...]:
     """The messages that a stop or a pause kept from the graph. It gets them with the next turn."""
     stored = {*result.once_stored, *(str(message.id) for message in at.messages)}
     owed = {*turn.unsaved, *result.unfinished, *(message.id for message in call.given)}
@@ -184,7 +184,7 @@ def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: Ca
     return tuple(m["id"] for m in shown if m["id"] in owed and m["role"] in ("user", "assistant"))
 
 
-def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: Call) -> Turn:
+def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: GraphCall) -> Turn:
     before = plan.previous or turn
     if end.left_answers:
         at, notices = end.at or plan.base, {notice["id"] for notice in plan.notices}

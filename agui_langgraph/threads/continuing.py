@@ -7,8 +7,8 @@ from langgraph.types import Command
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.threads import adding, history, interrupts, repair
-from agui_langgraph.threads.draft import Draft
-from agui_langgraph.threads.plan import Call
+from agui_langgraph.threads.draft import PlanDraft
+from agui_langgraph.threads.plan import GraphCall
 from agui_langgraph.threads.starting import start_after
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.ui.actions import Action
@@ -17,7 +17,7 @@ from agui_langgraph.upstream import checkpoints, copilotkit
 EMPTY_REPLY = "empty_reply"
 
 
-async def answer(draft: Draft) -> None:
+async def answer(draft: PlanDraft) -> None:
     answers, turn = draft.answers, draft.branch[-1]
     for question, entry in answers.given:
         dropped = ("responseSchema", "metadata") if "toolCallId" in question.wire else ("responseSchema",)
@@ -39,7 +39,7 @@ async def answer(draft: Draft) -> None:
         _amend(draft)
 
 
-async def give_results(draft: Draft) -> None:
+async def give_results(draft: PlanDraft) -> None:
     if draft.waits.questions:
         raise interrupts.unanswered(draft.waits.ids)
     if draft.waits.calls:
@@ -56,7 +56,7 @@ async def give_results(draft: Draft) -> None:
     )
 
 
-async def retry(draft: Draft) -> None:
+async def retry(draft: PlanDraft) -> None:
     """Run only what did not finish."""
     failed, at = draft.branch[-1], draft.base
     if draft.waits.questions or not (draft.place.is_cut or (failed.was_stopped and _is_about_tip(draft))):
@@ -78,11 +78,11 @@ async def retry(draft: Draft) -> None:
     return _go_on(draft, interrupts.answers_again(turn, at).resume)
 
 
-def _is_about_tip(draft: Draft) -> bool:
+def _is_about_tip(draft: PlanDraft) -> bool:
     return (draft.place.target or draft.place.tip) is draft.place.tip or not draft.branch[-1].user_message
 
 
-async def _start_again(draft: Draft) -> None:
+async def _start_again(draft: PlanDraft) -> None:
     """The graph has no step to go on with: it never got the turn's input, or it finished unseen."""
     turn = draft.branch[-1]
     draft.branch[-1] = repair.without_open_calls(turn, draft.stamp) if turn.has_failed else turn
@@ -100,7 +100,7 @@ async def _start_again(draft: Draft) -> None:
         draft.run_from_top(start, draft.unseen_input() if is_new else [], fields)
 
 
-def _go_on(draft: Draft, resume: Json) -> None:
+def _go_on(draft: PlanDraft, resume: Json) -> None:
     """Go on with the unfinished step."""
     served, at, turn = draft.thread.served, draft.base, draft.branch[-1]
     if at.id != draft.thread.head.id and checkpoints.subgraphs_with_memory(served.graph):
@@ -132,14 +132,14 @@ def _go_on(draft: Draft, resume: Json) -> None:
     update = {served.messages_key: [history.to_graph(m, served.settings) for m in own]} if own else None
     draft.branch[-1] = replace(turn, started=turn.allowed)
     command: Command[str] | None = Command(resume=resume or None, update=update) if resume or update else None
-    draft.call = Call(input=command, given=at.messages, action=_action_of(turn), answers=draft.answers)
+    draft.call = GraphCall(input=command, given=at.messages, action=_action_of(turn), answers=draft.answers)
 
 
 def _action_of(turn: Turn) -> Action | None:
     return Action(**turn.action) if turn.action else None
 
 
-def _amend(draft: Draft) -> None:
+def _amend(draft: PlanDraft) -> None:
     at = draft.base
     # LangGraph would apply such a step's write on top of the client's.
     if clashes := sorted(draft.writes.keys() & at.uncommitted_keys()):
@@ -151,7 +151,7 @@ def _amend(draft: Draft) -> None:
     draft.amendments = {key: value for key, value in values.items() if value != at.values.get(key)}
 
 
-def _would_repeat_a_call(turn: Turn, draft: Draft) -> bool:
+def _would_repeat_a_call(turn: Turn, draft: PlanDraft) -> bool:
     """Whether the unfinished step has a call that succeeded: one node may run several, and store none."""
     shown = repair.shown_results(turn.messages)
     own = set(turn.stored)
@@ -162,7 +162,7 @@ def _would_repeat_a_call(turn: Turn, draft: Draft) -> bool:
     return any(result and result["metadata"].get("status") == "success" for result in results)
 
 
-def _before_rerun(turn: Turn, draft: Draft) -> tuple[Json, ...]:
+def _before_rerun(turn: Turn, draft: PlanDraft) -> tuple[Json, ...]:
     """An interrupt for all that an answer allowed, that may have started, and that has not finished."""
     at, started = draft.base, set(turn.started)
     stored = {turn.aliases.get(str(message.id), message.id) for message in at.messages}

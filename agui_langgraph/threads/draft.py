@@ -15,9 +15,9 @@ from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads import state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.intent import Place
-from agui_langgraph.threads.interrupts import Answers, Waiting
-from agui_langgraph.threads.plan import Call, Plan
-from agui_langgraph.threads.starting import Start
+from agui_langgraph.threads.interrupts import CheckedAnswers, Waiting
+from agui_langgraph.threads.plan import GraphCall, Plan
+from agui_langgraph.threads.starting import StartingPoint
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.tree import transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
@@ -29,7 +29,7 @@ ANSWER = "agui.answer"
 
 
 @dataclass
-class Draft:
+class PlanDraft:
     thread: Thread
     request: RunAgentInput
     place: Place
@@ -38,14 +38,14 @@ class Draft:
     # The checkpoint to run from, and what the tip waits for there.
     base: Checkpoint
     waits: Waiting
-    answers: Answers
+    answers: CheckedAnswers
     # The client's changes to the state, and the visible state as the run begins.
     writes: Json
     state: Json
     # The `runId` and `traceId` of this run.
     run: dict[str, str]
     action: Action | None = None
-    call: Call | None = None
+    call: GraphCall | None = None
     # Values to put into the base checkpoint, for its unfinished step to see.
     amendments: Json = field(default_factory=dict)
     # Turns off the branch that change too.
@@ -88,7 +88,9 @@ class Draft:
         keys, has_context = self.thread.served.input_keys or frozenset(), self.caller.context is not None
         return copilotkit.state_for(self.request, keys, has_runtime_context=has_context) | self.writes
 
-    def run_from_top(self, start: Start, new: Sequence[BaseMessage] = (), fields: Json | None = None) -> None:
+    def run_from_top(
+        self, start: StartingPoint, new: Sequence[BaseMessage] = (), fields: Json | None = None
+    ) -> None:
         """Call the graph with new input: its conversation so far, `new` messages, and a form's `fields`."""
         served, base, key = self.thread.served, start.checkpoint, self.thread.served.messages_key
         messages = [*start.conversation, *new] if key else []
@@ -111,7 +113,9 @@ class Draft:
             )
             appends = is_extension and key not in unfinished and served.has_reducer(key)
             values |= {key: messages[len(base.messages) :]} if appends else self._as_input({key: messages})
-        self.call = Call(input=messages if served.takes_list else values, given=messages, action=self.action)
+        self.call = GraphCall(
+            input=messages if served.takes_list else values, given=messages, action=self.action
+        )
 
     async def finish(self) -> Plan:
         thread, served, place = self.thread, self.thread.served, self.place

@@ -62,7 +62,7 @@ class Waiting:
 
 
 @dataclass
-class Answers:
+class CheckedAnswers:
     # The values to resume the graph with, by LangGraph's interrupt id.
     resume: Json = field(default_factory=dict)
     # The client's entry for each interrupt that it settles.
@@ -118,7 +118,7 @@ def before_rerun(call: Json | None) -> Json:
     )
 
 
-def read_answers(waits: Waiting, entries: list[ResumeEntry], *, has_checkpointer: bool) -> Answers:
+def read_answers(waits: Waiting, entries: list[ResumeEntry], *, has_checkpointer: bool) -> CheckedAnswers:
     """Check every answer before any reaches the graph, so that a bad one leaves the thread answerable."""
     given, ids = {entry.interrupt_id: entry for entry in entries}, dict.fromkeys(waits.ids)
     if unknown := [interrupt_id for interrupt_id in given if interrupt_id not in ids]:
@@ -132,14 +132,14 @@ def read_answers(waits: Waiting, entries: list[ResumeEntry], *, has_checkpointer
     return _answers(waits.questions, given)
 
 
-def answers_again(turn: Turn, at: Checkpoint) -> Answers:
+def answers_again(turn: Turn, at: Checkpoint) -> CheckedAnswers:
     """Those of a turn's last answers that the graph has not finished with."""
     given = {entry["interruptId"]: ResumeEntry.model_validate(entry) for entry in turn.answers}
     return _answers(_all_questions(at, []), given)
 
 
-def _answers(questions: list[PendingInterrupt], given: dict[str, ResumeEntry]) -> Answers:
-    answers = Answers(given=[(q, given[q.wire["id"]]) for q in questions if q.wire["id"] in given])
+def _answers(questions: list[PendingInterrupt], given: dict[str, ResumeEntry]) -> CheckedAnswers:
+    answers = CheckedAnswers(given=[(q, given[q.wire["id"]]) for q in questions if q.wire["id"] in given])
     for question, entry in answers.given:
         if question.source:
             _add_answer(answers, question, question.source, entry)
@@ -168,7 +168,7 @@ def _declines(entry: ResumeEntry) -> bool:
 
 
 def _add_answer(
-    answers: Answers, question: PendingInterrupt, source: Interrupt[Any], entry: ResumeEntry
+    answers: CheckedAnswers, question: PendingInterrupt, source: Interrupt[Any], entry: ResumeEntry
 ) -> None:
     cancelled = entry.status == "cancelled"
     if question.approval:

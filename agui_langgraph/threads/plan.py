@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.threads.checkpoint import Checkpoint
-from agui_langgraph.threads.interrupts import Answers
+from agui_langgraph.threads.interrupts import CheckedAnswers
 from agui_langgraph.threads.request import Sent
 from agui_langgraph.threads.thread import Thread
 from agui_langgraph.threads.turn import Turn
@@ -18,7 +18,7 @@ from agui_langgraph.ui.actions import Action
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class GraphCall:
     """What the graph is called with."""
 
     # None or a `Command` to go on with an unfinished step.
@@ -26,7 +26,7 @@ class Call:
     # The messages that the graph holds as it starts, whether stored or new.
     given: list[BaseMessage]
     action: Action | None = None
-    answers: Answers = field(default_factory=Answers)
+    answers: CheckedAnswers = field(default_factory=CheckedAnswers)
 
     @property
     def has_input(self) -> bool:
@@ -49,7 +49,7 @@ class Plan:
     state: Json
     base: Checkpoint
     # None if the graph does not run.
-    call: Call | None
+    call: GraphCall | None
     # The state that the client has, if its bookmark is the latest.
     held_state: Mapping[str, Any] | None
     # Whether the plan changes the transcript in a way that the client cannot know of.

@@ -11,7 +11,7 @@ from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.pacing import pause_if_long
 from agui_langgraph.threads import adding, continuing, interrupts
 from agui_langgraph.threads.actions import offered_action
-from agui_langgraph.threads.draft import Draft
+from agui_langgraph.threads.draft import PlanDraft
 from agui_langgraph.threads.intent import Move, Place, decide, locate
 from agui_langgraph.threads.legacy_resume import legacy_resume
 from agui_langgraph.threads.plan import Plan
@@ -54,7 +54,7 @@ async def plan_turn(thread: Thread, request: RunAgentInput) -> Plan:
     _refuse_if_aimless(place)
     _refuse_if_id_is_taken(sent, tree)
     move = decide(place)
-    draft = Draft(thread, request, place, branch, at, waits, answers, writes, current, _stamp(request))
+    draft = PlanDraft(thread, request, place, branch, at, waits, answers, writes, current, _stamp(request))
     if sent.action and move is not Move.READ:
         draft.action = _action(draft, move)
     if move is Move.READ:
@@ -76,7 +76,7 @@ def _fresh(entries: list[ResumeEntry], branch: Sequence[Turn]) -> list[ResumeEnt
     return [entry for entry in entries if entry.interrupt_id not in closed]
 
 
-def _action(draft: Draft, move: Move) -> Action:
+def _action(draft: PlanDraft, move: Move) -> Action:
     sent, has_checkpointer = draft.place.sent.action or {}, draft.thread.served.checkpointer is not None
     # The turn that is retried may have changed the component already.
     branch = draft.branch[:-1] if move is Move.RETRY else draft.branch
@@ -108,7 +108,7 @@ def _refuse_if_id_is_taken(sent: Sent, tree: Tree) -> None:
         )
 
 
-def _refuse_if_ignored(draft: Draft) -> None:
+def _refuse_if_ignored(draft: PlanDraft) -> None:
     """Nothing is going to run. Say so, if the request ends on something that the thread does not have."""
     sent, tip = draft.place.sent, draft.place.tip
     last = sent.messages[-1] if sent.messages else None

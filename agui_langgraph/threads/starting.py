@@ -29,7 +29,7 @@ from agui_langgraph.upstream import checkpoints
 
 
 @dataclass(frozen=True)
-class Start:
+class StartingPoint:
     checkpoint: Checkpoint
     # All that the graph's messages are to be. For an @entrypoint, only what it has not been given yet.
     conversation: list[BaseMessage] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Start:
     replayed: Json = field(default_factory=dict)
 
 
-async def start_after(thread: Thread, branch: Sequence[Turn], replaced: Turn | None = None) -> Start:
+async def start_after(thread: Thread, branch: Sequence[Turn], replaced: Turn | None = None) -> StartingPoint:
     """`replaced` is the turn that the new one goes beside, if it is a fork."""
     last, replayed = branch[-1] if branch else None, None
     if replaced and replaced.imported:
@@ -57,7 +57,7 @@ async def start_after(thread: Thread, branch: Sequence[Turn], replaced: Turn | N
     elif replaced and replayed is None:
         replayed = await _input_of(thread, replaced)
     checkpoint, conversation = _conversation(thread, branch, found or thread.head)
-    return Start(checkpoint, conversation, replayed or {})
+    return StartingPoint(checkpoint, conversation, replayed or {})
 
 
 async def values_after(thread: Thread, turn: Turn | None, at: Checkpoint) -> Json:

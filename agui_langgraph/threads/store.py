@@ -80,7 +80,7 @@ def newer_format(version: Any) -> RequestError:
     return RequestError(500, "thread_format", message)
 
 
-class Store:
+class RecordStore:
     """The records in one checkpointer."""
 
     def __init__(self, saver: Saver) -> None:

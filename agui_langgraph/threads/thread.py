@@ -15,7 +15,7 @@ from agui_langgraph.threads import changes, recovery, state, validity, version1
 from agui_langgraph.threads.cache import Cache
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.outside import OutsideRuns, runs_since
-from agui_langgraph.threads.store import Record, Store
+from agui_langgraph.threads.store import Record, RecordStore
 from agui_langgraph.threads.tree import Tree
 from agui_langgraph.threads.turn import Turn
 from agui_langgraph.upstream import checkpoints
@@ -23,7 +23,7 @@ from agui_langgraph.upstream import checkpoints
 _LARGE_STATE_BYTES = 64_000
 _STATE_CACHE_BYTES = 8_000_000
 # What this worker keeps between requests for each graph: its store, and its threads' visible state as JSON.
-_kept: WeakKeyDictionary[ServedGraph, tuple[Store | None, Cache[Json]]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[ServedGraph, tuple[RecordStore | None, Cache[Json]]] = WeakKeyDictionary()
 
 
 class Thread:
@@ -42,7 +42,7 @@ class Thread:
         self._found: list[Turn] = []
         if served not in _kept:
             _kept[served] = (
-                Store(served.checkpointer) if served.checkpointer else None,
+                RecordStore(served.checkpointer) if served.checkpointer else None,
                 Cache(_STATE_CACHE_BYTES),
             )
         self._store, self._states = _kept[served]

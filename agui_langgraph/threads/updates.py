@@ -7,6 +7,7 @@ only repeats what the client has is marked as a recap.
 
 from collections.abc import Iterable, Iterator
 
+from agui_langgraph.protocol.events import Event, StateDelta, StateSnapshot
 from agui_langgraph.protocol.frame_limit import within_frame_limit
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.protocol.snapshots import component, correction, differs, would_be_rejected
@@ -27,7 +28,7 @@ def opening_state(plan: Plan) -> Json:
     return own | plan.state | _bookmark(plan, plan.turn, in_run=plan.call is not None)
 
 
-def opening(plan: Plan) -> Iterator[Json]:
+def opening(plan: Plan) -> Iterator[Event]:
     sent, visible = plan.sent, plan.thread.served.visible
     held = None if sent.intent and sent.bookmark else sent.messages
     is_in_order = held is not None and _has_every_turn(plan)
@@ -57,7 +58,7 @@ def opening(plan: Plan) -> Iterator[Json]:
         yield _state(state, is_recap=is_right)
 
 
-def closing(plan: Plan, turn: Turn, view: Transcript) -> list[Json]:
+def closing(plan: Plan, turn: Turn, view: Transcript) -> list[Event]:
     """`turn` is as it was committed, and `view` is what the run has sent."""
     served, state = plan.thread.served, view.state | _bookmark(plan, turn, in_run=False)
     held = view.messages()
@@ -84,9 +85,9 @@ def closing(plan: Plan, turn: Turn, view: Transcript) -> list[Json]:
         # The client has the only copy of what a snapshot would cut.
         return events
     for event in _messages(plan, [], wanted, earlier, is_in_order=True):
-        events.append(
-            {**event, "metadata": {**event["metadata"], **_RECAP}} if "messages" in event else event
-        )
+        if event["type"] == "MESSAGES_SNAPSHOT":
+            event["metadata"] |= _RECAP
+        events.append(event)
     return events
 
 
@@ -112,14 +113,15 @@ def _bookmark(plan: Plan, turn: Turn, *, in_run: bool) -> Json:
     return {KEY: str(Bookmark.at(turn, in_run=in_run))} if plan.thread.served.checkpointer else {}
 
 
-def _moved_bookmark(state: Json) -> Iterator[Json]:
+def _moved_bookmark(state: Json) -> Iterator[StateDelta]:
     if KEY in state:
         patch = [{"op": "add", "path": f"/{KEY}", "value": state[KEY]}]
         yield {"type": "STATE_DELTA", "delta": patch, "metadata": _RECAP}
 
 
-def _state(state: Json, *, is_recap: bool) -> Json:
-    return {"type": "STATE_SNAPSHOT", "snapshot": state, **({"metadata": _RECAP} if is_recap else {})}
+def _state(state: Json, *, is_recap: bool) -> StateSnapshot:
+    event: StateSnapshot = {"type": "STATE_SNAPSHOT", "snapshot": state}
+    return {**event, "metadata": _RECAP} if is_recap else event
 
 
 def _messages(
@@ -129,7 +131,7 @@ def _messages(
     earlier: Iterable[Json],
     *,
     is_in_order: bool = False,
-) -> list[Json]:
+) -> list[Event]:
     """The client's own instructions stay, first: it must send them again if the server keeps no thread."""
     if plan.thread.served.settings.client_system_messages:
         instructions = [message for message in plan.sent.messages if message["role"] in INSTRUCTION_ROLES]

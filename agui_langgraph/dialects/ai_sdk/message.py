@@ -15,7 +15,7 @@ _ATTRIBUTION = ("agentId", "parentToolCallId", "status", "finishReason", "refusa
 
 
 @dataclass(slots=True)
-class Call:
+class CallPart:
     id: str
     name: str
     message_id: str
@@ -36,8 +36,8 @@ class Message:
         # The text and reasoning parts that have started and not ended, by message id.
         self.open_parts: set[str] = set()
         # The calls that the client has a part for, and those of them that have no result.
-        self.calls: dict[str, Call] = {}
-        self.unanswered: dict[str, Call] = {}
+        self.calls: dict[str, CallPart] = {}
+        self.unanswered: dict[str, CallPart] = {}
         # How many steps this response has started.
         self.step = 0
         self.can_reset = can_reset

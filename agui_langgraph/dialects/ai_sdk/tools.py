@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from agui_langgraph.dialects.ai_sdk.content import to_output
-from agui_langgraph.dialects.ai_sdk.message import Call, Message, attribution
+from agui_langgraph.dialects.ai_sdk.message import CallPart, Message, attribution
 from agui_langgraph.dialects.append_only import flat_interrupt
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
@@ -11,7 +11,7 @@ from agui_langgraph.protocol.transcript import open_calls
 
 
 def start(message: Message, call_id: str, name: str, message_id: str) -> None:
-    message.calls[call_id] = message.unanswered[call_id] = Call(call_id, name, message_id, message.step)
+    message.calls[call_id] = message.unanswered[call_id] = CallPart(call_id, name, message_id, message.step)
     message.send("tool-input-start", message_id, toolCallId=call_id, toolName=name, providerExecuted=True)
 
 
@@ -29,7 +29,7 @@ def resume_calls(message: Message, reply: list[Json], waiting: Container[str]) -
     """Go on with the calls that an earlier run left. The client shows those in `waiting` as not yet run."""
     for made in open_calls(reply):
         caller = message.view.caller(made["id"]) or {}
-        call = Call(made["id"], made["function"]["name"], caller["id"], step=None)
+        call = CallPart(made["id"], made["function"]["name"], caller["id"], step=None)
         message.calls[call.id] = message.unanswered[call.id] = call
         if call.id not in waiting:
             _show_input(message, call)
@@ -101,7 +101,7 @@ def show_what_waits(message: Message, interrupts: list[Json], for_client: Contai
             )
 
 
-def _show_input(message: Message, call: Call, *, for_client: bool = False) -> None:
+def _show_input(message: Message, call: CallPart, *, for_client: bool = False) -> None:
     """Send a call's complete input.
 
     The SDK calls `onToolCall` for any call that is not `providerExecuted`. So every call has that mark until
