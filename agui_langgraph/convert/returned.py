@@ -22,15 +22,15 @@ def messages_in(value: Any, given: Any = None, keys: Collection[str] = ("message
 
     Tuples and dicts have no id to be known by, so those that only repeat the input are left out here.
     """
-    items = list(_items(value, keys))
-    messages = as_messages(items, f"{_PLACEHOLDER}{uuid4()}:")
-    if not any(map(lacks_id, messages)):
-        return messages
-    before = list(_items(given, keys))
-    passed_along = {id(item) for item in before if not isinstance(item, BaseMessage)}
-    if passed_along.intersection(map(id, items)):
-        messages = as_messages([i for i in items if id(i) not in passed_along], f"{_PLACEHOLDER}{uuid4()}:")
-    return _without_history(messages, as_messages(before, _PLACEHOLDER))
+    items = _items(value, keys)
+    if all(isinstance(item, BaseMessage) and item.id for item in items):
+        return items
+    before = _items(given, keys)
+    passed_along = set(map(id, before))
+    messages = _with_ids([i for i in items if isinstance(i, BaseMessage) or id(i) not in passed_along])
+    if any(map(lacks_id, messages)) and any(message.type == "human" for message in messages):
+        return _without_history(messages, _with_ids(before))
+    return messages
 
 
 def lacks_id(message: BaseMessage) -> bool:
@@ -67,7 +67,7 @@ def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:
                 items = part if isinstance(part, list) else [part]
                 # One look tells a list of messages from a long list of anything else.
                 found += _since_last_prompt(items) if items and _is_message(items[-1]) else []
-    return as_messages(found, f"{_PLACEHOLDER}{uuid4()}:")
+    return _with_ids(found)
 
 
 def all_messages_in(value: Any, given: Any = None, chat_keys: Collection[str] = ()) -> list[BaseMessage]:
@@ -94,10 +94,16 @@ def _fields(state: Any) -> Iterator[tuple[str, Any]]:
     return ((name, getattr(state, name, None)) for name in names)
 
 
-def _items(value: Any, keys: Collection[str]) -> Iterator[Any]:
+def _items(value: Any, keys: Collection[str]) -> list[Any]:
+    items: list[Any] = []
     for key, written in writes_in(value):
-        if key in keys or (key == _BARE and isinstance(written, BaseMessage)):
-            yield from written if isinstance(written, list) else [written] if written else []
+        if written and (key in keys or (key == _BARE and isinstance(written, BaseMessage))):
+            items += written if isinstance(written, list) else [written]
+    return items
+
+
+def _with_ids(items: list[Any]) -> list[BaseMessage]:
+    return as_messages(items, f"{_PLACEHOLDER}{uuid4()}:") if items else []
 
 
 def _is_message(item: Any) -> bool:

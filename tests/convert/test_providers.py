@@ -320,7 +320,7 @@ async def test_stop_while_copilotkit_has_parked_a_call_leaves_a_clean_request(se
     calls = [Call("call_page", "paint", []), Call("call_slow", "slow", [])]
     model, provider = await provider_model(serve, flavour, Answer(calls=calls), Answer(["Fine"]))
     agent = create_agent(model, [slow], middleware=[CopilotKitMiddleware()], checkpointer=InMemorySaver())
-    client = await connect(await serve(create_app(agent)))
+    client = await connect(await serve(create_app(agent, on_busy="queue")))
     tools = [{"name": "paint", "description": "Paint.", "parameters": {"type": "object", "properties": {}}}]
     running = asyncio.create_task(client.run("Go", tools=tools))
     await began.wait()

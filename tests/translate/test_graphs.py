@@ -20,6 +20,7 @@ from agui_langgraph import GraphAdapter, Limits, create_app
 from agui_langgraph.testing import ScriptedModel, collect
 from tests.graphs import chain, chat, contents
 from tests.support import run_input
+from tests.translate.timeouts import TIMEOUT, OutOfTime
 
 CONVERSATION = [("human", "One"), ("ai", "First reply"), ("human", "Two")]
 
@@ -163,13 +164,13 @@ async def test_run_started_is_out_before_the_graph_works():
 
 
 async def test_a_node_that_times_out_leaves_nothing_open(run):
-    model = ScriptedModel([["Slow", 30.0]])
+    model = ScriptedModel([["Slow", 600.0]], callbacks=[OutOfTime("Slow")])
 
     async def speak(state):
         await model.ainvoke("?")
 
     turn = await run(
-        StateGraph(MessagesState).add_node(speak, timeout=0.5).add_edge(START, "speak").compile()
+        StateGraph(MessagesState).add_node(speak, timeout=TIMEOUT).add_edge(START, "speak").compile()
     )
     assert turn.events[-1]["metadata"] == {"retryable": True}
     assert turn.messages[1]["metadata"]["status"] == "incomplete"

@@ -296,10 +296,10 @@ async def test_a_stop_leaves_the_unfinished_marked(client_of):
     client = await client_of(hang)
     await client.run("Hi", abort_after="ACTIVITY_SNAPSHOT")
 
-    async def stored():
-        return summary(await history(client))
+    async def is_stored_as_incomplete():
+        return summary(await history(client)) == [("card", {}, "incomplete")]
 
-    assert await eventually(stored) == [("card", {}, "incomplete")]
+    await eventually(is_stored_as_incomplete)
 
 
 async def test_a_stop_reaches_a_sync_loop_at_its_next_call(client_of):

@@ -20,6 +20,7 @@ from agui_langgraph import ui
 from agui_langgraph.testing import ScriptedModel, call
 from tests.graphs import add, chain, chat, contents, speaker
 from tests.support import VERSIONS
+from tests.translate.timeouts import TIMEOUT, OutOfTime
 from tests.ui.support import assert_history_matches, components, custom, history, summary
 
 SECRET = "password=hunter2"
@@ -181,13 +182,13 @@ async def test_a_retry_may_repeat_the_message_id(client_of):
 
 
 async def test_an_attempt_that_times_out_is_retracted(client_of):
-    model = ScriptedModel([["Slow ", 60.0], "Quick"])
+    model = ScriptedModel([["Slow ", 600.0], "Quick"], callbacks=[OutOfTime("Slow ")])
 
     async def work(state):
         ui.mount("card", {"try": len(model.seen)})
         return await speaker(model)(state)
 
-    turn = await (await client_of(retrying(work, timeout=2))).run("Hi")
+    turn = await (await client_of(retrying(work, timeout=TIMEOUT))).run("Hi")
     assert turn.transcript == [("user", "Hi"), ("activity", {"try": 1}), ("assistant", "Quick")]
 
 

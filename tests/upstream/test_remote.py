@@ -18,7 +18,8 @@ FAR_GRAPH = """
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
-def answer(state):
+def answer(state, writer):
+    writer("far note")
     heard = [message.text for message in state["messages"] if message.type == "human"]
     if heard[-1] == "ask":
         heard += [interrupt("First?"), interrupt("Second?")]
@@ -63,7 +64,9 @@ async def test_turns_edits_and_interrupts(far_url, serve, connect):
     client = await connect(
         await serve(create_app(holding(remote, checkpointer=InMemorySaver()))), thread_id="t1"
     )
-    assert (await client.run("a")).said == [("LangGraph", "heard a")]
+    turn = await client.run("a")
+    assert turn.said == [("LangGraph", "heard a")]
+    assert [event["value"] for event in turn.of_type("CUSTOM")] == ["far note"]
     assert texts(await client.run("b")) == ["a", "heard a", "b", "heard a+b"]
 
     client.messages = client.messages[:2]
@@ -78,3 +81,6 @@ async def test_turns_edits_and_interrupts(far_url, serve, connect):
 
     nested_without_memory = await connect(await serve(create_app(holding(holding(remote)))))
     assert texts(await nested_without_memory.run("c")) == ["c", "heard c"]
+
+    hidden = await connect(await serve(create_app(holding(remote), hide=["far"])))
+    assert "far note" not in str((await hidden.run("d")).events)
