@@ -16,7 +16,7 @@ from agui_langgraph.protocol.transcript import REMOVED, open_calls
 from agui_langgraph.threads import interrupts, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
-from agui_langgraph.threads.plan import Plan
+from agui_langgraph.threads.plan import GraphCall, Plan
 from agui_langgraph.threads.turn import Turn, stamped
 
 _HELD_OVER = {field.name for field in fields(Presentation)} - {
