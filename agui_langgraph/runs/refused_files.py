@@ -10,7 +10,7 @@ from langgraph.types import Overwrite
 
 from agui_langgraph.convert.uploads import left_out, with_files_restored, without_refused_files
 from agui_langgraph.protocol.errors import logger
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.events import Custom
 from agui_langgraph.protocol.transcript import LEFT_OUT
 from agui_langgraph.threads.plan import Plan
 from agui_langgraph.translate.translator import Translator
@@ -23,7 +23,7 @@ MOST_ATTEMPTS = 6
 Replacements = dict[str | None, BaseMessage]
 
 
-def left_out_at_start(plan: Plan) -> Iterator[Json]:
+def left_out_at_start(plan: Plan) -> Iterator[Custom]:
     """The events for files in the new messages that were never going to reach the model."""
     given = plan.call.given if plan.call and plan.call.has_input else []
     new = takewhile(lambda message: message.type == "human", reversed(given))
@@ -72,7 +72,7 @@ def _replacements_for(plan: Plan, messages: list[BaseMessage], error: Exception)
     return {message.id: message for message in restored}, False
 
 
-def _event(message: BaseMessage) -> Json:
+def _event(message: BaseMessage) -> Custom:
     return {
         "type": "CUSTOM",
         "name": LEFT_OUT,

@@ -34,6 +34,7 @@ class InnerMarks:
         self._is_live = bool(served.messages_key) and not served.checkpointer
         self._is_entrypoint = not served.state_schema
         self._returned_by: dict[Scope, set[str]] = {}
+        # What the graph has moved past, and what was marked as inner and then proved not to be.
         self._left_behind: set[str] = set()
         self._reclaimed: set[str] = set()
         # By node, its finished replies that call no tool, while it has done nothing since.
@@ -46,13 +47,14 @@ class InnerMarks:
     def node_returned(self, node: Scope, keys: set[str]) -> None:
         self.returned |= keys
         self._returned_by[node] = keys
-        if node.subagent:
-            for key in keys & self._left_behind:
-                self._reclaim(key)
-        else:
+        if not node.subagent:
             # The root's next report would not show this for a cached reply, whose id it holds already.
             for key in keys & node.made.keys():
                 self.count_as_stored(key)
+        elif not node.is_inner:
+            # A nested graph has stored a draft after all, and may hand it on to the root.
+            for key in keys & self._left_behind:
+                self._reclaim(key)
 
     def scope_started(self, scope: Scope) -> None:
         # A conditional edge runs as part of its node, but only after the node has its result.
@@ -62,6 +64,7 @@ class InnerMarks:
 
     def model_ended(self, model: Scope) -> None:
         keys = [key for key in model.made if "toolCalls" not in (self._output.view.message(key) or ())]
+        # If another call of the node is still speaking, that one is the likelier answer.
         neighbours = model.node.made.values() if model.node else ()
         if any(other.kind == "chat_model" and not other.ended for other in neighbours):
             self._leave_behind(keys)

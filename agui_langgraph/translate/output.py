@@ -56,8 +56,7 @@ class Output:
 
     def remove(self, message: Json) -> None:
         """AG-UI cannot delete a message, but an activity can take its place."""
-        event: Any = removal(message)
-        self.emit(event)
+        self.emit(removal(message))
 
     def annotate(self, message: Json, metadata: Json) -> None:
         """Add to a finished assistant message's metadata. Opening it again is AG-UI's only way to."""

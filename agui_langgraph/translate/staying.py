@@ -50,8 +50,8 @@ class Staying:
         self._rollback = rollback
         self._earlier = earlier
         self._drafts = drafts
-        self._is_over = False
         self._inner = inner
+        self._is_over = False
         # What nested graphs have stored, under any key.
         self._nested_turns: set[str] = set()
         # The final text of nested agents' messages that changed after they were shown.

@@ -13,6 +13,7 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 
 from agui_langgraph.convert.returned import all_messages_in, messages_in
 from agui_langgraph.protocol.errors import Reporter
+from agui_langgraph.protocol.events import Event
 from agui_langgraph.protocol.jsonable import Json, jsonable
 from agui_langgraph.protocol.result import Presentation, RunResult
 from agui_langgraph.protocol.transcript import Transcript
@@ -138,7 +139,7 @@ class Translator:
             self._calls.close_all(root)
         self._components.close()
 
-    def correct(self, events: Iterable[Any]) -> None:
+    def correct(self, events: Iterable[Event]) -> None:
         """Send the events that bring the client in line with what the thread stored."""
         for event in events:
             self._output.emit(event)
