@@ -104,16 +104,14 @@ class Conversations:
             count += len(thread_ids)
         await directory.erase_list(caller)
         unlisted = await directory.unlisted(caller)
-        for thread_id in list(unlisted):
-            count += await directory.has_checkpoints(caller, thread_id)
+        for thread_id in unlisted:
             await self.delete(caller, thread_id)
-            unlisted.discard(thread_id)
-        return count
+        return count + len(unlisted)
 
     async def list_stored(self) -> int:
         """Put every stored thread on its caller's list. Returns how many were missing."""
         directory, count = self._needed_directory(), 0
-        for caller, thread_id, _ in await directory.unlabelled():
+        for caller, thread_id in await directory.stored():
             if directory.lists(caller) and not await directory.label(caller, thread_id):
                 count += await self._add_to_list(directory, caller, thread_id) is not None
         return count

@@ -22,6 +22,8 @@ Saver = BaseCheckpointSaver[Any]
 _CHECKPOINTER = "__pregel_checkpointer"
 _DURABILITY = "__pregel_durability"
 _NOTHING_YET: Any = {"source": "fork", "step": -2, "parents": {}}
+_FIRST_STEP = {"step": -1}
+_LISTED_AT_ONCE = 200
 # Checkpoint ids are version 6 UUIDs, which sort by time. Two that differ by this much are about 7 ms apart.
 _MOMENT = 1 << 84
 
@@ -153,6 +155,28 @@ async def near_first(
         else:
             low = middle
     return str(UUID(int=high))
+
+
+async def thread_keys(saver: Saver) -> set[str]:
+    """Every thread that still has a first checkpoint, its graph's or ours. It searches the whole saver.
+
+    Savers load all that they list, so this lists a page at a time, newest first.
+    """
+    keys: set[str] = set()
+    before: RunnableConfig | None = None
+    while True:
+        listed = saver.alist(None, filter=_FIRST_STEP, before=before, limit=_LISTED_AT_ONCE)
+        page = [saved.config["configurable"] async for saved in listed]
+        keys.update(str(place["thread_id"]) for place in page)
+        if len(page) < _LISTED_AT_ONCE:
+            return keys
+        ids = [place["checkpoint_id"] for place in page]
+        is_older = not before or ids[0] < before["configurable"]["checkpoint_id"]
+        if not is_older or ids != sorted(ids, reverse=True):
+            # The in-memory saver lists thread by thread, and the Redis saver ignores `before`.
+            listed = saver.alist(None, filter=_FIRST_STEP)
+            return {str(saved.config["configurable"]["thread_id"]) async for saved in listed}
+        before = {"configurable": {"checkpoint_id": ids[-1]}}
 
 
 async def _newest_before(saver: Saver, where: RunnableConfig, checkpoint_id: str) -> CheckpointTuple | None:

@@ -4,19 +4,29 @@ import gzip
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from agui_langgraph import Caller, create_app
 from agui_langgraph.testing import ScriptedModel
+from agui_langgraph.upstream import checkpoints
 from tests.graphs import chat
 from tests.support import ROOT, post, run_input
+from tests.support.services import postgres
 from tests.support.streams import ask
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-async def graph(request, teardown):
-    in_sqlite = AsyncSqliteSaver.from_conn_string(":memory:")
-    saver = InMemorySaver() if request.param == "memory" else await teardown.enter_async_context(in_sqlite)
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+async def graph(request, teardown, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_LISTED_AT_ONCE", 2)  # so that the search takes several pages
+    if request.param == "postgres":
+        source = AsyncPostgresSaver.from_conn_string(await teardown.enter_async_context(postgres()))
+        await (saver := await teardown.enter_async_context(source)).setup()
+    else:
+        source = (
+            AsyncSqliteSaver.from_conn_string(":memory:") if request.param == "sqlite" else InMemorySaver()
+        )
+        saver = await teardown.enter_async_context(source)
     return chat(ScriptedModel(lambda messages: "Hi"), checkpointer=saver)
 
 

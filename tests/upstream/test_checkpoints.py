@@ -107,3 +107,13 @@ async def test_bisecting_by_time_comes_near_the_first_checkpoint_that_fits(saver
         return saved.checkpoint["id"] >= ids[5]
 
     assert ids[5] <= await checkpoints.near_first(saver, "t", ids[-1], holds) < ids[90]
+
+
+@pytest.mark.parametrize("kind", [InMemorySaver, IgnoresBefore])
+@pytest.mark.parametrize("count", [2, 7])
+async def test_every_thread_is_found_by_a_saver_that_cannot_page(kind, count, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_LISTED_AT_ONCE", 2)
+    graph = graph_of(saver := kind(), work=lambda state: None)
+    for number in range(count):
+        await graph.ainvoke({"log": []}, {"configurable": {"thread_id": str(number)}})
+    assert await checkpoints.thread_keys(saver) == set(map(str, range(count)))

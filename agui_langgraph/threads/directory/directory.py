@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -12,19 +11,19 @@ from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads import store
-from agui_langgraph.threads.directory import labels, titles
+from agui_langgraph.threads.directory import titles
 from agui_langgraph.threads.directory.deletions import Deletion
 from agui_langgraph.threads.directory.labels import Label, StoredLabel
 from agui_langgraph.threads.directory.listing import Listed, Listing, Position, Status
-from agui_langgraph.upstream.checkpoints import address
+from agui_langgraph.upstream.checkpoints import address, thread_keys
 
 
 class Directory:
     def __init__(self, saver: BaseCheckpointSaver[Any], *, single_user: bool) -> None:
         self._saver = saver
         self._single_user = single_user
-        # By caller id, the threads that had no label when the checkpointer was searched.
-        self._unlisted: dict[str | None, set[str]] | None = None
+        # By caller id, the threads that were there when the checkpointer was searched.
+        self._found: dict[str | None, list[str]] | None = None
         self._searching = asyncio.Lock()
 
     def lists(self, caller: Caller) -> bool:
@@ -71,39 +70,31 @@ class Directory:
     async def erase_list(self, caller: Caller) -> None:
         await Listing(self._saver, caller).erase()
 
-    async def unlabelled(self) -> list[tuple[Caller, str, bool]]:
-        """Search the whole checkpointer for threads with no label.
+    async def stored(self) -> list[tuple[Caller, str]]:
+        """Search the whole checkpointer for threads. Returns each one's caller and id."""
+        owned = filter(None, map(Caller.address_of, sorted(await thread_keys(self._saver))))
+        return [(Caller(caller_id or None), thread_id) for caller_id, thread_id in owned]
 
-        Returns each one's caller and id, and whether it is known to have been served by this library.
-        """
-        namespaces: defaultdict[str, set[str]] = defaultdict(set)
-        # Every thread's first checkpoint is at this step, and so is all that we store beside a thread.
-        async for saved in self._saver.alist(None, filter={"step": -1}):
-            place = saved.config["configurable"]
-            namespaces[str(place["thread_id"])].add(place["checkpoint_ns"])
-        found = []
-        for key, names in sorted(namespaces.items()):
-            if labels.NAMESPACE not in names and (owned := Caller.address_of(key)):
-                caller_id, thread_id = owned
-                is_ours = bool(caller_id) or any(name.startswith(store.NAMESPACE) for name in names)
-                found.append((Caller(caller_id or None), thread_id, is_ours))
-        return found
+    async def unlisted(self, caller: Caller) -> list[str]:
+        """The caller's threads that are not on the list, such as those that 0.1.0 served.
 
-    async def unlisted(self, caller: Caller) -> set[str]:
-        """The ids of the caller's threads that 0.1.0 served and that may not have joined the list.
-
-        The search is costly and any caller can ask for it, so a worker makes it once. Take a thread out of
-        the set once it is deleted.
+        The search is costly and any caller can ask for it, so a worker makes it once.
         """
         async with self._searching:
-            if self._unlisted is None:
-                by_caller: dict[str | None, set[str]] = {}
-                for owner, thread_id, is_ours in await self.unlabelled():
-                    # Other threads may belong to a program that only shares the database.
-                    if is_ours and self.lists(owner):
-                        by_caller.setdefault(owner.id, set()).add(thread_id)
-                self._unlisted = by_caller
-        return self._unlisted.get(caller.id, set())
+            if self._found is None:
+                by_caller: dict[str | None, list[str]] = {}
+                for owner, thread_id in await self.stored():
+                    by_caller.setdefault(owner.id, []).append(thread_id)
+                self._found = by_caller
+        return [each for each in self._found.get(caller.id, ()) if await self._is_callers(caller, each)]
+
+    async def _is_callers(self, caller: Caller, thread_id: str) -> bool:
+        """A key with no caller's id in it may belong to a program that only shares the database."""
+        key = caller.thread_key(thread_id)
+        for namespace in [""] if caller.id else [store.NAMESPACE, f"{store.NAMESPACE}.0"]:
+            if await self._saver.aget_tuple(address(key, namespace)):
+                return True
+        return False
 
     async def has_checkpoints(self, caller: Caller, thread_id: str) -> bool:
         return await self._saver.aget_tuple(address(caller.thread_key(thread_id))) is not None
