@@ -104,7 +104,7 @@ class Execution:
         handlers: list[BaseCallbackHandler] = [RunCallbacks(self._gate, self._marks)]
         handlers += own.handlers if isinstance(own, BaseCallbackManager) else own
         config["callbacks"] = tap.Tap(handlers, list(handlers))
-        return writing_events(config)
+        return writing_events(self._served.graph, config)
 
     async def _stop(self, graph: asyncio.Task[None]) -> None:
         self._gate.stop_pausing(cancel=True)

@@ -138,7 +138,14 @@ class Scopes:
     def ran_hidden(self, path: str, node_name: str) -> bool:
         return (path, node_name) in self._hidden_nodes
 
-    def enclosing(self, event: StreamEvent) -> Scope:
+    def source_of(self, event: StreamEvent) -> Scope | None:
+        """The run that a custom event belongs to. None for background work that a hidden run left behind."""
+        if scope := self._running.get(event["run_id"]):
+            return scope
+        is_left_hidden = is_hidden(event["tags"], event["metadata"], self._served.settings.hide)
+        return None if is_left_hidden else self._enclosing(event)
+
+    def _enclosing(self, event: StreamEvent) -> Scope:
         """The innermost run around an event that has not ended."""
         for run_id in (event["run_id"], *reversed(event["parent_ids"])):
             if scope := self._running.get(run_id):
@@ -147,7 +154,7 @@ class Scopes:
 
     def start(self, event: StreamEvent, kind: str) -> Scope:
         # A graph that is invoked again within the run is the root again.
-        parent = self.enclosing(event) if event["parent_ids"] and self.root.id else None
+        parent = self._enclosing(event) if event["parent_ids"] and self.root.id else None
         scope = Scope(
             event["run_id"], kind, event["name"], self._served.name, event["tags"], event["metadata"], parent
         )

@@ -112,7 +112,8 @@ class Translator:
             if run_id == self._scopes.root.id:
                 self._root_chunk(*data["chunk"])
         elif name == "on_custom_event":
-            self._custom(event["name"], data, self._scopes.enclosing(event))
+            if scope := self._scopes.source_of(event):
+                self._custom(event["name"], data, scope)
         elif name.endswith("_start"):
             kind = name.removeprefix("on_").removesuffix("_start")
             self._start(self._scopes.start(event, kind), data.get("input"))

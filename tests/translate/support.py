@@ -46,7 +46,7 @@ class Translated:
             is_structured=marks.is_structured,
             **start,
         )
-        config = writing_events({**CONFIG, "callbacks": [Marking(marks)]})
+        config = writing_events(served.graph, {**CONFIG, "callbacks": [Marking(marks)]})
         async for event in served.graph.astream_events(given, config, version="v2", **STREAM_OPTIONS):
             translator.feed(event)
         translator.close(None)

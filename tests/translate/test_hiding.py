@@ -237,3 +237,20 @@ async def test_a_visible_nodes_chunks_get_through_while_a_hidden_part_writes_bes
     turn = await private(parallel(State, visible=visible, **{name: calls_it}), hide=[hidden])
     assert [event["value"] for event in turn.of_type("CUSTOM")] == ["from a thread"]
     assert turn.transcript[1:] == [("activity", {"text": "shown"})]
+
+
+async def test_what_a_hidden_nodes_background_work_writes_later_stays_hidden(private):
+    has_ended, tasks = asyncio.Event(), []
+
+    async def write_later():
+        await has_ended.wait()
+        get_stream_writer()(SECRET)
+
+    async def hunter2(state):
+        tasks.append(asyncio.create_task(write_later()))
+
+    async def wait(state):
+        has_ended.set()
+        await tasks[0]
+
+    await private(chain(hunter2, wait), hide=["hunter2"])

@@ -107,7 +107,8 @@ async def test_a_stream_writer_posts_an_event_that_names_its_run(is_async):
     async def twice(state):
         await asyncio.gather(inner.ainvoke(state), inner.ainvoke(state))
 
-    events = await events_of(chain(twice), writing_events(CONFIG))
+    graph = chain(twice)
+    events = await events_of(graph, writing_events(graph, CONFIG))
     nodes = {
         e["run_id"]: e["metadata"] for e in events if (e["event"], e["name"]) == ("on_chain_start", "write")
     }
