@@ -35,19 +35,16 @@ class Repeats:
     ) -> list[BaseMessage]:
         """Leaves out what repeats a shown reply, as `AIMessage(reply.text)` does, and links the two ids.
 
-        `returned` has these messages and all that came with them. Those are not repeated, but returned.
+        `returned` is the whole result. A reply that is in it under its own id cannot be another's original.
         """
+        unknown = self._not_shown_before_pause(unknown) if is_cached else unknown
         if not any(isinstance(message, AIMessage) for message in unknown):
             return unknown
         claimed = {self._output.shown_id(message.id) for message in returned}
         candidates = [key for key in self._candidates(scope, is_cached=is_cached) if key not in claimed]
         rest = []
         for message in unknown:
-            if (
-                isinstance(message, AIMessage)
-                and candidates
-                and (shown := self._original(message, candidates))
-            ):
+            if isinstance(message, AIMessage) and (shown := self._original(message, candidates)):
                 candidates = [key for key in candidates if key != shown]
                 self._output.alias(message.id, shown)
             else:
@@ -70,7 +67,7 @@ class Repeats:
             self._inner.count_as_stored(new_id)
         return [m.model_copy(update={"id": new_ids[m.id]}) if m.id in new_ids else m for m in messages]
 
-    def not_yet_shown(self, cached: list[BaseMessage]) -> list[BaseMessage]:
+    def _not_shown_before_pause(self, cached: list[BaseMessage]) -> list[BaseMessage]:
         """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""
         turn = self._output.view.last_turn()
         shown = {squeezed(message.get("content")) for message in turn if message["role"] == "assistant"}
@@ -99,7 +96,7 @@ class Repeats:
         for key in reversed(candidates) if text or call_ids else ():
             if (shown := self._output.view.message(key)) and shown["role"] == "assistant":
                 shown_calls = {model_call_id(call["id"]) for call in shown.get("toolCalls", ())}
-                if call_ids <= shown_calls if call_ids else squeezed(shown.get("content")) == text:
+                if (call_ids <= shown_calls) if call_ids else (squeezed(shown.get("content")) == text):
                     return key
         return None
 

@@ -79,8 +79,6 @@ class Returned:
         # Under other keys, a message only settles what is on screen: nothing new is shown from there.
         others = other_messages_in(result, keys)
         unknown = self._unknown(chat, given if node.subagent else None)
-        if is_cached:
-            unknown = self._repeats.not_yet_shown(unknown)
         unshown = self._repeats.without_shown(unknown, chat, node, is_cached=is_cached)
         self._repeats.without_shown(self._unknown(others, given), others, node)
         self._staying.node_ended(node, result, chat, others, stores_new_reply=self._has_reply(unshown, node))

@@ -11,8 +11,6 @@ Metadata = Mapping[str, Any]
 _NOSTREAM = frozenset({TAG_NOSTREAM, "langsmith:nostream"})
 # The name of the run that `with_fallbacks` puts around its attempts.
 FALLBACKS_RUN = "RunnableWithFallbacks"
-# The name of the run of `prompt | model`.
-SEQUENCE_RUN = "RunnableSequence"
 
 
 def is_node(own_tags: Collection[str]) -> bool:

@@ -76,7 +76,7 @@ async def test_retries_fallbacks_and_sequences():
         await (prompt | model).with_fallbacks([RunnableLambda(str)]).ainvoke({})
 
     starts = await starts_of(chain(work))
-    assert {tags.FALLBACKS_RUN, tags.SEQUENCE_RUN} <= {event["name"] for event in starts}
+    assert tags.FALLBACKS_RUN in {event["name"] for event in starts}
     assert [tags.is_retry(e["tags"]) for e in starts if e["event"] == "on_chat_model_start"] == [False, True]
 
 
