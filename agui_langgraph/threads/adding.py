@@ -125,6 +125,8 @@ async def _seed(draft: PlanDraft) -> None:
     """A thread that the server has never seen starts from the client's transcript."""
     served = draft.thread.served
     sent = history.tidied(_up_to_replaced(draft.place.sent), served.settings)
+    if not served.checkpointer and draft.place.sent.is_from_assistant_ui:
+        sent = history.with_lost_marks(sent)
     async with pause_if_long():
         given = history.for_model(sent, served.settings)
     by_id = {message.id: message for message in given}

@@ -39,6 +39,21 @@ def tidied(sent: list[Json], settings: Settings) -> list[Json]:
     return list(kept.values())
 
 
+def with_lost_marks(sent: list[Json]) -> list[Json]:
+    """assistant-ui's transcript, with `inner` on the texts of a stopped run that may not have been stored.
+
+    It keeps metadata only from a run's closing snapshot, so a stopped run's replies have none. Of those, the
+    model gets the ones that call tools, and the last, which is the answer so far.
+    """
+    marked, is_followed = [], False
+    for message in reversed(sent):
+        is_reply = message["role"] == "assistant"
+        is_doubtful = is_reply and is_followed and not (message.get("metadata") or message.get("toolCalls"))
+        marked.append(message | {"metadata": {"inner": True}} if is_doubtful else message)
+        is_followed = is_reply or (is_followed and message["role"] != "user")
+    return marked[::-1]
+
+
 def for_model(shown: Iterable[Json], settings: Settings) -> list[BaseMessage]:
     """Those of these messages that belong to the root graph's own conversation."""
     given: list[BaseMessage] = []

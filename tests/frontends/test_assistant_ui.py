@@ -12,7 +12,9 @@ from playwright.async_api import expect
 from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
 from tests.frontends.chat_page import AssistantUiPage
+from tests.graphs import chain, contents, speaker
 from tests.support import eventually
+from tests.translate.test_staying import State, noting
 
 STOCK = Path(__file__).parent / "assistant_ui_stock"
 
@@ -69,3 +71,19 @@ async def test_regenerating_the_last_reply_of_a_turn_with_several_answers_the_tu
     await chat.is_idle()
     await expect(chat.tool("ui_draw_table")).to_have_count(1)
     assert demo.questions() == ["Draw a table"]
+
+
+@pytest.mark.parametrize("runtime", ["ag-ui", "ai-sdk"])
+async def test_a_stop_with_no_checkpointer_gives_the_model_the_half_answer_and_not_the_router(
+    open_app, runtime
+):
+    model = ScriptedModel([["Half", 600.0], "Second", "Third"])
+    app = create_app(chain(noting("billing"), speaker(model), state=State), on_busy="queue")
+    chat = AssistantUiPage(await open_app(STOCK, app, query=f"?runtime={runtime}"))
+    await chat.send("One")
+    await chat.shows("Half")
+    await chat.stop_button.click()
+    await chat.ask("Two", "Second")
+    await chat.ask("Three", "Third")
+    assert [text for _, text in contents(model.seen[-1])] == ["One", "Half", "Two", "Second", "Three"]
+    assert model.seen[1][1].text == "Half"

@@ -1,11 +1,13 @@
-"""Message snapshots for assistant-ui's AG-UI runtime.
+"""What assistant-ui's AG-UI runtime must be sent differently.
 
 While a run streams, it nests an agent inside the tool call that ran it. In a snapshot it ignores
 `subagentRunId`, and would show those messages a second time at the top level.
 """
 
 from ag_ui.core import RunAgentInput
+from pydantic_core import from_json
 
+from agui_langgraph.log.entries import Entry
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.upstream.assistant_ui import sent_by_assistant_ui
 
@@ -26,3 +28,19 @@ def snapshots_for(snapshot: Json) -> list[Json]:
     in_tools = {m.get("subagentRunId") for m in messages if "parentToolCallId" in m.get("metadata", {})}
     in_tools.discard(None)
     return [{**snapshot, "messages": [m for m in messages if m.get("subagentRunId") not in in_tools]}]
+
+
+class InnerMarkFilter:
+    """It keeps no metadata from events, and takes a message that is reopened to mark it for a new one."""
+
+    def __init__(self) -> None:
+        self._ended: set[str] = set()
+
+    def drops(self, entry: Entry) -> bool:
+        if entry.type not in ("TEXT_MESSAGE_START", "TEXT_MESSAGE_END"):
+            return False
+        event = from_json(entry.json)
+        is_mark = event["messageId"] in self._ended and "inner" in event.get("metadata", {})
+        if entry.type == "TEXT_MESSAGE_END":
+            self._ended.add(event["messageId"])
+        return is_mark

@@ -10,7 +10,7 @@ from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, encode
 
 # All other events go to a client of 1.0 as they were logged.
-_MAY_DIFFER = frozenset(("RUN_FINISHED", "MESSAGES_SNAPSHOT"))
+_MAY_DIFFER = frozenset(("RUN_FINISHED", "MESSAGES_SNAPSHOT", "TEXT_MESSAGE_START", "TEXT_MESSAGE_END"))
 
 
 class AgUiWriter(Writer):
@@ -19,6 +19,7 @@ class AgUiWriter(Writer):
         self._is_version_1 = bool(subscription.info.protocol_version)
         self._legacy_interrupts = subscription.settings.legacy_interrupts
         self._is_assistant_ui = assistant_ui.sent_request(subscription.request)
+        self._inner_marks = assistant_ui.InnerMarkFilter()
 
     def open(self) -> list[Frame]:
         after = self._start.after
@@ -35,6 +36,8 @@ class AgUiWriter(Writer):
             return [encode(event) for event in self._finished(from_json(entry.json))]
         if self._is_version_1 and self._is_assistant_ui and entry.type == "MESSAGES_SNAPSHOT":
             return [encode(event) for event in assistant_ui.snapshots_for(from_json(entry.json))]
+        if self._is_assistant_ui and self._inner_marks.drops(entry):
+            return []
         if self._is_version_1:
             return [entry.json]
         if entry.type.startswith("SUBAGENT_"):
