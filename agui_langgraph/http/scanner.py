@@ -23,7 +23,8 @@ _MESSAGES_KEY = re.compile(rb'"messages"\s*:\s*$')
 _KEY_ROOM = 64
 # More than a 128-bit integer has. Python takes quadratic time to read or write one.
 _TOO_MANY_DIGITS = 40
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+# Makes every digit a 0 and every opening bracket a comma, so that each kind takes only one search.
+_SHAPE_ONLY = bytes.maketrans(b"123456789[{", b"000000000,,")
 _COMMA, _OPEN_ARRAY, _OPEN_OBJECT = b",[{"
 
 
@@ -40,13 +41,10 @@ def mask_escapes(json: bytes | bytearray) -> bytes | bytearray:
     return json.replace(b"\\\\", b"__").replace(b'\\"', b"__")
 
 
-def _value_count(json: bytes) -> int:
-    """Each value follows a comma or an opening bracket."""
-    return sum(map(json.count, b",[{"))
-
-
-def _has_long_number(json: bytes) -> bool:
-    return b"0" * _TOO_MANY_DIGITS in json.translate(_DIGITS_TO_ZERO)
+def _measure(json: bytes) -> tuple[int, bool]:
+    """How many values it has, and whether a number is too long. A value follows a comma or a bracket."""
+    shape = json.translate(_SHAPE_ONLY)
+    return shape.count(b","), b"0" * _TOO_MANY_DIGITS in shape
 
 
 class Scanner:
@@ -81,9 +79,10 @@ class Scanner:
         self._unscanned.append(piece)
         self.size += len(piece)
         if not self._must_scan:
-            self._values += _value_count(piece)
+            values, has_long_number = _measure(piece)
+            self._values += values
             is_over = self.size > self._limits.body_bytes or self._values > self._limits.body_values
-            if is_over or _has_long_number(piece):
+            if is_over or has_long_number:
                 self._must_scan, self._values = True, 0
 
     def scan(self) -> Iterator[None]:
@@ -105,7 +104,8 @@ class Scanner:
         self._in_string ^= len(stretches) % 2 == 0
         self._tokens_left -= len(stretches) // 4
         piece, without_strings = piece[:end], b" ".join(stretches)
-        if _has_long_number(without_strings):
+        values, has_long_number = _measure(without_strings)
+        if has_long_number:
             message = f"The body has a number of {_TOO_MANY_DIGITS} digits or more."
             raise RequestError(400, "invalid_json", message, field="body")
         may_begin = self._current is self._head and b'"messages"' in self._head.json[-_KEY_ROOM:] + piece
@@ -113,7 +113,7 @@ class Scanner:
             self._split_messages(piece, without_strings)
         else:
             self._depth += sum(map(without_strings.count, b"[{")) - sum(map(without_strings.count, b"]}"))
-            self._hold(piece, _value_count(without_strings))
+            self._hold(piece, values)
 
     def json(self) -> bytearray:
         """All that is held. The scanner is empty afterwards."""

@@ -110,9 +110,10 @@ class PackedEntries:
             return [self._newest]
         offsets, first, entries = self._offsets, after - self.discarded, []
         end = bisect_left(offsets, offsets[first + 1] + about_bytes, first + 1)
-        for seq, index in enumerate(range(first, end - 1), after + 1):
-            json = bytes(self._json[offsets[index] - offsets[0] : offsets[index + 1] - offsets[0]])
-            entries.append(Entry(seq, self._types[index], json, offsets[index + 1]))
+        with memoryview(self._json) as buffer:
+            for seq, index in enumerate(range(first, end - 1), after + 1):
+                json = bytes(buffer[offsets[index] - offsets[0] : offsets[index + 1] - offsets[0]])
+                entries.append(Entry(seq, self._types[index], json, offsets[index + 1]))
         return entries
 
     def discard(self, seq: int) -> None:

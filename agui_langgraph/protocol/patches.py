@@ -1,6 +1,6 @@
 """JSON Patch: applying one, and finding the one that turns a value into another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import lru_cache
 from operator import is_
@@ -70,11 +70,12 @@ def as_json(value: Any, old: Any, source: Any = None, *within: object) -> Any:
     if not (is_record and len(value) <= _BLOCK) and (equal if value is source else _same)(old, value):
         return old
     if is_record and all(type(key) is str and key.isascii() for key in value):
-        sources = source if type(source) is dict else {}
-        return {k: as_json(item, old.get(k), sources.get(k), value, *within) for k, item in value.items()}
+        fields = source if type(source) is dict else {}
+        return {k: as_json(item, old.get(k), fields.get(k), value, *within) for k, item in value.items()}
     if type(value) is list and type(old) is list:
         items, shared = list(value), min(len(old), len(value))
-        changed = [*_maybe_changed(old, items, shared), *range(shared, len(items))]
+        sources = source if type(source) is list else []
+        changed = [*_changed(old, items, shared, sources), *range(shared, len(items))]
         if len(changed) < len(items) // 2:
             result = old[:shared] + items[shared:]
             for index in changed:
@@ -111,7 +112,7 @@ def _diff_lists(old: list[Any], new: list[Any], path: str) -> Iterator[Json]:
     while old_end != new_end and old_end and new_end and _same(old[old_end - 1], new[new_end - 1]):
         old_end, new_end = old_end - 1, new_end - 1
     paired = min(old_end, new_end)
-    changed = [n for n in _maybe_changed(old, new, paired) if not _same(old[n], new[n])]
+    changed = list(_changed(old, new, paired))
     if len(changed) + old_end - paired > max(_FEW_CHANGES, len(new) // 2):
         yield {"op": "replace", "path": path, "value": new}
         return
@@ -121,13 +122,20 @@ def _diff_lists(old: list[Any], new: list[Any], path: str) -> Iterator[Json]:
     yield from ({"op": "add", "path": f"{path}/{n}", "value": new[n]} for n in range(paired, new_end))
 
 
-def _maybe_changed(old: list[Any], new: list[Any], end: int) -> Iterator[int]:
-    """The positions before `end` that may differ."""
+def _changed(old: list[Any], new: list[Any], end: int, source: Sequence[Any] = ()) -> Iterator[int]:
+    """The positions before `end` that differ. `source` is as for `as_json`."""
     for start in range(0, end, _BLOCK):
         stop = min(start + _BLOCK, end)
         old_block, new_block = old[start:stop], new[start:stop]
-        if not all(map(is_, old_block, new_block)) and not _same(old_block, new_block):
-            yield from range(start, stop)
+        if _are_same_objects(old_block, new_block):
+            continue
+        is_unchanged = equal if _are_same_objects(source[start:stop], new_block) else _same
+        if not is_unchanged(old_block, new_block):
+            yield from (n for n in range(start, stop) if not _same(old[n], new[n]))
+
+
+def _are_same_objects(old: Sequence[Any], new: Sequence[Any]) -> bool:
+    return len(old) == len(new) and all(map(is_, old, new))
 
 
 def equal(old: Any, new: Any) -> bool:

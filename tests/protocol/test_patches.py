@@ -42,3 +42,16 @@ def test_a_change_in_place_is_found():
     old = copy.deepcopy(source)
     source["rows"].append(3)
     assert diff(old, as_json(source, old, source)) == [{"op": "add", "path": "/rows/2", "value": 3}]
+
+
+@given(st.data())
+def test_a_long_list_is_followed_through_changes_in_place_and_new_items(data):
+    source = [{"n": n, "flag": 1} for n in range(100)]
+    old, new = copy.deepcopy(source), list(source)
+    positions = st.lists(st.integers(0, 99), max_size=4)
+    for position in data.draw(positions):
+        source[position]["n"] = "changed in place"
+    for position in data.draw(positions):
+        new[position] = {**new[position], "flag": True}
+    new += data.draw(st.lists(values, max_size=2))
+    assert exactly(patched_copy(old, diff(old, as_json(new, old, source)))) == exactly(new)
