@@ -83,5 +83,6 @@ def visibility_of_stored(message: AIMessage, hide: Collection[str]) -> Visibilit
     mark = mark_of(message)
     if tags.is_unrendered_id(message.id) or message.name in hide or mark.get("agentId") in hide:
         return NOTHING
-    hidden = {name for call_id, name, _ in calls_of(message) if call_id in mark.get("hiddenCalls", ())}
+    hidden_ids = mark.get("hiddenCalls")
+    hidden = {name for call_id, name, _ in calls_of(message) if call_id in hidden_ids} if hidden_ids else ()
     return Visibility(not mark.get("hideText"), None, {*hide, *hidden})

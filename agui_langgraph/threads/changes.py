@@ -12,6 +12,7 @@ A change is a JSON object with the turn's `id`, and any of:
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any
 
 from jsonpatch import JsonPatchException
@@ -25,6 +26,7 @@ _BLANK = Turn(id="")
 _FIELDS = [
     field.name for field in fields(Turn) if field.name not in ("id", "updated", "messages", "withdrawn")
 ]
+_values = attrgetter(*_FIELDS)
 _OBJECTS = {name for name in _FIELDS if isinstance(getattr(_BLANK, name), dict)}
 _LISTS = {name for name in _FIELDS if isinstance(getattr(_BLANK, name), tuple)}
 
@@ -36,11 +38,11 @@ def change(old: Turn | None, new: Turn, *, since: Turn | None = None) -> Json:
     """
     known, since = old or _BLANK, since or old or _BLANK
     parts: dict[str, Any] = {"set": {}, "update": {}, "extend": {}, "new": [], "patched": {}}
-    for name in _FIELDS:
-        was, now = getattr(known, name), getattr(new, name)
+    for name, was, older, now in zip(_FIELDS, _values(known), _values(since), _values(new), strict=True):
+        if was == now == older:
+            continue
         if name in _LISTS:
-            if was != now or getattr(since, name) != now:
-                parts["extend"][name] = _extension(getattr(since, name), now)
+            parts["extend"][name] = _extension(older, now)
         elif was != now and name in _OBJECTS:
             parts["update"][name] = {key: now[key] for key in now if key not in was or was[key] != now[key]}
         elif was != now:

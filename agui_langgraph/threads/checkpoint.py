@@ -1,6 +1,8 @@
 """The graph's own state at one point of a thread."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -11,6 +13,7 @@ from langgraph.types import Interrupt, StateSnapshot
 from agui_langgraph.convert.messages import BY_POSITION, as_messages
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.graph import ServedGraph
+from agui_langgraph.threads.turn import timestamp
 
 # LangGraph copies a run's metadata into each of its checkpoints, so this tells ours from anyone else's.
 TURN_KEY = "agui_turn_id"
@@ -55,6 +58,13 @@ class Checkpoint:
     def parent_id(self) -> str | None:
         parent = self.snapshot and self.snapshot.parent_config
         return parent["configurable"]["checkpoint_id"] if parent else None
+
+    @cached_property
+    def stamp(self) -> Json:
+        """The run and time for messages that no run of ours showed. They are no newer than this."""
+        assert self.snapshot
+        created = datetime.fromisoformat(str(self.snapshot.created_at))
+        return {"runId": self.id, "createdAt": timestamp(created.timestamp())}
 
     @property
     def is_unfinished(self) -> bool:

@@ -5,6 +5,7 @@ and nested agents' messages. The state has the last word on the content of its o
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -28,7 +29,7 @@ from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.protocol.transcript import MEDIA, REMOVED
 from agui_langgraph.served.graph import ServedGraph
-from agui_langgraph.served.visibility import visibility_of_stored
+from agui_langgraph.served.visibility import Visibility, visibility_of_stored
 
 
 class Merger:
@@ -91,7 +92,7 @@ class Merger:
             content = (
                 to_parts(message)
                 if isinstance(message, HumanMessage)
-                else self._text(message, read_reply(message).text)
+                else self._text(message, read_reply(message).text, self._visibility(message))
             )
             if text_of(content) != text_of(shown.get("content")):
                 revised[shown["id"]] = {**shown, "content": content}
@@ -104,12 +105,13 @@ class Merger:
     def _shown_id(self, message: BaseMessage) -> str:
         return self._presentation.aliases.get(str(message.id), str(message.id))
 
-    def _shows_text(self, message: AIMessage) -> bool:
+    def _visibility(self, message: AIMessage) -> Visibility:
         visibility = visibility_of_stored(message, self._served.settings.hide)
-        return visibility.shows_text and message.id not in self._presentation.hidden
+        is_hidden = message.id in self._presentation.hidden
+        return replace(visibility, shows_text=False) if is_hidden else visibility
 
-    def _text(self, message: AIMessage, text: str) -> str:
-        if not self._shows_text(message):
+    def _text(self, message: AIMessage, text: str, visibility: Visibility) -> str:
+        if not visibility.shows_text:
             return ""
         return self._presentation.reworded.get(str(message.id)) or text
 
@@ -123,13 +125,15 @@ class Merger:
             yield shown if "content" in shown else {**shown, "content": to_parts(message)}
 
     def _assistant(self, message: AIMessage, shown: Json | None) -> Iterator[Json]:
-        message_id, shows_text = self._shown_id(message), self._shows_text(message)
+        message_id, visibility = self._shown_id(message), self._visibility(message)
+        shows_text = visibility.shows_text
         agent = (shown or {}).get("name") or mark_of(message).get("agentId") or message.name
         metadata = {"agentId": agent or self._served.name}
         reply = read_reply(message)
         if shows_text and reply.reasoning:
             yield self._beside(reasoning_id(message_id), metadata, role="reasoning", content=reply.reasoning)
-        text, calls = self._text(message, reply.text), self._calls(message, reply.calls, shown, metadata)
+        text = self._text(message, reply.text, visibility)
+        calls = self._calls(message, reply.calls, shown, metadata, visibility)
         about = reply.metadata if shows_text else {}
         if text or calls or shown:
             base = shown or {"id": message_id, "role": "assistant", "name": metadata["agentId"]}
@@ -147,9 +151,10 @@ class Merger:
     def _beside(self, message_id: str, metadata: Json, **fields: object) -> Json:
         return {"id": message_id, "metadata": metadata, **self._shown.get(message_id, {}), **fields}
 
-    def _calls(self, message: AIMessage, made: list[Call], shown: Json | None, metadata: Json) -> list[Json]:
+    def _calls(
+        self, message: AIMessage, made: list[Call], shown: Json | None, metadata: Json, visibility: Visibility
+    ) -> list[Json]:
         calls = {model_call_id(call["id"]): call for call in (shown or {}).get("toolCalls", ())}
-        visibility = visibility_of_stored(message, self._served.settings.hide)
         for each in made:
             call_id, name, arguments = each.id, each.name, each.arguments
             self._awaiting_result.pop(call_id, None)

@@ -48,7 +48,8 @@ async def runs_since(
     checkpoint_id, is_updated, passed_known = head.id, False, False
     reads_left = patience = max(_FEWEST_CHECKPOINTS_READ, _MOST_MESSAGES_READ // max(len(head.messages), 20))
     while reads_left and checkpoint_id and checkpoint_id >= (known_id or ""):
-        if not (saved := await read(checkpoint_id)):
+        saved = head.saved if head.saved and checkpoint_id == head.id else await read(checkpoint_id)
+        if not saved:
             break
         reads_left -= 1
         passed_known |= checkpoint_id == known_id

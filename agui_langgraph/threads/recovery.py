@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from uuid import NAMESPACE_URL, uuid5
+from hashlib import blake2b
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
@@ -21,7 +20,7 @@ from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
 from agui_langgraph.threads.outside import OutsideRuns, hiding_keys
 from agui_langgraph.threads.tree import Tree, transcript
-from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestamp
+from agui_langgraph.threads.turn import Turn, presentation_of, stamped
 from agui_langgraph.upstream import sources
 
 _LOST = {"type": "error", "code": "run_lost", "message": "The run ended without a result.", "retryable": True}
@@ -105,14 +104,7 @@ def _hiding(turn: Turn, new: list[BaseMessage], hidden: frozenset[str]) -> Turn:
 
 def derived_id(parent: Turn | None, message_id: str) -> str:
     """An id for a turn that is not stored yet, on which every worker agrees."""
-    return uuid5(NAMESPACE_URL, f"{parent and parent.id}/{message_id}").hex
-
-
-def created_by(checkpoint: Checkpoint) -> Json:
-    """The stamp for messages that no run of ours showed. They are no newer than their checkpoint."""
-    assert checkpoint.snapshot
-    created = datetime.fromisoformat(str(checkpoint.snapshot.created_at))
-    return {"runId": checkpoint.id, "createdAt": timestamp(created.timestamp())}
+    return blake2b(f"{parent and parent.id}/{message_id}".encode(), digest_size=16).hexdigest()
 
 
 def _last_to_write(tree: Tree, head: Checkpoint) -> Turn | None:
@@ -148,7 +140,7 @@ def _continued(
 ) -> Turn:
     ids = {*turn.stored, *turn.aliases, *(m["id"] for m in turn.messages), *(message.id for message in new)}
     stored = [message for message in head.messages if message.id in ids]
-    stamp = {**created_by(head), **(turn.run if is_ours else {})}
+    stamp = {**head.stamp, **(turn.run if is_ours else {})}
     merged = merger.merge(turn.messages, stored, is_unvetted=is_ours)
     return replace(
         turn,
@@ -168,7 +160,7 @@ def _imported(
     *,
     is_asked: bool,
 ) -> Turn:
-    first, stamp = stored[0], created_by(head)
+    first = stored[0]
     shown = [{"id": first.id, "role": "user"}] if is_asked else []
     turn_id = derived_id(parent, str(first.id))
     while turn_id in tree.turns:  # the same message was answered again
@@ -177,7 +169,7 @@ def _imported(
         id=turn_id,
         parent=parent.id if parent else None,
         updated=tree.updated,
-        messages=tuple(stamped(message, stamp) for message in merger.merge(shown, stored)),
+        messages=tuple(stamped(message, head.stamp) for message in merger.merge(shown, stored)),
         stored=tuple(str(message.id) for message in stored),
         outcome={"type": "success"},
         imported=True,

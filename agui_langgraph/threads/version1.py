@@ -40,7 +40,7 @@ def turns_of(journal: Json, head: Checkpoint, served: ServedGraph, reporter: Rep
     stored = head.messages[: len(is_noted) - is_noted[::-1].index(True)] if True in is_noted else []
     # The journal left out the content that the graph's state held, so a message that is gone has none.
     merged = Merger(served, reporter, presentation).merge(journal["messages"], stored)
-    stamp = recovery.created_by(head)
+    stamp = head.stamp
     groups: list[list[Json]] = []
     for message in (message for message in merged if "content" in message):
         if message["role"] == "user" or not groups:
