@@ -7,8 +7,10 @@ from langgraph.constants import TAG_HIDDEN, TAG_NOSTREAM
 
 Metadata = Mapping[str, Any]
 
-# The second is the older spelling, which public graphs still use.
-_NOSTREAM = frozenset({TAG_NOSTREAM, "langsmith:nostream"})
+# Public graphs also use LangGraph's older spelling, and spellings that their own servers filter on.
+_NOSTREAM = frozenset(
+    {TAG_NOSTREAM, "langsmith:nostream", "no_stream", "no-stream", "skip_stream", "skip-stream"}
+)
 # The name of the run that `with_fallbacks` puts around its attempts.
 FALLBACKS_RUN = "RunnableWithFallbacks"
 
@@ -37,7 +39,7 @@ def is_unrendered_id(message_id: str | None) -> bool:
 
 def is_users_own(tag: str) -> bool:
     """The frameworks' tags all have a colon, but for `nostream`."""
-    return ":" not in tag and tag != TAG_NOSTREAM
+    return ":" not in tag and tag not in _NOSTREAM
 
 
 def is_retry(tags: Collection[str]) -> bool:

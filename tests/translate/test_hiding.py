@@ -163,12 +163,22 @@ async def test_a_cached_node_stays_hidden_in_the_next_thread(private):
         assert (await private(graph, hide=["n"])).transcript == [("user", "Hello")]
 
 
-async def test_the_older_spelling_of_nostream(private):
+@pytest.mark.parametrize("tag", ["langsmith:nostream", "no_stream", "no-stream", "skip_stream"])
+async def test_other_spellings_of_nostream(private, tag):
     async def count(state):
-        reply = await ScriptedModel([SECRET], tags=["langsmith:nostream"]).ainvoke("?")
+        reply = await ScriptedModel([SECRET], tags=[tag]).ainvoke("?")
         return {"messages": [AIMessage(str(len(reply.text)))]}
 
     assert (await private(chain(count))).said == [("LangGraph", str(len(SECRET)))]
+
+
+async def test_such_a_tag_does_not_name_an_agent(run):
+    clerk = create_agent(ScriptedModel(["Filed"]), name="clerk").with_config(tags=["skip_stream"])
+
+    async def delegate(state):
+        return await clerk.ainvoke(state)
+
+    assert (await run(chain(delegate))).said == [("clerk", "Filed")]
 
 
 async def test_ids_that_say_do_not_render(private):
