@@ -21,6 +21,8 @@ from agui_langgraph.upstream import sources
 
 BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
+# A model may call a tool only as a signal, such as `Done`, which the graph reads and never runs.
+NOT_RUN = "The graph finished without running this call."
 
 
 def as_messages(value: Any, id_prefix: str, start: int = 0) -> list[BaseMessage]:
@@ -44,7 +46,7 @@ def result_status(message: ToolMessage) -> str:
         return "success"
     if sources.source_of(message) == sources.REVIEWER:
         return "rejected"
-    return "cancelled" if message.content == NO_RESULT else "error"
+    return "cancelled" if message.content in (NO_RESULT, NOT_RUN) else "error"
 
 
 def ran_at_provider(call_or_result: Json) -> bool:
