@@ -5,7 +5,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from agui_langgraph.protocol.errors import RequestError
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 from agui_langgraph.served.fields import ClientFields, SchemaField
 
 _LOCATION = "forwardedProps.input"
@@ -26,7 +26,7 @@ class Form:
         values = {} if sent is None else self.fields.check(sent)
         # With a form, the text may only say in the conversation what was filled in.
         if text and self.text_key and self.text_key not in values:
-            values |= self.fields.check({self.text_key: text})
+            values |= self._typed(self.text_key, text)
         elif text and not values:
             message = (
                 "The graph has no chat, and it is not clear which key takes the text. "
@@ -36,6 +36,15 @@ class Form:
         if missing := [name for name in self._required if name not in values]:
             raise self.fields.refusal(f"{missing[0]!r} is required")
         return values
+
+    def _typed(self, key: str, text: str) -> dict[str, Any]:
+        """A message box is all that most clients have, so a key that takes an object or a list reads JSON."""
+        try:
+            return self.fields.check({key: text})
+        except RequestError:
+            if isinstance(value := parsed_arguments(text), dict | list):
+                return self.fields.check({key: value})
+            raise
 
 
 def only_text_key(fields: Mapping[str, SchemaField]) -> str | None:

@@ -178,3 +178,25 @@ async def test_an_unnamed_graph_is_named_after_where_it_lives(monkeypatch, modul
     graph = one_node(answer, MessagesState)
     monkeypatch.setitem(sys.modules, module, types.SimpleNamespace(**{variable: graph}))
     assert (await collect(graph, "Hi")).messages[-1]["metadata"]["agentId"] == name
+
+
+class Ticket(TypedDict):
+    ticket: dict
+
+
+class Triaged(Ticket, Report):
+    pass
+
+
+async def test_a_key_that_takes_no_text_reads_it_as_json():
+    graph = one_node(
+        lambda state: {"report": state["ticket"]["title"]}, Triaged, input_schema=Ticket, output_schema=Report
+    )
+    assert shown(await collect(graph, '{"title": "Leak"}'))[-1] == "Leak"
+    with pytest.raises(RequestError, match="ticket") as refused:
+        await collect(graph, "Leak")
+    assert refused.value.status == 422
+
+
+async def test_a_key_that_takes_text_gets_json_as_it_was_typed():
+    assert shown(await collect(researcher(), '"1.10"'))[-1] == 'About "1.10", 1 deep'

@@ -22,7 +22,8 @@ export class Composer {
     this.#draft = new Memory(client.threadId, "message");
     this.#attachments = new Attachments(page);
     this.#fields = new Fields(new Memory(client.threadId, "input"));
-    this.#prompt = graphInput.textField?.label ?? "Send a message";
+    const { label = "Send a message", type } = graphInput.textField ?? {};
+    this.#prompt = type === "json" || type === "lines" ? `${label}, as JSON` : label;
     this.#text = this.#box.value || (this.#draft.read() ?? "");
     this.#box.oninput = () => this.#draft.write(this.#box.value || undefined);
     this.#showForm();
