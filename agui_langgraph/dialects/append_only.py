@@ -14,6 +14,7 @@ from agui_langgraph.log.entries import Entry
 from agui_langgraph.protocol.events import TERMINAL, Terminal
 from agui_langgraph.protocol.jsonable import Json, encode, present
 from agui_langgraph.protocol.transcript import (
+    ANSWER,
     DATA,
     LEFT_OUT,
     MEDIA,
@@ -23,7 +24,6 @@ from agui_langgraph.protocol.transcript import (
     begins_turn,
 )
 from agui_langgraph.threads import bookmark
-from agui_langgraph.threads.draft import ANSWER
 
 COMPONENT_FIELDS = ("status", "reason", "parentId", "toolCallId")
 

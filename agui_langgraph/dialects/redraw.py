@@ -5,8 +5,7 @@ from collections.abc import Container, Iterator
 from agui_langgraph.dialects.events import AboutMessage, AppendOnlyEvent, MarkedInner, RolledBack
 from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments
-from agui_langgraph.protocol.transcript import REMOVED, begins_turn
-from agui_langgraph.threads.draft import ANSWER
+from agui_langgraph.protocol.transcript import ANSWER, REMOVED, begins_turn
 
 
 def about(message: Json) -> AboutMessage:

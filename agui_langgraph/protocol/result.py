@@ -27,6 +27,8 @@ class Presentation:
     drafts: Mapping[str, str] = field(default_factory=dict)
     # The output keys that a turn wrote before it paused or failed. They are its reply once it completes.
     written_outputs: tuple[str, ...] = ()
+    # Digests of the texts that the user has answered with, in a turn that paused again or failed.
+    answered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from agui_langgraph.protocol.patches import patched, patched_copy
 REMOVED = "agui.removed"
 MEDIA = "agui.media"
 DATA = "agui.data"
+ANSWER = "agui.answer"
 # The custom event that says which of a user's files the model did not get.
 LEFT_OUT = "agui.left_out"
 # The custom event that says why a message is taken back.

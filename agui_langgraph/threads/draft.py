@@ -11,6 +11,7 @@ from langgraph.types import Overwrite
 
 from agui_langgraph.protocol.forwarded import forwarded_props
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
+from agui_langgraph.protocol.transcript import ANSWER
 from agui_langgraph.served.caller import Caller
 from agui_langgraph.threads import state
 from agui_langgraph.threads.checkpoint import Checkpoint
@@ -24,8 +25,6 @@ from agui_langgraph.threads.turn import Turn, presentation_of, stamped, timestam
 from agui_langgraph.threads.validity import is_unstorable
 from agui_langgraph.ui.actions import Action, unseen_message
 from agui_langgraph.upstream import checkpoints, copilotkit
-
-ANSWER = "agui.answer"
 
 
 @dataclass

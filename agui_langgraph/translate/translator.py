@@ -81,7 +81,8 @@ class Translator:
         self._scopes = scopes = Scopes(served)
         self._state = StateFeed(output, served.visible, values or {})
         self._components = Components(output, settings.components, call_later)
-        drawings, users_answers = Drawings(output, self._components), Answers(output, answers)
+        drawings = Drawings(output, self._components)
+        self._answers = users_answers = Answers(output, answers, earlier.answered)
         self._edits = Edits(output, users_answers)
         self._calls = calls = Calls(served, output, self._state, drawings, self._edits, frontend_tools)
         self._models = ModelCalls(output, calls, settings.hide, is_structured)
@@ -156,6 +157,7 @@ class Translator:
             provisional=tuple(self._staying.working()),
             drafts=self._drafts.all(self._inner.stored, self._ui_changes.unnamed),
             written_outputs=self._final_reply.written(),
+            answered=self._answers.given(),
         )
         return RunResult(
             messages=messages,

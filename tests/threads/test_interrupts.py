@@ -1,5 +1,5 @@
 import pytest
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 from pydantic import BaseModel, field_validator
@@ -204,3 +204,39 @@ async def test_an_expired_interrupt_can_only_be_cancelled(site):
     assert (await app.refused(resume=[answer(interrupt_id, True)]))["code"] == "interrupt_expired"
     await app.run(resume=[cancel(interrupt_id)])
     assert got == [{}]
+
+
+@pytest.mark.parametrize("nest", [False, True])
+@pytest.mark.parametrize("stored", [HumanMessage, lambda text: ("user", text)])
+async def test_answers_that_a_node_stores_only_after_its_last_question_are_all_shown(site, stored, nest):
+    def greet(state):
+        return {"messages": [stored(interrupt("Name?"))]}
+
+    def book(state):
+        return {"messages": [stored(interrupt("City?")), stored(interrupt("Day?")), AIMessage("Booked")]}
+
+    graph = chain(greet, book)
+    app = await site(parallel(inner=graph) if nest else graph)
+    turn = await app.run("Go")
+    for text in ("Ann", "Cork", "Monday"):
+        turn = await app.run(resume=[answer(turn.outcome["interrupts"][0]["id"], text)])
+    expected = ["Go", "Ann", "Cork", "Monday", "Booked"]
+    assert [text for _, text in turn.transcript] == expected
+    assert [message["content"] for message in (await app.thread())["messages"]] == expected
+
+
+async def test_an_answer_that_is_stored_only_on_a_retry_is_shown(site):
+    failures = [RuntimeError("down")]
+
+    def book(state):
+        city = interrupt("City?")
+        if failures:
+            raise failures.pop()
+        return {"messages": [HumanMessage(city), AIMessage("Booked")]}
+
+    app = await site(chain(book))
+    await app.run(resume=[answer((await app.run("Go")).outcome["interrupts"][0]["id"], "Cork")])
+    tab = app.new_tab(messages=app.client.messages)
+    [again] = (await app.run(tab=tab)).outcome["interrupts"]
+    turn = await app.run(tab=tab, resume=[answer(again["id"], True)])
+    assert [text for _, text in turn.transcript] == ["Go", "Cork", "Booked"]
