@@ -29,6 +29,8 @@ class Presentation:
     written_outputs: tuple[str, ...] = ()
     # Digests of the texts that the user has answered with, in a turn that paused again or failed.
     answered: tuple[str, ...] = ()
+    # The calls that the user turned down in such a turn, and that have no result yet.
+    rejected_calls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,6 +59,7 @@ class Run(BaseRun):
             presentation=plan.presentation,
             known_ids=map(str, self._given),
             answers=[entry.payload for _, entry in call.answers.given],
+            rejected_calls=call.answers.rejected,
             frontend_tools={tool.name for tool in plan.request.tools or ()},
             reporter=plan.thread.reporter,
             is_structured=self._marks.is_structured,

@@ -1,11 +1,12 @@
-"""The interrupts of LangChain's `HumanInTheLoopMiddleware`, one per tool call."""
+"""The interrupts of LangChain's `HumanInTheLoopMiddleware` and LangGraph's `HumanInterrupt`, one per call."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json, parsed_arguments, present
+from agui_langgraph.upstream import human_interrupts
 
 _DECISIONS = ("approve", "edit", "reject", "respond")
 
@@ -14,8 +15,10 @@ _DECISIONS = ("approve", "edit", "reject", "respond")
 class Approval:
     action: Json
     allowed: list[str]
-    # Whether the middleware waits for one list of decisions.
-    batched: bool
+    # What the graph waits for: this one decision, a batch of them, or a list of `HumanResponse`s.
+    awaits: Literal["decision", "batch", "responses"]
+    # The interrupt's value as it would be with only this request in it.
+    raw: Any
     args_schema: Json | None = None
 
     def describe(self, calls: list[Json], metadata: Json) -> Json:
@@ -26,8 +29,12 @@ class Approval:
         properties: Json = {"approved": {"type": "boolean"}, "reason": {"type": "string"}}
         if "edit" in self.allowed:
             properties["editedArgs"] = {"type": "object"}
+        # A graph may ask in this way about anything, so without a call the action speaks for itself.
+        is_call = call or self.awaits != "responses"
+        if not is_call:
+            metadata = metadata | {"action": {key: self.action[key] for key in ("name", "args")}}
         return present(
-            reason="tool_call",
+            reason="tool_call" if is_call else "confirmation",
             message=self.action.get("description"),
             toolCallId=call and call["id"],
             responseSchema={"type": "object", "properties": properties, "required": ["approved"]},
@@ -35,7 +42,9 @@ class Approval:
         )
 
     def decision(self, payload: Any) -> Json:
-        """From a boolean, `{approved, editedArgs, reason}`, or a decision in the middleware's own form."""
+        """From a boolean, `{approved, editedArgs, reason}`, or a decision in the graph's own form."""
+        if self.awaits == "responses":
+            payload = human_interrupts.from_response(payload, self.action)
         decision = self._as_decision({"approved": payload} if isinstance(payload, bool) else payload)
         name, kind = self.action["name"], decision.get("type")
         if kind not in self.allowed:
@@ -55,6 +64,14 @@ class Approval:
                 check_schema(edited["args"], self.args_schema, f"The edit of {name}")
         return decision
 
+    def resume_value(self, decision: Json, so_far: Any) -> Any:
+        """What the graph is resumed with. `so_far` is that for the requests before this one, if any."""
+        if self.awaits == "responses":
+            return [*(so_far or ()), human_interrupts.to_response(decision, self.action)]
+        if self.awaits == "batch":
+            return {"decisions": [*(so_far["decisions"] if so_far else ()), decision]}
+        return decision
+
     def _as_decision(self, payload: Any) -> Json:
         if not isinstance(payload, dict):
             return {}
@@ -64,9 +81,10 @@ class Approval:
             return present(type="reject", message=payload.get("reason"))
         if payload.get("approved") is not True:
             return payload
-        if payload.get("editedArgs") in (None, self.action["args"]):
+        edited = payload.get("editedArgs")
+        if edited is None or (edited == self.action["args"] and "approve" in self.allowed):
             return {"type": "approve"}
-        return {"type": "edit", "edited_action": {"name": self.action["name"], "args": payload["editedArgs"]}}
+        return {"type": "edit", "edited_action": {"name": self.action["name"], "args": edited}}
 
     def _is_for(self, call: Json) -> bool:
         if "tool_call_id" in self.action:
@@ -79,26 +97,29 @@ class Approval:
 
 
 def requested(value: Any, schema: Json | None) -> list[Approval]:
-    """The approvals that an interrupt asks for; none if it is not the middleware's."""
+    """The approvals that an interrupt asks for; none if it has some other shape."""
     match value:
         case {"action_requests": list(actions), "review_configs": list(configs)} if len(actions) == len(
             configs
         ):
             return [
                 Approval(
-                    action, config["allowed_decisions"], batched=True, args_schema=config.get("args_schema")
+                    action,
+                    config["allowed_decisions"],
+                    "batch",
+                    {"action_requests": [action], "review_configs": [config]},
+                    config.get("args_schema"),
                 )
                 for action, config in zip(actions, configs, strict=True)
             ]
         case {"type": "tool_approval", "tool_call_id": _, "name": _, "args": _} if schema:
             options = [schema, *schema.get("$defs", {}).values()]
             offered = [option.get("properties", {}).get("type", {}).get("const") for option in options]
-            return [Approval(value, [kind for kind in _DECISIONS if kind in offered], batched=False)]
-    return []
-
-
-def one_of_batch(value: Json, index: int) -> Json:
-    return {key: [value[key][index]] for key in ("action_requests", "review_configs")}
+            return [Approval(value, [kind for kind in _DECISIONS if kind in offered], "decision", value)]
+    return [
+        Approval(human_interrupts.action_of(each), human_interrupts.decisions_of(each), "responses", [each])
+        for each in human_interrupts.requests_in(value)
+    ]
 
 
 def check_schema(payload: Any, schema: Json, subject: str) -> None:

@@ -71,6 +71,8 @@ class CheckedAnswers:
     dismissed: set[str] = field(default_factory=set)
     # The tool calls, or else interrupts, that may now go ahead.
     allowed: list[str] = field(default_factory=list)
+    # The tool calls that the user turned down.
+    rejected: list[str] = field(default_factory=list)
 
     @property
     def settled(self) -> list[str]:
@@ -178,10 +180,11 @@ def _add_answer(
         decision = question.approval.decision(False if cancelled else entry.payload)
         if decision["type"] in ("approve", "edit"):
             answers.allowed.append(question.wire.get("toolCallId", source.id))
-        if question.approval.batched:
-            answers.resume.setdefault(source.id, {"decisions": []})["decisions"].append(decision)
-        else:
-            answers.resume[source.id] = _checked(decision, jsonable(source.response_schema), source.id)
+        elif decision["type"] == "reject" and "toolCallId" in question.wire:
+            answers.rejected.append(question.wire["toolCallId"])
+        if question.approval.awaits == "decision":
+            _checked(decision, jsonable(source.response_schema), source.id)
+        answers.resume[source.id] = question.approval.resume_value(decision, answers.resume.get(source.id))
     elif not cancelled:
         answers.resume[source.id] = _checked(entry.payload, question.wire.get("responseSchema"), source.id)
         answers.allowed.append(source.id)
@@ -204,7 +207,7 @@ def _questions(source: Interrupt[Any], calls: list[Json]) -> list[PendingInterru
     if asked := approvals.requested(value, jsonable(source.response_schema)):
         ids = [source.id] if len(asked) == 1 else [f"{source.id}:{n}" for n in range(len(asked))]
         # Only the last has the whole batch, or the event would grow with the square of its size.
-        raws = [*(approvals.one_of_batch(value, n) for n in range(len(asked) - 1)), value]
+        raws = [*(approval.raw for approval in asked[:-1]), value]
         return [
             PendingInterrupt(
                 {"id": key, **approval.describe(calls, {"langgraph": {"raw": raw}})}, source, approval

@@ -20,6 +20,8 @@ def legacy_resume(forwarded: Json, questions: list[PendingInterrupt]) -> list[Re
         payloads = [answer[interrupt_id] for interrupt_id in ids]
     elif isinstance(answer, dict) and questions[0].approval and isinstance(answer.get("decisions"), list):
         payloads = answer["decisions"]
+    elif isinstance(answer, list) and questions[0].approval:
+        payloads = answer
     if len(payloads) != len(ids):
         message = f"Interrupts {ids} are pending. Make command.resume an object with an answer under each id."
         raise RequestError(422, "interrupt_pending", message, field="forwardedProps.command.resume")

@@ -183,6 +183,8 @@ class Merger:
         if not shown:
             return
         status, metadata = result_status(message), shown.get("metadata", {})
+        if status == "success" and metadata.get("status") == "rejected":
+            status = "rejected"  # only the run knew of the user's answer
         if call and _is_edited(call) and "content" in shown:
             content = shown["content"]  # the graph's copy opens with LangChain's note to the model
         elif status != "error":

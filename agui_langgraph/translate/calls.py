@@ -50,6 +50,7 @@ class Calls:
         drawings: Drawings,
         edits: Edits,
         frontend_tools: Collection[str],
+        rejected: Collection[str],
     ) -> None:
         self._served = served
         self._output = output
@@ -57,6 +58,7 @@ class Calls:
         self._drawings = drawings
         self._edits = edits
         self._frontend_tools = frontend_tools
+        self._rejected = rejected
         # By the model's id, which parallel agents can share.
         self._open: dict[str, list[OpenCall]] = {}
         for call in open_calls(output.view.messages()):
@@ -70,6 +72,10 @@ class Calls:
 
     def started(self) -> frozenset[str]:
         return frozenset(self._started)
+
+    def rejected(self) -> tuple[str, ...]:
+        """The calls that the user turned down, and that are still open."""
+        return tuple(call.id for call in self._unanswered() if call.id in self._rejected)
 
     def was_run(self, wire_id: str) -> bool:
         return wire_id in self._started or wire_id in self._answered
@@ -222,6 +228,9 @@ class Calls:
 
     def _send_result(self, call: OpenCall, result: ToolMessage, scope: Scope) -> None:
         output, status = self._output, result_status(result)
+        # A graph that asks by hand tells its model of a refusal in an ordinary result.
+        if status == "success" and call.id in self._rejected:
+            status = "rejected"
         self.forget([call.id])
         self._drawings.call_answered(call.id, status)
         failure = (

@@ -62,6 +62,7 @@ class Translator:
         presentation: Presentation | None = None,
         known_ids: Iterable[str] = (),
         answers: Iterable[Any] = (),
+        rejected_calls: Iterable[str] = (),
         frontend_tools: Collection[str] = (),
         reporter: Reporter | None = None,
         is_structured: Callable[[str], bool] = lambda run_id: False,
@@ -84,7 +85,10 @@ class Translator:
         drawings = Drawings(output, self._components)
         self._answers = users_answers = Answers(output, answers, earlier.answered)
         self._edits = Edits(output, users_answers)
-        self._calls = calls = Calls(served, output, self._state, drawings, self._edits, frontend_tools)
+        rejected = {*earlier.rejected_calls, *rejected_calls}
+        self._calls = calls = Calls(
+            served, output, self._state, drawings, self._edits, frontend_tools, rejected
+        )
         self._models = ModelCalls(output, calls, settings.hide, is_structured)
         self._rollback = Rollback(output, scopes, self._models, calls, self._components)
         self._ui_changes = UiChanges(self._components, drawings, self._rollback)
@@ -158,6 +162,7 @@ class Translator:
             drafts=self._drafts.all(self._inner.stored, self._ui_changes.unnamed),
             written_outputs=self._final_reply.written(),
             answered=self._answers.given(),
+            rejected_calls=self._calls.rejected(),
         )
         return RunResult(
             messages=messages,

@@ -6,7 +6,8 @@ Rules:
 - Facts are tested against the real library, so a release that changes one fails a test. Look here first when
   an upgrade breaks something. Most of those tests are in tests/upstream.
 
-A running graph: `tap`, `tags`, `chunks`, `writer`, `sources`, `ui_messages` and `edited_calls`.
+A running graph: `tap`, `tags`, `chunks`, `writer`, `sources`, `ui_messages`, `edited_calls` and
+`human_interrupts`.
 A compiled graph: `inspection`, `subgraphs`, `outline` and `remote`.
 A checkpointer: `checkpoints` and `slots`.
 Model providers: `blocks`, `model_errors` and `model_stream`.

@@ -278,3 +278,24 @@ async def test_a_breakpoint_continues_and_can_be_edited_past(visit):
     await page.get_by_role("button", name="Continue").click()
     await expect(replies(page)).to_have_text(["Hello"])
     assert [contents(seen) for seen in model.seen] == [[("human", "hey")]]
+
+
+async def test_a_human_interrupt_with_no_call_is_a_decision_about_its_action(visit):
+    responses = []
+
+    def review(state):
+        action = {"action": "Publish", "args": {"day": "Monday"}}
+        config = {"allow_accept": True, "allow_edit": True, "allow_ignore": True, "allow_respond": False}
+        responses.extend(interrupt([{"action_request": action, "config": config, "description": "Ready?"}]))
+
+    page = await visit(asking(review))
+    await ask(page, "Go", "waiting")
+    await page.get_by_label("Arguments").fill('{"day": "Friday"}')
+    await button(page, "Approve").click()
+    for _ in ("live", "after a reload"):
+        await expect(page.get_by_role("group", name="Your answer", exact=True)).to_have_text(
+            "PublishApproved, with changes"
+        )
+        await settle(page)
+        await reload(page)
+    assert responses == [{"type": "edit", "args": {"action": "Publish", "args": {"day": "Friday"}}}]

@@ -85,7 +85,8 @@ def show_what_waits(message: Message, interrupts: list[Json], for_client: Contai
     approvals = set()
     for interrupt in interrupts:
         call_id, metadata = interrupt.get("toolCallId"), interrupt.get("metadata", {})
-        if call_id in message.unanswered and "decisions" in metadata:
+        # The SDK's approval says only yes or no, which cannot settle a call that needs words or an edit.
+        if call_id in message.unanswered and "approve" in metadata.get("decisions", ()):
             approvals.add(call_id)
             message.send("tool-approval-request", approvalId=interrupt["id"], toolCallId=call_id)
         else:

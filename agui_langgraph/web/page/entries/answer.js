@@ -19,6 +19,8 @@ export function answerView({ id, message }, { client }) {
   } else if (interrupt.reason === "tool_call") {
     question = `Allow ${client.entry(interrupt.toolCallId)?.call?.function.name ?? "this tool call"}?`;
     answer = describeDecision(payload);
+  } else if (interrupt.metadata?.action) {
+    [question, answer] = [interrupt.metadata.action.name, describeDecision(payload)];
   } else {
     question = wordingOf(interrupt) || detailsOf(interrupt);
     answer = interrupt.reason === "breakpoint" ? "Continued" : describeValue(payload);

@@ -1,7 +1,7 @@
 /** What to ask the user for each kind of interrupt, and the answer that each button gives. */
 /** @import { Interrupt, ToolCall } from "../../client/types.js" */
 /** @import { Field } from "../forms/fields.js" */
-import { parseJson } from "../../client/index.js";
+import { parseJson, stringifyJson } from "../../client/index.js";
 import { el } from "../dom.js";
 import { asText, indented, isRecord } from "../format.js";
 import { toJson } from "../forms/controls.js";
@@ -33,6 +33,12 @@ const SPELLED_YES_NO = /[([]\s*(y|yes)\s*(?:\/|or)\s*(n|no)\s*[)\]]/i;
 /** @type {(interrupt: Interrupt, call: ToolCall | undefined) => Question} */
 export function questionFor(interrupt, call) {
   if (interrupt.reason === "tool_call") return approval(interrupt, call?.function);
+  const action = interrupt.metadata?.action;
+  if (action) {
+    const proposal = { name: action.name, arguments: stringifyJson(action.args) };
+    const hasArguments = Object.keys(action.args).length > 0 || interrupt.metadata?.decisions.includes("edit");
+    return { ...approval(interrupt, hasArguments ? proposal : undefined), title: action.name };
+  }
   const wording = wordingOf(interrupt);
   /** @type {Node[]} */
   const body = [el("p", "ask", wording)];
