@@ -2,12 +2,13 @@
 
 1. What the root graph stored stays. So do nested agents' stored turns, and calls with a tag or an `agent_id`.
 2. Any other call, such as a router's or a grader's, is working text. It is taken back once the turn has a
-   stored answer. If the turn has none, it stays.
+   stored answer. If the turn has none, it stays. So does a later reply that the graph keeps as its result.
 3. A reply that its node kept nowhere, while storing another, was replaced. It is taken back, tagged or not.
 
 A reply that led to something is never taken back: one whose tools ran, or that brought an image.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,6 +29,9 @@ from agui_langgraph.translate.output import Output
 from agui_langgraph.translate.rollback import REPLACED, WORKING, Rollback
 from agui_langgraph.translate.scopes import Scope, Scopes
 from agui_langgraph.upstream import tags
+
+# Only its name tells a key that holds the graph's result from one that holds a summary or a grade.
+_RESULT_KEY = re.compile(r"final_.+|(.+_)?report|answer|response|reply|output")
 
 
 class Staying:
@@ -106,18 +110,19 @@ class Staying:
                 if squeezed(text) != squeezed(shown["content"]) and not self._output.is_reworded(message.id):
                     self._new_texts[key] = text
 
-    def settle(self, *, is_over: bool) -> None:
-        """Rule 2: take back working text.
+    def settle(self, values: Any, *, is_over: bool) -> None:
+        """Rule 2: take back working text. `values` is the state that the run ended with.
 
         Text after the last answer stays until the turn is over, since it may be a question to the user.
         """
         self._is_over = is_over
         order = [*self._earlier.provisional, *self._earlier.drafts, *self._scopes.root.made]
         last_answer = max((n for n, key in enumerate(order) if self._is_answer(key)), default=None)
+        passed = {reply_id(key) for key in order[: last_answer or 0]}
         if is_over and (last_answer is not None or self._was_answered_before_pause()):
-            doomed = self.working()
+            doomed = [key for key in self.working() if key in passed or not self._is_result(key, values)]
         else:
-            passed = {reply_id(key) for key in order[: last_answer or 0]} - self._inner.owed()
+            passed -= self._inner.owed()
             doomed = [key for key in self.working() if key in passed]
         for key in reversed(doomed):
             self._rollback.take_back(key, WORKING)
@@ -153,6 +158,13 @@ class Staying:
     def _is_answer(self, key: str) -> bool:
         message = self._view.message(key) if reply_id(key) in self._inner.stored else None
         return bool(message and self._reads_as_answer(message))
+
+    def _is_result(self, key: str, values: Any) -> bool:
+        """Whether this reply is most of a key such as `final_report`. The graph may have added sources."""
+        text = squeezed((self._view.message(key) or {}).get("content"))
+        named = values.items() if isinstance(values, dict) else ()
+        results = (squeezed(value) for name, value in named if _RESULT_KEY.fullmatch(str(name)))
+        return any(text in result and 2 * len(text) > len(result) for result in results)
 
     def _reads_as_answer(self, message: Json) -> bool:
         if message["role"] == "activity":

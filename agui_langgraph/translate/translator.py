@@ -140,7 +140,7 @@ class Translator:
         self._returned.root_holds(messages, root)
         if is_over:
             self._final_reply.show(values or self._root.values, messages, root)
-        self._staying.settle(is_over=is_over)
+        self._staying.settle(values or self._root.values, is_over=is_over)
         if is_over:
             self._calls.close_all(root)
         self._components.close()

@@ -54,6 +54,42 @@ async def test_a_router_streams_and_goes_once_there_is_an_answer():
     assert [message["content"] for message in run.messages] == ["Hi", "Answer"]
 
 
+class Reported(State):
+    final_text: str
+    report: str
+
+
+def writing(key, text, ending=""):
+    async def write(state):
+        return {key: (await ScriptedModel([text]).ainvoke("?")).text + ending}
+
+    return write
+
+
+@pytest.mark.parametrize("key", ["report", "final_text"])
+@pytest.mark.parametrize("ending", ["", "\n\n[1]"])
+async def test_a_result_that_the_graph_keeps_beside_its_chat_stays(key, ending):
+    graph = chain(
+        answering("The plan"), writing(key, "All about tides", ending), noting("tides"), state=Reported
+    )
+    run = await translate(graph)
+    assert (run.said, run.inner) == (["The plan", "All about tides"], ["All about tides"])
+
+
+async def test_such_a_result_stays_across_a_pause():
+    def review(state):
+        interrupt("Publish?")
+
+    nodes = answering("The plan"), writing("report", "All about tides"), review
+    paused = await translate(chain(*nodes, state=Reported, checkpointer=InMemorySaver()))
+    assert (await paused.resume("yes")).said == ["The plan", "All about tides"]
+
+
+async def test_such_a_result_goes_if_an_answer_follows_it():
+    run = await translate(chain(writing("report", "Raw findings"), answering(), state=Reported))
+    assert run.said == ["Answer"]
+
+
 async def test_without_a_stored_answer_it_stays():
     run = await translate(chain(noting("The report"), state=State))
     assert run.said == run.inner == ["The report"]
