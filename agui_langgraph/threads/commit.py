@@ -156,6 +156,9 @@ def _with_stored(
     # A graph that has dropped even the user's message is trimming its context. The conversation stays.
     is_trimmed = asked not in held if asked else bool(given) and not any(m.id in given for m in at.messages)
     deleted = set() if is_trimmed else {key for key in ever if key not in held and key not in turn.unsaved}
+    # Forgetting a call does not undo it, and a summary may drop calls while it spares the user's message.
+    forgotten = _calls_that_ran(turn, {aliases.get(key, key) for key in deleted})
+    deleted = {key for key in deleted if aliases.get(key, key) not in forgotten}
     gone = {shown_id for key in deleted for shown_id in reply_ids(aliases.get(key, key))}
     # The graph may rewrite the user's message, for instance to redact it.
     said = {m.id: {"content": to_parts(m)} for m in rewritten if isinstance(m, HumanMessage)}
@@ -173,6 +176,17 @@ def _with_stored(
         revised={**turn.revised, **merger.revisions(m for m in rewritten if m.id not in held)},
         stored=(*trimmed, *(str(message.id) for message in own)),
     )
+
+
+def _calls_that_ran(turn: Turn, among: Collection[str]) -> set[str]:
+    """The ids of those of these replies whose tools ran, and of their results."""
+    results = {m["toolCallId"]: m for m in turn.messages if m["role"] == "tool"} if among else {}
+    ids: set[str] = set()
+    for reply in (message for message in turn.messages if message["id"] in among):
+        own = [results[call["id"]] for call in reply.get("toolCalls", ()) if call["id"] in results]
+        if any(result["metadata"].get("status") in ("success", "error") for result in own):
+            ids.update(message["id"] for message in (reply, *own))
+    return ids
 
 
 def _unsaved(plan: Plan, turn: Turn, result: RunResult, at: Checkpoint, call: GraphCall) -> tuple[str, ...]:

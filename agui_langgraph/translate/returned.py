@@ -73,9 +73,9 @@ class Returned:
             return
         keys = self.keys_for(node)
         chat = self._repeats.renewed(messages_in(result, given, keys), given, keys, is_cached=is_cached)
-        self._root_messages.once_stored.update(
-            str(message.id) for message in chat if isinstance(message, RemoveMessage)
-        )
+        removed = {str(message.id) for message in chat if isinstance(message, RemoveMessage)}
+        if removed and not (node.subagent and _drops_a_prompt(removed, messages_in(given, None, keys))):
+            self._root_messages.once_stored |= removed
         # Under other keys, a message only settles what is on screen: nothing new is shown from there.
         others = other_messages_in(result, keys)
         unknown = self._unknown(chat, given if node.subagent else None)
@@ -145,3 +145,8 @@ class Returned:
             self._output.hide(call_key(str(message.id), call_id))
         if lacks_id(message):
             self._hidden_replies.add(fingerprint(message))
+
+
+def _drops_a_prompt(removed: set[str], held: list[BaseMessage]) -> bool:
+    """A graph that drops even what it was asked is trimming its context, and not taking a reply back."""
+    return any(isinstance(message, HumanMessage) and message.id in removed for message in held)

@@ -1,10 +1,11 @@
 import operator
+from itertools import takewhile
 from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware, before_model
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
@@ -334,3 +335,34 @@ async def test_without_a_checkpointer_a_snapshot_spares_earlier_components(serve
     client = await connect(await serve(create_app(chain(draw, speaker(echo_model())))))
     await client.run("a")
     assert texts_of(await client.run("b")) == ["a", {"title": "a"}, "Re a", "b", {"title": "b"}, "Re b"]
+
+
+async def test_calls_that_ran_stay_when_the_graph_trims_them_and_keeps_the_question(site):
+    @before_model
+    def trim(state, runtime):
+        turn = list(takewhile(lambda message: message.type != "human", reversed(state["messages"])))
+        return {"messages": [RemoveMessage(id=message.id) for message in turn[2:]]}
+
+    sums = [call("add", {"a": n, "b": n}, text=f"Step {n}") for n in (1, 2)]
+    model = ScriptedModel([*sums, "Six", "Bye"])
+    app = await site(create_agent(model, [add], middleware=[trim]))
+    await app.run("Go")
+    turn = await app.run("Thanks")
+    expected = ["Go", "Step 1", "2", "Step 2", "4", "Six", "Thanks", "Bye"]
+    assert [text for _, text in turn.transcript] == expected
+    assert [message["content"] for message in (await app.thread())["messages"]] == expected
+    assert [message.text for message in model.seen[-1]] == ["Go", "Step 2", "4", "Six", "Thanks"]
+
+
+async def test_a_subgraph_that_clears_its_context_leaves_its_replies_on_screen(site):
+    async def analyse(state):
+        return {"messages": [await ScriptedModel(["Analysis"]).ainvoke("?")]}
+
+    def clear(state):
+        return {"messages": [RemoveMessage(id=message.id) for message in state["messages"]]}
+
+    def decide(state):
+        return {"messages": [AIMessage("Decision")]}
+
+    app = await site(parallel(desk=chain(analyse, clear, decide)))
+    assert [text for _, text in (await app.run("Go")).transcript] == ["Go", "Analysis", "Decision"]
