@@ -4,7 +4,7 @@ tests/upstream/test_checkpoints.py pins each of these facts.
 """
 
 import copy
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import wraps
 from typing import Any
 from uuid import UUID
@@ -21,6 +21,8 @@ Saver = BaseCheckpointSaver[Any]
 # Keys of `configurable` that replace the graph's checkpointer, and its durability, for one call.
 _CHECKPOINTER = "__pregel_checkpointer"
 _DURABILITY = "__pregel_durability"
+# Channels of pending writes that say what happened to a task, and are not its output.
+_ERROR, _HANDLED_ERROR, _RESUME = "__error__", "__error_source_node__", "__resume__"
 _NOTHING_YET: Any = {"source": "fork", "step": -2, "parents": {}}
 _FIRST_STEP = {"step": -1}
 _LISTED_AT_ONCE = 200
@@ -94,6 +96,30 @@ def call_before_writes(config: RunnableConfig, hook: Callable[[], Awaitable[None
         return call
 
     stand_in.aput, stand_in.aput_writes = after_hook(stand_in.aput), after_hook(stand_in.aput_writes)
+
+
+def keep_failed_tasks_unfinished(config: RunnableConfig) -> None:
+    """Store no output of a task that failed or was cancelled, so that a retry runs it again.
+
+    LangGraph takes any task with stored output for a finished one. But a node has written output before its
+    conditional edge fails, and `push_ui_message` writes some in mid-node. A retry would skip such a task, and
+    end with no answer. The config must be one from `starting_at`.
+    """
+    stand_in = config["configurable"][_CHECKPOINTER]
+
+    def filtered(write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        def call(config: RunnableConfig, writes: Sequence[tuple[str, Any]], *args: Any, **kwargs: Any) -> Any:
+            channels = {channel for channel, _ in writes}
+            # With an error handler the step goes on, and the output counts.
+            if _ERROR in channels and _HANDLED_ERROR not in channels:
+                writes = [each for each in writes if each[0] in (_ERROR, _RESUME)]
+            return write(config, writes, *args, **kwargs)
+
+        return call
+
+    # A subgraph that a sync node invokes uses the sync method.
+    stand_in.aput_writes, stand_in.put_writes = filtered(stand_in.aput_writes), filtered(stand_in.put_writes)
 
 
 async def amend(saver: Saver, paused: StateSnapshot, values: Json) -> None:

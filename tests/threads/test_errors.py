@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
@@ -11,10 +12,13 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph.ui import push_ui_message, ui_message_reducer
+from langgraph.prebuilt import ToolNode, tools_condition
 
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.testing import ScriptedModel
-from tests.graphs import chain, chat, parallel
+from tests.graphs import chain, chat, parallel, speaker
 from tests.threads.moves import (
     PAINT,
     Lang,
@@ -159,3 +163,69 @@ async def test_a_rejected_result_from_the_transcript_stays_rejected(site):
     ]
     turn = await app.run("why?")
     assert turn.messages[2]["metadata"]["status"] == "rejected"
+
+
+def routed(first, router, last):
+    builder = StateGraph(MessagesState).add_node("first", first).add_node("last", last)
+    builder.add_conditional_edges("first", lambda state: router.invoke("?").text)
+    return builder.add_edge(START, "first").compile()
+
+
+def invoking(graph):
+    def invoke(state):
+        return graph.invoke(state)
+
+    return chain(invoke)
+
+
+def saying(text):
+    return lambda state: {"messages": [ScriptedModel([text]).invoke("?")]}
+
+
+@pytest.mark.parametrize("wrap", [lambda graph: graph, lambda graph: parallel(inner=graph), invoking])
+async def test_a_retry_goes_on_after_a_conditional_edge_that_failed(site, wrap):
+    router = ScriptedModel([TimeoutError(), "last"])
+    app = await site(wrap(routed(saying("Looking"), router, saying("Answer"))))
+    assert (await app.run("go")).events[-1]["type"] == "RUN_ERROR"
+    turn = await app.run()
+    assert [text for text in texts_of(turn) if text] == ["go", "Looking", "Answer"]
+
+
+async def test_a_tool_before_an_edge_that_failed_does_not_run_again(site):
+    paid = []
+
+    @tool
+    def pay() -> str:
+        """Pay."""
+        paid.append(1)
+        return "paid"
+
+    model = ScriptedModel([calls("pay"), "Done"])
+    router = ScriptedModel([TimeoutError(), "speak"])
+    builder = StateGraph(MessagesState).add_node(speaker(model)).add_node(ToolNode([pay]))
+    builder.add_edge(START, "speak").add_conditional_edges("speak", tools_condition)
+    builder.add_conditional_edges("tools", lambda state: router.invoke("?").text)
+    app = await site(builder.compile())
+    await app.run("go")
+    assert (texts_of(await app.run()), paid) == (["go", "", "paid", "Done"], [1])
+
+
+async def test_a_retry_runs_a_node_that_failed_after_pushing_a_component(site):
+    class State(MessagesState):
+        ui: Annotated[list, ui_message_reducer]
+
+    model = ScriptedModel([TimeoutError(), "Answer"])
+
+    async def answer(state):
+        push_ui_message("card", {})
+        return {"messages": [await model.ainvoke("?")]}
+
+    app = await site(chain(answer, state=State))
+    await app.run("go")
+    await app.run()
+    assert [message["role"] for message in (await app.thread())["messages"]] == [
+        "user",
+        "activity",
+        "assistant",
+    ]
+    assert len((await app.values())["ui"]) == 1

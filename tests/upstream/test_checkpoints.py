@@ -5,7 +5,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
 from agui_langgraph.upstream import checkpoints
@@ -77,6 +77,19 @@ async def test_a_hook_comes_before_every_write_of_the_graph_and_its_subgraphs():
     await graph.ainvoke({"log": []}, config)
     writes = [(order[n - 1], *each) for n, each in enumerate(order) if each != "hook"]
     assert set(writes) == {("hook", "root", True), ("hook", "nested", True)}
+
+
+@pytest.mark.parametrize(("is_kept_unfinished", "runs"), [(False, 1), (True, 2)])
+async def test_a_task_whose_edge_failed_counts_as_finished_unless_we_prevent_it(is_kept_unfinished, runs):
+    ran, saver = [], InMemorySaver()
+    builder = StateGraph(Log).add_node("work", lambda _: ran.append(1) or {"log": ["work"]})
+    builder.add_edge(START, "work").add_conditional_edges("work", lambda _: [][0] if len(ran) == 1 else END)
+    graph, config = builder.compile(saver), checkpoints.starting_at(THREAD, saver, None)
+    if is_kept_unfinished:
+        checkpoints.keep_failed_tasks_unfinished(config)
+    with pytest.raises(IndexError):
+        await graph.ainvoke({"log": []}, config)
+    assert (await graph.ainvoke(None, THREAD), len(ran)) == ({"log": ["work"]}, runs)
 
 
 async def test_a_paused_graph_is_amended_twice_and_keeps_its_answers():
