@@ -13,6 +13,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from agui_langgraph.convert.text import whole_characters
+from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.protocol.jsonable import Json, encode, jsonable, parsed_arguments
 from agui_langgraph.upstream.blocks import CALL_BLOCKS, mend_provider_calls
 
@@ -37,6 +38,12 @@ def calls_of(message: AIMessage) -> list[tuple[str, str, str]]:
         (call_id, call["name"] or "", _as_json(call["args"]))
         for call_id, call in zip(_distinct_ids(message, calls), calls, strict=True)
     ]
+
+
+def hiding_keys(message: BaseMessage) -> list[str]:
+    """What `Presentation.hidden` holds for a message that is hidden with all its calls."""
+    calls = calls_of(message) if isinstance(message, AIMessage) else ()
+    return [str(message.id), *(call_key(str(message.id), call_id) for call_id, _, _ in calls)]
 
 
 def is_renamed(call_id: str) -> bool:

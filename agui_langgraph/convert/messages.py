@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
+    ChatMessage,
     HumanMessage,
     SystemMessage,
     ToolMessage,
@@ -23,22 +24,30 @@ BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
 # A model may call a tool only as a signal, such as `Done`, which the graph reads and never runs.
 NOT_RUN = "The graph finished without running this call."
+_CHAT_ROLES = ("assistant", "ai", "user", "human")
 
 
 def as_messages(value: Any, id_prefix: str, start: int = 0) -> list[BaseMessage]:
     """Whatever a graph keeps under `messages`, as messages. Items without an id get one by position."""
     messages = []
     for position, item in enumerate(value if isinstance(value, list) else [value], start):
-        if isinstance(item, BaseMessage) and item.id:
+        if is_ready_message(item):
             messages.append(item)
             continue
+        if isinstance(item, ChatMessage) and item.role in _CHAT_ROLES:
+            item = {"role": item.role, "content": item.content, "id": item.id, "name": item.name}
         try:
             [message] = convert_to_messages([item])
         except (ValueError, TypeError, NotImplementedError):
             continue
-        given = item.get("id") if isinstance(item, dict) else None
+        given = item.get("id") if isinstance(item, dict) else message.id
         messages.append(message.model_copy(update={"id": given or f"{id_prefix}{position}"}))
     return messages
+
+
+def is_ready_message(item: Any) -> bool:
+    """Whether it has an id, and a class that says who spoke. A `ChatMessage` has a role instead."""
+    return isinstance(item, BaseMessage) and bool(item.id) and item.type != "chat"
 
 
 def result_status(message: ToolMessage) -> str:

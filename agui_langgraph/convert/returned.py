@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite
 from pydantic import BaseModel
 
-from agui_langgraph.convert.messages import BY_POSITION, as_messages
+from agui_langgraph.convert.messages import BY_POSITION, as_messages, is_ready_message
 
 # The key of a bare message, or a list of them, which is not a state update.
 _BARE = ""
@@ -23,7 +23,7 @@ def messages_in(value: Any, given: Any = None, keys: Collection[str] = ("message
     Tuples and dicts have no id to be known by, so those that only repeat the input are left out here.
     """
     items = _items(value, keys)
-    if all(isinstance(item, BaseMessage) and item.id for item in items):
+    if all(map(is_ready_message, items)):
         return items
     before = _items(given, keys)
     passed_along = set(map(id, before))
@@ -118,8 +118,8 @@ def _since_last_prompt(items: list[Any]) -> list[Any]:
 
 def _without_history(messages: list[BaseMessage], before: list[BaseMessage]) -> list[BaseMessage]:
     """A result that has the user's last message in it has the whole conversation, perhaps rebuilt."""
-    last = _last_position(before, None)
-    cut = _last_position(messages, before[last].text if last is not None else None)
+    last = last_human_position(before, None)
+    cut = last_human_position(messages, before[last].text if last is not None else None)
     if cut is None or (last is None and lacks_id(messages[cut])):
         return messages
     earlier = Counter((m.type, str(m.text)) for m in (before[last:] if last is not None else ()))
@@ -131,7 +131,7 @@ def _without_history(messages: list[BaseMessage], before: list[BaseMessage]) -> 
     return kept
 
 
-def _last_position(messages: list[BaseMessage], text: str | None) -> int | None:
-    """Of the last human message, or of the last with this text."""
+def last_human_position(messages: list[BaseMessage], text: str | None) -> int | None:
+    """With `text`, only a message that says just that counts."""
     matches = (n for n, m in enumerate(messages) if m.type == "human" and text in (None, m.text))
     return max(matches, default=None)

@@ -47,6 +47,10 @@ class Transcript:
         self._join_deltas()
         return list(takewhile(lambda m: not begins_turn(m), reversed(self._order)))[::-1]
 
+    def question(self) -> Json | None:
+        """The user's message that began the last turn."""
+        return next(filter(begins_turn, reversed(self._order)), None)
+
     def has(self, message_id: str) -> bool:
         return message_id in self._by_id
 

@@ -7,7 +7,6 @@ from uuid import uuid4
 from langchain_core.messages import HumanMessage
 
 from agui_langgraph.convert.calls import with_distinct_calls
-from agui_langgraph.convert.content import to_parts
 from agui_langgraph.convert.returned import added_since, is_numbered
 from agui_langgraph.protocol.ids import reply_ids
 from agui_langgraph.protocol.jsonable import Json, jsonable
@@ -15,7 +14,7 @@ from agui_langgraph.protocol.result import Presentation, RunResult
 from agui_langgraph.protocol.transcript import REMOVED, open_calls
 from agui_langgraph.threads import interrupts, state
 from agui_langgraph.threads.checkpoint import Checkpoint
-from agui_langgraph.threads.merge import Merger
+from agui_langgraph.threads.merge import Merger, users_content
 from agui_langgraph.threads.plan import GraphCall, Plan
 from agui_langgraph.threads.turn import Turn, stamped
 
@@ -160,9 +159,9 @@ def _with_stored(
     forgotten = _calls_that_ran(turn, {aliases.get(key, key) for key in deleted})
     deleted = {key for key in deleted if aliases.get(key, key) not in forgotten}
     gone = {shown_id for key in deleted for shown_id in reply_ids(aliases.get(key, key))}
-    # The graph may rewrite the user's message, for instance to redact it.
-    said = {m.id: {"content": to_parts(m)} for m in rewritten if isinstance(m, HumanMessage)}
-    shown = [m | said[m["id"]] if m["id"] in said else m for m in turn.messages if m["id"] not in gone]
+    said = {m.id: m for m in rewritten if isinstance(m, HumanMessage)}
+    kept = (message for message in turn.messages if message["id"] not in gone)
+    shown = [m | {"content": users_content(m, said[m["id"]])} if m["id"] in said else m for m in kept]
     merger = Merger(thread.served, thread.reporter, result.presentation, plan.earlier)
     merged = merger.merge(shown, own)
     position = {message["id"]: n for n, message in enumerate(merged)}

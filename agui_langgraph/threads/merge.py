@@ -90,7 +90,7 @@ class Merger:
             if not shown or shown["role"] not in ("user", "assistant"):
                 continue
             content = (
-                to_parts(message)
+                users_content(shown, message)
                 if isinstance(message, HumanMessage)
                 else self._text(message, read_reply(message).text, self._visibility(message))
             )
@@ -194,6 +194,15 @@ class Merger:
         else:
             content = self._reporter.describe(message)
         yield {**shown, "content": content, "metadata": {**metadata, "status": status}}
+
+
+def users_content(shown: Json, stored: HumanMessage) -> str | list[Json]:
+    """What to show of a user's message that the graph may have rewritten, for instance to redact it.
+
+    If all the user's words are still there, the graph has put a prompt around them, which stays private.
+    """
+    said, content = shown.get("content", ""), to_parts(stored)
+    return said if text_of(said).strip() in text_of(content) else content
 
 
 def _is_edited(call: Json) -> bool:

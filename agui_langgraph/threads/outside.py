@@ -7,15 +7,14 @@ The checkpoints say what came in as input, which node wrote the rest, and where 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.types import Overwrite, PregelTask
 
-from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.calls import hiding_keys
 from agui_langgraph.convert.messages import as_messages
 from agui_langgraph.convert.returned import all_messages_in
-from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import has_hidden_node, hides_node
 from agui_langgraph.threads.checkpoint import Checkpoint
@@ -74,12 +73,6 @@ async def runs_since(
     # Ids sort by time.
     is_older = bool(checkpoint_id and known_id and checkpoint_id < known_id)
     return OutsideRuns(frozenset(hidden), went_back=is_older and not passed_known)
-
-
-def hiding_keys(message: BaseMessage) -> list[str]:
-    """What `Presentation.hidden` holds for a message that is hidden with all its calls."""
-    calls = calls_of(message) if isinstance(message, AIMessage) else ()
-    return [str(message.id), *(call_key(str(message.id), call_id) for call_id, _, _ in calls)]
 
 
 async def _hidden_within(

@@ -7,6 +7,7 @@ from hashlib import blake2b
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from agui_langgraph.convert.calls import hiding_keys
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.protocol.errors import Reporter
@@ -18,7 +19,7 @@ from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import interrupts, repair, state
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.merge import Merger
-from agui_langgraph.threads.outside import OutsideRuns, hiding_keys
+from agui_langgraph.threads.outside import OutsideRuns
 from agui_langgraph.threads.tree import Tree, transcript
 from agui_langgraph.threads.turn import Turn, presentation_of, stamped
 from agui_langgraph.upstream import sources

@@ -112,9 +112,9 @@ class Output:
     def shown_id(self, stored_id: str | None) -> str:
         return self._aliases.get(str(stored_id), str(stored_id))
 
-    def hide(self, key: str) -> None:
-        """Keep a stored message, or a call by its `call_key`, out of the thread's history."""
-        self._hidden.add(key)
+    def hide(self, *keys: str) -> None:
+        """Keep stored messages, or calls by their `call_key`, out of the thread's history."""
+        self._hidden.update(keys)
 
     def reword(self, stored_id: str | None, text: str) -> None:
         """Have the thread's history show this text for a stored message."""

@@ -1,4 +1,7 @@
-"""Messages whose ids mislead: a shown reply under a new id, and a new reply under an earlier turn's id."""
+"""Messages whose ids mislead: a shown reply under a new id, and a new reply under an earlier turn's id.
+
+A node may copy one reply, as `AIMessage(reply.text)` does, or rebuild the whole conversation from copies.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -6,11 +9,12 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
 
-from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.calls import calls_of, hiding_keys
 from agui_langgraph.convert.mark import mark_of
 from agui_langgraph.convert.reply import read_reply
-from agui_langgraph.convert.returned import lacks_id, messages_in
+from agui_langgraph.convert.returned import lacks_id, last_human_position, messages_in
 from agui_langgraph.convert.text import squeezed
+from agui_langgraph.protocol.content import text_of
 from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.result import Presentation
 from agui_langgraph.translate.inner import InnerMarks
@@ -33,7 +37,7 @@ class Repeats:
         *,
         is_cached: bool = False,
     ) -> list[BaseMessage]:
-        """Leaves out what repeats a shown reply, as `AIMessage(reply.text)` does, and links the two ids.
+        """Leaves out what repeats a shown reply. If that reply is this turn's, the two ids are linked.
 
         `returned` is the whole result. A reply that is in it under its own id cannot be another's original.
         """
@@ -41,10 +45,16 @@ class Repeats:
         if not any(isinstance(message, AIMessage) for message in unknown):
             return unknown
         claimed = {self._output.shown_id(message.id) for message in returned}
-        candidates = [key for key in self._candidates(scope, is_cached=is_cached) if key not in claimed]
+        candidates, history = self._candidates(scope, is_cached=is_cached), set()
+        if (position := self._position_of_question(returned)) is not None:
+            candidates = [*(shown["id"] for shown in self._output.view.last_turn()), *candidates]
+            history = _history_in(returned[:position])
+        candidates = [key for key in candidates if key not in claimed]
         rest = []
         for message in unknown:
-            if isinstance(message, AIMessage) and (shown := self._original(message, candidates)):
+            if message.id in history:
+                self._output.hide(*hiding_keys(message))
+            elif isinstance(message, AIMessage) and (shown := self._original(message, candidates)):
                 candidates = [key for key in candidates if key != shown]
                 self._output.alias(message.id, shown)
             else:
@@ -52,7 +62,7 @@ class Repeats:
         return rest
 
     def renewed(
-        self, messages: list[BaseMessage], given: Any, keys: Collection[str], *, is_cached: bool
+        self, messages: list[BaseMessage], given: Any, keys: Collection[str], node: Scope, *, is_cached: bool
     ) -> list[BaseMessage]:
         """The same messages, with a new id for each one of an earlier turn that is now said again.
 
@@ -60,12 +70,21 @@ class Repeats:
         """
         if any(isinstance(message, HumanMessage | RemoveMessage) for message in messages):
             return messages  # the node is handing back the conversation
+        for message in filter(self._is_from_earlier_turn, messages):
+            # A node that gives all its replies one id has not edited the earlier turn's.
+            if isinstance(message, AIMessage) and (streamed := self._original(message, [*node.made])):
+                self._output.alias(message.id, streamed)
         earlier = [message for message in messages if self._is_from_earlier_turn(message)]
         held = {message.id: message for message in messages_in(given, None, keys)} if earlier else {}
         new_ids = {m.id: str(uuid4()) for m in earlier if is_cached or _is_said_again(m, held.get(m.id))}
         for new_id in new_ids.values():
             self._inner.count_as_stored(new_id)
         return [m.model_copy(update={"id": new_ids[m.id]}) if m.id in new_ids else m for m in messages]
+
+    def _position_of_question(self, messages: list[BaseMessage]) -> int | None:
+        """Where the user's message is, under any id. A list that has it is a conversation handed back."""
+        question = self._output.view.question()
+        return last_human_position(messages, text_of(question.get("content"))) if question else None
 
     def _not_shown_before_pause(self, cached: list[BaseMessage]) -> list[BaseMessage]:
         """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""
@@ -110,6 +129,12 @@ class Repeats:
 def fingerprint(message: AIMessage) -> tuple[str, frozenset[str]]:
     """What a reply is known by when its id is of no use: its text, and the ids of its calls."""
     return squeezed(read_reply(message).text), frozenset(call_id for call_id, _, _ in calls_of(message))
+
+
+def _history_in(before_question: list[BaseMessage]) -> set[str | None]:
+    """The ids of these messages if they are earlier turns, or stand in for them. A lone greeting is not."""
+    is_history = any(isinstance(message, HumanMessage | RemoveMessage) for message in before_question)
+    return {message.id for message in before_question} if is_history else set()
 
 
 def _is_said_again(message: BaseMessage, held: BaseMessage | None) -> bool:

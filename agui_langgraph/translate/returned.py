@@ -5,14 +5,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 
-from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.calls import hiding_keys
 from agui_langgraph.convert.returned import (
     all_messages_in,
     lacks_id,
     messages_in,
     other_messages_in,
 )
-from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.served.visibility import NOTHING, visibility_of_run, visibility_of_stored
 from agui_langgraph.translate.answers import Answers
@@ -72,7 +71,8 @@ class Returned:
         if node.is_silent:
             return
         keys = self.keys_for(node)
-        chat = self._repeats.renewed(messages_in(result, given, keys), given, keys, is_cached=is_cached)
+        chat = messages_in(result, given, keys)
+        chat = self._repeats.renewed(chat, given, keys, node, is_cached=is_cached)
         removed = {str(message.id) for message in chat if isinstance(message, RemoveMessage)}
         if removed and not (node.subagent and _drops_a_prompt(removed, messages_in(given, None, keys))):
             self._root_messages.once_stored |= removed
@@ -140,9 +140,7 @@ class Returned:
         )
 
     def _conceal(self, message: AIMessage) -> None:
-        self._output.hide(str(message.id))
-        for call_id, _, _ in calls_of(message):
-            self._output.hide(call_key(str(message.id), call_id))
+        self._output.hide(*hiding_keys(message))
         if lacks_id(message):
             self._hidden_replies.add(fingerprint(message))
 
