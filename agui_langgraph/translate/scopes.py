@@ -212,7 +212,7 @@ class Scopes:
         if name := label or _agent_name(scope):
             scope.agent, scope.is_named = str(name), True
             scope.is_tagged |= bool(label and scope.parent)
-            if node := _wrapping_node(scope):
+            if not scope.is_silent and (node := _wrapping_node(scope)):
                 node.wrapped_agent = scope.agent
 
 
@@ -224,7 +224,7 @@ def _become_subagent(graph: Scope, first_node: Scope, root: Graph) -> None:
     if not any(scope.is_named for scope in graph.lineage() if scope.node is node):
         # A node that fans out is the graphs' caller. Otherwise the node and its graph are one thing.
         graph.agent = (is_one_of_several and _own_name(graph, first_node)) or node.name
-    if not is_one_of_several:
+    if not (is_one_of_several or graph.is_silent):
         node.wrapped_agent = graph.agent
 
 
@@ -239,7 +239,7 @@ def _own_name(graph: Scope, first_node: Scope) -> str | None:
 def _wrapping_node(scope: Scope) -> Scope | None:
     """The node that runs this chain, unless it does so through a tool."""
     within = takewhile(lambda outer: outer is not scope.node, scope.lineage())
-    if scope.is_silent or scope.is_node or any(outer.kind != "chain" for outer in within):
+    if scope.is_node or any(outer.kind != "chain" for outer in within):
         return None
     return scope.node
 

@@ -181,6 +181,15 @@ async def test_such_a_tag_does_not_name_an_agent(run):
     assert (await run(chain(delegate))).said == [("clerk", "Filed")]
 
 
+async def test_a_subgraph_under_nostream_is_still_named_by_its_node(run):
+    desk = chain(speaker(ScriptedModel(["Filed"]))).with_config(tags=["nostream"])
+
+    async def clerk(state):
+        return await desk.ainvoke(state)
+
+    assert (await run(chain(clerk))).said == [("clerk", "Filed")]
+
+
 async def test_ids_that_say_do_not_render(private):
     def work(state):
         return {"messages": [AIMessage(SECRET, id="do-not-render-1"), AIMessage("Done")]}
