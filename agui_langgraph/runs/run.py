@@ -111,7 +111,7 @@ class Run(BaseRun):
         has_checkpointer = thread.served.checkpointer is not None
         if has_checkpointer:
             config = checkpoints.storing_each_step(thread.served.graph, config)
-            checkpoints.keep_failed_tasks_unfinished(config)
+            checkpoints.keep_failed_tasks_unfinished(config, self._translator.has_finished_task)
             checkpoints.call_before_writes(config, self._steps.before_graph_writes)
         return Invocation(
             request=plan.request,

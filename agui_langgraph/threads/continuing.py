@@ -67,7 +67,7 @@ async def retry(draft: PlanDraft) -> None:
         await adding.fork(draft)
         draft.is_redrawn = True
         return None
-    goes_on = at.is_unfinished and not _would_repeat_a_call(failed, draft)
+    goes_on = at.is_unfinished and not await _would_repeat_a_call(failed, draft)
     turn = draft.branch[-1] = repair.without_failed_step(failed, keep_results=not goes_on)
     draft.is_redrawn = len(turn.messages) != len(failed.messages)
     if not goes_on:
@@ -151,13 +151,18 @@ def _amend(draft: PlanDraft) -> None:
     draft.amendments = {key: value for key, value in values.items() if value != at.values.get(key)}
 
 
-def _would_repeat_a_call(turn: Turn, draft: PlanDraft) -> bool:
+async def _would_repeat_a_call(turn: Turn, draft: PlanDraft) -> bool:
     """Whether the unfinished step has a call that succeeded: one node may run several, and store none."""
     shown = repair.shown_results(turn.messages)
-    own = set(turn.stored)
-    unanswered = repair.unanswered_calls(message for message in draft.base.messages if message.id in own)
+    # A subgraph's calls count if the root is owed them, since it can then start again with their results.
+    own = {*turn.stored, *turn.unsaved}
+    nested = await draft.thread.nested_conversations(draft.base) if shown and turn.unsaved else []
     results = [
-        shown.get((turn.aliases.get(key, key), call_id)) for key in unanswered for call_id in unanswered[key]
+        shown.get((turn.aliases.get(key, key), call_id))
+        for messages in (draft.base.messages, *nested)
+        for key, call_ids in repair.unanswered_calls(messages).items()
+        if key in own
+        for call_id in call_ids
     ]
     return any(result and result["metadata"].get("status") == "success" for result in results)
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.types import StateSnapshot
 
 from agui_langgraph.protocol.errors import Reporter, RequestError, logger
 from agui_langgraph.protocol.jsonable import Json, encode
@@ -124,9 +126,19 @@ class Thread:
         saver = self.served.checkpointer
         if not (values and saver and self.served.input_keys is not None):
             return paused
-        config = await self.config_at(replace(paused, saved=None))
-        await checkpoints.amend(saver, await self.served.graph.aget_state(config, subgraphs=True), values)
+        await checkpoints.amend(saver, await self._with_subgraphs(paused), values)
         return await self._read(paused.id)
+
+    async def nested_conversations(self, unfinished: Checkpoint) -> list[list[BaseMessage]]:
+        """The messages of each subgraph, at any depth, that this checkpoint's step has left unfinished."""
+        snapshots = [await self._with_subgraphs(unfinished)]
+        for snapshot in snapshots:
+            snapshots += [task.state for task in snapshot.tasks if isinstance(task.state, StateSnapshot)]
+        return [Checkpoint.of(self.served, None, inner.values).messages for inner in snapshots[1:]]
+
+    async def _with_subgraphs(self, at: Checkpoint) -> StateSnapshot:
+        config = await self.config_at(replace(at, saved=None))
+        return await self.served.graph.aget_state(config, subgraphs=True)
 
     async def config_at(self, start: Checkpoint) -> RunnableConfig:
         """The config for one run from this checkpoint, whatever is written to the thread meanwhile."""

@@ -135,6 +135,11 @@ class Scopes:
             path = path.rpartition("|")[0]
         return self._nodes.get(path, self.root)
 
+    def has_finished_task(self, task_id: str) -> bool:
+        # A copy, since a sync subgraph asks from its own thread.
+        nodes = list(self._nodes.items())
+        return any(path.endswith(task_id) and node.ended and not node.error for path, node in nodes)
+
     def ran_hidden(self, path: str, node_name: str) -> bool:
         return (path, node_name) in self._hidden_nodes
 

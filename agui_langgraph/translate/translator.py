@@ -150,6 +150,9 @@ class Translator:
         for event in events:
             self._output.emit(event)
 
+    def has_finished_task(self, task_id: str) -> bool:
+        return self._scopes.has_finished_task(task_id)
+
     def result(self) -> RunResult:
         """The run so far. A message that is still streaming goes on growing, so encode it at once."""
         messages = self.view.messages()

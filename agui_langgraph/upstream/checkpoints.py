@@ -98,23 +98,28 @@ def call_before_writes(config: RunnableConfig, hook: Callable[[], Awaitable[None
     stand_in.aput, stand_in.aput_writes = after_hook(stand_in.aput), after_hook(stand_in.aput_writes)
 
 
-def keep_failed_tasks_unfinished(config: RunnableConfig) -> None:
+def keep_failed_tasks_unfinished(config: RunnableConfig, has_finished: Callable[[str], bool]) -> None:
     """Store no output of a task that failed or was cancelled, so that a retry runs it again.
 
     LangGraph takes any task with stored output for a finished one. But a node has written output before its
     conditional edge fails, and `push_ui_message` writes some in mid-node. A retry would skip such a task, and
-    end with no answer. The config must be one from `starting_at`.
+    end with no answer.
+
+    A cancellation can also reach a task whose work is all done, which `has_finished` says of its id.
+    The config must be one from `starting_at`.
     """
     stand_in = config["configurable"][_CHECKPOINTER]
 
     def filtered(write: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(write)
-        def call(config: RunnableConfig, writes: Sequence[tuple[str, Any]], *args: Any, **kwargs: Any) -> Any:
+        def call(
+            config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, *args: Any, **kwargs: Any
+        ) -> Any:
             channels = {channel for channel, _ in writes}
             # With an error handler the step goes on, and the output counts.
-            if _ERROR in channels and _HANDLED_ERROR not in channels:
+            if _ERROR in channels and _HANDLED_ERROR not in channels and not has_finished(task_id):
                 writes = [each for each in writes if each[0] in (_ERROR, _RESUME)]
-            return write(config, writes, *args, **kwargs)
+            return write(config, writes, task_id, *args, **kwargs)
 
         return call
 

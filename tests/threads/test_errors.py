@@ -191,7 +191,8 @@ async def test_a_retry_goes_on_after_a_conditional_edge_that_failed(site, wrap):
     assert [text for text in texts_of(turn) if text] == ["go", "Looking", "Answer"]
 
 
-async def test_a_tool_before_an_edge_that_failed_does_not_run_again(site):
+@pytest.mark.parametrize("depth", [0, 1, 2])
+async def test_a_tool_before_an_edge_that_failed_does_not_run_again(site, depth):
     paid = []
 
     @tool
@@ -205,7 +206,10 @@ async def test_a_tool_before_an_edge_that_failed_does_not_run_again(site):
     builder = StateGraph(MessagesState).add_node(speaker(model)).add_node(ToolNode([pay]))
     builder.add_edge(START, "speak").add_conditional_edges("speak", tools_condition)
     builder.add_conditional_edges("tools", lambda state: router.invoke("?").text)
-    app = await site(builder.compile())
+    graph = builder.compile()
+    for _ in range(depth):
+        graph = parallel(inner=graph)
+    app = await site(graph)
     await app.run("go")
     assert (texts_of(await app.run()), paid) == (["go", "", "paid", "Done"], [1])
 

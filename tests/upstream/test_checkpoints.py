@@ -79,14 +79,14 @@ async def test_a_hook_comes_before_every_write_of_the_graph_and_its_subgraphs():
     assert set(writes) == {("hook", "root", True), ("hook", "nested", True)}
 
 
-@pytest.mark.parametrize(("is_kept_unfinished", "runs"), [(False, 1), (True, 2)])
-async def test_a_task_whose_edge_failed_counts_as_finished_unless_we_prevent_it(is_kept_unfinished, runs):
+@pytest.mark.parametrize(("has_finished", "runs"), [(None, 1), (lambda _: True, 1), (lambda _: False, 2)])
+async def test_a_task_whose_edge_failed_counts_as_finished_unless_we_prevent_it(has_finished, runs):
     ran, saver = [], InMemorySaver()
     builder = StateGraph(Log).add_node("work", lambda _: ran.append(1) or {"log": ["work"]})
     builder.add_edge(START, "work").add_conditional_edges("work", lambda _: [][0] if len(ran) == 1 else END)
     graph, config = builder.compile(saver), checkpoints.starting_at(THREAD, saver, None)
-    if is_kept_unfinished:
-        checkpoints.keep_failed_tasks_unfinished(config)
+    if has_finished:
+        checkpoints.keep_failed_tasks_unfinished(config, has_finished)
     with pytest.raises(IndexError):
         await graph.ainvoke({"log": []}, config)
     assert (await graph.ainvoke(None, THREAD), len(ran)) == ({"log": ["work"]}, runs)
