@@ -67,7 +67,8 @@ def is_unstorable(value: Any) -> bool:
 
 def _validated(annotation: Any, value: Any, key: str) -> Any:
     try:
-        return _adapter(annotation).validate_python([value])[0]
+        # A model goes to the client under its fields' names, so it comes back under those, aliases or not.
+        return _adapter(annotation).validate_python([value], by_name=True)[0]
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         field = ".".join(map(str, ("state", key, *first["loc"][1:])))

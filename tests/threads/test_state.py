@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langgraph.graph import START, MessagesState, StateGraph
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agui_langgraph import GraphAdapter, create_app
 from agui_langgraph.protocol.jsonable import encode, jsonable
@@ -247,3 +247,23 @@ def sorted_keys(value):
     if isinstance(value, dict):
         return {key: sorted_keys(value[key]) for key in sorted(value)}
     return [sorted_keys(item) for item in value] if isinstance(value, list) else value
+
+
+async def test_a_model_with_aliases_can_be_edited_as_it_was_sent(site):
+    class Todo(BaseModel):
+        due_day: int = Field(alias="dueDay")
+
+    class Planning(MessagesState):
+        todos: list[Todo]
+
+    seen = []
+
+    def plan(state):
+        seen.append([todo.due_day for todo in state.get("todos", ())])
+        return {"todos": [Todo(dueDay=1)]}
+
+    app = await site(chain(plan, state=Planning), shared_state=["todos"])
+    await app.run("a")
+    app.client.state["todos"][0]["due_day"] = 2
+    await app.run("b")
+    assert seen == [[], [2]]
