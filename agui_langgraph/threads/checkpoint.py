@@ -73,8 +73,12 @@ class Checkpoint:
 
     @property
     def holds_only_input(self) -> bool:
-        """Whether the graph was cut short before it had put its input into its state."""
-        return bool(self.snapshot and any(task.name == START for task in self.snapshot.tasks))
+        """Whether the graph was cut short before it had put its input into its state.
+
+        A conditional edge from START may pause it there instead, and that step can be resumed like any other.
+        """
+        tasks = self.snapshot.tasks if self.snapshot else ()
+        return any(task.name == START and not task.interrupts for task in tasks)
 
     @property
     def interrupts(self) -> tuple[Interrupt[Any], ...]:

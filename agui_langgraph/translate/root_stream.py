@@ -45,10 +45,15 @@ class RootStream:
             written = self._written.pop(path, set())
             if path:
                 self._nested_values(path, payload, written)
-            else:
+            # After a pause, the last report includes what the paused tasks wrote, which is never stored.
+            elif self.interrupts is None:
                 self._root_values(payload, written)
         elif mode == "checkpoints" and not path:
             self.checkpoint_id = chunks.checkpoint_id(payload)
+
+    def node_ended(self, node: Scope) -> None:
+        if node.parent is self._scopes.root and (raised := chunks.unreported_ids(node.tags, node.error)):
+            self.interrupts = raised.union(self.interrupts or ())
 
     def _updates(self, path: str, payload: Json) -> None:
         if not path and (raised := chunks.interrupt_ids(payload)) is not None:

@@ -222,6 +222,7 @@ class Translator:
             self._calls.node_ended(scope)
             self._inner.node_ended(scope)
             self._steps.node_ended(scope)
+            self._root.node_ended(scope)
         elif scope.hidden:
             self._returned.hidden_run_ended(scope, result, given)
         if scope.is_subagent:

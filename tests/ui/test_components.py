@@ -359,7 +359,7 @@ async def test_parallel_and_nested_agents_keep_their_own(client_of):
     turn = await (await client_of(parallel(left=chain(card), right=chain(card), hidden=hidden))).run("Hi")
     agents = {event["subagentRunId"]: event["name"] for event in turn.of_type("SUBAGENT_STARTED")}
     owners = {m["metadata"]["agentId"]: agents.get(m.get("subagentRunId")) for m in components(turn.messages)}
-    assert owners == {"left": "left", "right": "right", "LangGraph": None}
+    assert owners == {"left": "left", "right": "right", "hidden": None}
 
 
 class Circle(BaseModel):
