@@ -1,7 +1,8 @@
 """Tools, approvals and interrupts, under the AI SDK's own rules for sending answers automatically."""
 
+import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
@@ -9,7 +10,7 @@ from langgraph.types import interrupt
 from agui_langgraph import create_app
 from agui_langgraph.testing import ScriptedModel, call
 from tests.dialects.graphs import LOCATE, agent, calls, delegating, guarded, questioner, weather
-from tests.graphs import contents
+from tests.graphs import chain, contents, speaker
 
 
 def states(client):
@@ -217,3 +218,55 @@ async def test_an_approved_tool_that_asks_a_question_is_not_approved_for_ever(se
     assert len(client.requests) == 2
     await client.go_on(resume=[{"interruptId": client.parts("data-interrupt")[0]["id"], "payload": "Visa"}])
     assert [part["output"] for part in client.parts("tool-")] == ["Paid with Visa"]
+
+
+@pytest.mark.parametrize(
+    ("payload", "response", "state"),
+    [
+        ({"type": "respond", "message": "Oslo"}, "response", "output-available"),
+        ({"approved": True, "editedArgs": {"question": "When?"}}, "edit", "output-available"),
+        ({"approved": False}, "ignore", "output-denied"),
+    ],
+)
+@pytest.mark.parametrize("reloads", [False, True])
+async def test_a_call_that_cannot_simply_be_approved_is_a_data_part(
+    serve, use_chat, payload, response, state, reloads
+):
+    def review(values):
+        config = {"allow_accept": False, "allow_edit": True, "allow_ignore": True, "allow_respond": True}
+        action = {"action": "ask", "args": {"question": "Where?"}}
+        [given] = interrupt([{"action_request": action, "config": config}])
+        return {"messages": [ToolMessage(given["type"], tool_call_id="c"), AIMessage(f"Got {given['type']}")]}
+
+    model = ScriptedModel([call("ask", {"question": "Where?"}, id="c")])
+    graph = chain(speaker(model), review, checkpointer=InMemorySaver())
+    client = await use_chat(await serve(create_app(graph)))
+    query = "?sdk=7" if client.package == "ai-7" else ""
+    await client.open(query=query)
+    await client.send("Book it")
+    if reloads:
+        await client.reload(query=query)
+    [question] = client.parts("data-interrupt")
+    assert states(client) == ["input-available"]
+    assert question["data"]["toolCallId"] == "c"
+    assert question["data"]["decisions"] == ["edit", "reject", "respond"]
+
+    await client.go_on(resume=[{"interruptId": question["id"], "payload": payload}])
+    assert client.transcript == [("user", "Book it"), ("assistant", f"Got {response}")]
+    # Version 6 cannot be given the approval that a denied part must have.
+    live = "output-error" if state == "output-denied" and not query else state
+    assert (states(client), client.tool_calls) == ([live], [])
+    assert client.messages[-1]["metadata"]["interruptIds"] == []
+    await client.reload()
+    assert states(client) == [state]
+
+
+async def test_an_approval_that_is_declined_in_the_body(serve, use_chat):
+    graph, deleted = guarded(ScriptedModel([call("delete", {"path": "a"}), "Kept"]))
+    client = await use_chat(await serve(create_app(graph)))
+    can_be_told = client.package == "ai-7"
+    await client.open(query="?sdk=7" if can_be_told else "")
+    await client.send("Clean up")
+    resume = [{"interruptId": client.parts("tool-")[0]["approval"]["id"], "payload": False}]
+    await client.call("sendMessage", None, {"body": {"resume": resume}}, check=can_be_told)
+    assert (deleted, states(client), client.transcript[-1]) == ([], ["output-denied"], ("assistant", "Kept"))

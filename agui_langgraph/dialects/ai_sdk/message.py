@@ -21,6 +21,8 @@ class CallPart:
     message_id: str
     # The step that its part is in, or None if the client got the part in an earlier response.
     step: int | None
+    # The state in which the client sent the part back, if it had an approval.
+    approval_state: str | None = None
     # The chunk that gave it its result.
     outcome: Json | None = None
 

@@ -1,6 +1,6 @@
 """Tool parts: their input, their output, and the ways in which one waits for the user."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 from agui_langgraph.dialects.ai_sdk.content import to_output
 from agui_langgraph.dialects.ai_sdk.message import CallPart, Message, attribution
@@ -25,11 +25,14 @@ def end(message: Message, call_id: str) -> None:
         _show_input(message, call)
 
 
-def resume_calls(message: Message, reply: list[Json], waiting: Container[str]) -> None:
-    """Go on with the calls that an earlier run left. The client shows those in `waiting` as not yet run."""
+def resume_calls(message: Message, reply: list[Json], waiting: Mapping[str, str | None]) -> None:
+    """Go on with the calls that an earlier run left.
+
+    `waiting` has those that the client shows as not yet run, each with the state of its approval, if any.
+    """
     for made in open_calls(reply):
         caller = message.view.caller(made["id"]) or {}
-        call = CallPart(made["id"], made["function"]["name"], caller["id"], step=None)
+        call = CallPart(made["id"], made["function"]["name"], caller["id"], None, waiting.get(made["id"]))
         message.calls[call.id] = message.unanswered[call.id] = call
         if call.id not in waiting:
             _show_input(message, call)
@@ -43,11 +46,7 @@ def result(message: Message, call_id: str, content: str | list[Json], metadata: 
     if status == "success":
         call.outcome = {"type": "tool-output-available", "toolCallId": call_id, "output": to_output(content)}
     elif status == "rejected":
-        if call.step is not None:  # a denied part must have an approval
-            message.send("tool-approval-request", approvalId=call_id, toolCallId=call_id)
-            if message.can_reset:  # only version 7 can be told the answer
-                message.send("tool-approval-response", approvalId=call_id, approved=False)
-        call.outcome = {"type": "tool-output-denied", "toolCallId": call_id}
+        call.outcome = _denial(message, call)
     else:
         call.outcome = _failure(call_id, text_of(content))
     message.emit(call.outcome)
@@ -126,6 +125,17 @@ def _show_input(message: Message, call: CallPart, *, for_client: bool = False) -
         message.send(
             "tool-input-error", call.message_id, **fields, errorText="The arguments were not valid JSON."
         )
+
+
+def _denial(message: Message, call: CallPart) -> Json:
+    """A denied part is valid only with an approval that says no, and only version 7 can be told that."""
+    if call.step is None and not (call.approval_state or message.can_reset):
+        return _failure(call.id, "The call was declined.")
+    if call.approval_state != "approval-responded":
+        message.send("tool-approval-request", approvalId=call.id, toolCallId=call.id)
+        if message.can_reset:
+            message.send("tool-approval-response", approvalId=call.id, approved=False)
+    return {"type": "tool-output-denied", "toolCallId": call.id}
 
 
 def _failure(call_id: str, text: str) -> Json:

@@ -12,6 +12,9 @@ from agui_langgraph.dialects.ai_sdk.content import from_file, from_output
 from agui_langgraph.protocol.ids import ui_result_id, ui_step_id
 from agui_langgraph.protocol.jsonable import Json, encode, present
 
+# In a call's metadata: the state of a part that has an approval and no result yet.
+APPROVAL_STATE = "approvalState"
+
 
 class Model(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
@@ -129,6 +132,8 @@ class _Unfolding:
         function = {"name": name, "arguments": encode(part.input or {}).decode()}
         metadata = {"providerExecuted": True} if part.origin and part.origin.provider_executed else None
         call = present(id=call_id, function=function, metadata=metadata)
+        if part.state in ("approval-requested", "approval-responded"):
+            call["metadata"] = {**(metadata or {}), APPROVAL_STATE: part.state}
         group[0].setdefault("toolCalls", []).append(call)
         result: Json = {"id": ui_result_id(call_id), "role": "tool", "toolCallId": call_id}
         result |= present(metadata=metadata)

@@ -9,6 +9,7 @@ from agui_langgraph.dialects import redraw
 from agui_langgraph.dialects.ai_sdk import text, tools
 from agui_langgraph.dialects.ai_sdk.drawing import closing_metadata, draw, inner_ids
 from agui_langgraph.dialects.ai_sdk.message import Message
+from agui_langgraph.dialects.ai_sdk.unfold import APPROVAL_STATE
 from agui_langgraph.dialects.append_only import AppendOnlyWriter
 from agui_langgraph.dialects.base import Frame, Subscription
 from agui_langgraph.dialects.events import AppendOnlyEvent
@@ -65,10 +66,10 @@ class AiSdkWriter(AppendOnlyWriter):
         """Bring the message that the client sent in line with the reply that the run starts from."""
         turn = max((n for n, sent in enumerate(request.messages) if sent.role == "user"), default=-1)
         held = request.messages[turn + 1 :]
-        calls = {call.id for m in held if isinstance(m, AssistantMessage) for call in m.tool_calls or ()}
-        tools.resume_calls(
-            self._message, self.turn(), calls - {m.tool_call_id for m in held if m.role == "tool"}
-        )
+        calls = [call for m in held if isinstance(m, AssistantMessage) for call in m.tool_calls or ()]
+        ended = {m.tool_call_id for m in held if m.role == "tool"}
+        waiting = {c.id: (c.metadata or {}).get(APPROVAL_STATE) for c in calls if c.id not in ended}
+        tools.resume_calls(self._message, self.turn(), waiting)
         # A retry drops what the failed step had shown, so take that back. Only messages with an `agentId`
         # came from this server. Any others are the app's own, and stay.
         for sent in held:
