@@ -15,6 +15,7 @@ from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.ui import push_ui_message, ui_message_reducer
 from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import interrupt
 
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.testing import ScriptedModel
@@ -233,3 +234,19 @@ async def test_a_retry_runs_a_node_that_failed_after_pushing_a_component(site):
         "assistant",
     ]
     assert len((await app.values())["ui"]) == 1
+
+
+@pytest.mark.parametrize("text", [None, "never mind"])
+async def test_the_stock_client_goes_on_by_repeating_an_answer_whose_run_failed(site, text):
+    answers = []
+
+    def confirm(state):
+        if state["messages"][-1].text == "go":
+            answers.append(interrupt("Sure?"))
+
+    app = await site(chain(confirm, speaker(ScriptedModel([RuntimeError("503"), "fine"]))))
+    resume = yes(await app.run("go"))
+    assert (await app.run(resume=resume)).events[-1]["type"] == "RUN_ERROR"
+    assert "pending interrupt" in (await app.run(check=False)).error["message"]
+    turn = await app.run(text, resume=resume)
+    assert (turn.outcome, texts_of(turn)[-1], len(answers)) == ({"type": "success"}, "fine", 1)
