@@ -1,6 +1,7 @@
 """What the adapter needs to know of a graph, worked out once, when it is wrapped."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -163,9 +164,8 @@ def graph_name(graph: Graph, suggested: str | None = None) -> str:
     """The graph's own name or else a telling one: the suggestion, its variable's or its module's."""
     if (name := graph.get_name()) != inspection.UNNAMED:
         return name
-    candidates = [suggested or ""]
-    for module, variable in inspection.global_names(graph):
-        candidates += [variable, *reversed(module.split("."))]
+    places = ([variable, *reversed(module.split("."))] for module, variable in inspection.global_names(graph))
+    candidates = chain([suggested or ""], chain.from_iterable(places))
     telling = (each for each in candidates if len(each) > 1 and each.lower() not in _GENERIC_NAMES)
     return next(telling, suggested or name)
 

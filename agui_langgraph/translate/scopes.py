@@ -105,7 +105,8 @@ class Scope:
 
     def placement(self) -> Json:
         """Metadata that tells a nested agent's messages from those of the graph's own conversation."""
-        subgraph = self.subagent.name if self.subagent and not self.in_tool else None
+        graph = None if self.in_tool else self.subagent
+        subgraph = graph and (graph.agent if graph.name == inspection.UNNAMED else graph.name)
         return present(parentToolCallId=self.call_id, subgraph=subgraph, inner=self.is_inner or None)
 
 

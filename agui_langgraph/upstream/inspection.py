@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import START
@@ -114,6 +114,16 @@ def labels_of(graph: Graph, name: str) -> tuple[list[str], dict[str, Any]]:
     }
 
 
+def functions_of(runnable: object) -> list[Any]:
+    """A node's sync and async functions, also under `with_config`, `with_retry` or `with_fallbacks`."""
+    # Not `getattr`: `with_fallbacks` evaluates the annotations of any method that is looked up through it,
+    # which raises for those of a `ToolNode`.
+    attributes = getattr(runnable, "__dict__", {})
+    while isinstance(inner := attributes.get("bound", attributes.get("runnable")), Runnable):
+        attributes = getattr(inner, "__dict__", {})
+    return [attributes[kind] for kind in ("func", "afunc") if attributes.get(kind)]
+
+
 def has_reducer(graph: Graph, key: str) -> bool:
     channel = graph.channels.get(key)
     return channel is not None and not isinstance(channel, LastValue | EphemeralValue | UntrackedValue)
@@ -138,11 +148,16 @@ def is_sync_only(saver: BaseCheckpointSaver[Any]) -> bool:
 
 
 def global_names(graph: Graph) -> Iterator[tuple[str, str]]:
-    """Each module and variable that holds the graph, among the modules that define its nodes."""
-    functions = [
-        getattr(node.bound, kind, None) for node in graph.nodes.values() for kind in ("func", "afunc")
-    ]
-    for module in dict.fromkeys(getattr(function, "__module__", "") for function in functions):
-        for variable, value in getattr(sys.modules.get(module), "__dict__", {}).items():
-            if value is graph:
-                yield module, variable
+    """Each module and variable that holds the graph, beginning with the modules that define its nodes.
+
+    Those are not enough: the nodes of a prebuilt agent are all defined in the library that builds it.
+    """
+    functions = [function for node in graph.nodes.values() for function in functions_of(node.bound)]
+    modules = sys.modules.copy()
+    for name in dict.fromkeys([*(getattr(function, "__module__", "") for function in functions), *modules]):
+        try:
+            # Any ordinary look-up would make a lazily imported module load.
+            variables = object.__getattribute__(modules.get(name), "__dict__").copy()
+        except AttributeError:
+            continue
+        yield from ((name, variable) for variable, value in variables.items() if value is graph)

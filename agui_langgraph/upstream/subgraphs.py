@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from langgraph.config import get_config
 from langgraph.pregel import Pregel
 
-from agui_langgraph.upstream.inspection import Graph, schemas_of
+from agui_langgraph.upstream.inspection import Graph, functions_of, schemas_of
 
 _FAN_OUT = {"gather", "TaskGroup", "as_completed", "batch", "abatch", "ThreadPoolExecutor"}
 
@@ -32,7 +32,7 @@ def fans_out(graph: Graph, nodes: Sequence[str]) -> bool:
     node = graph.nodes.get(nodes[0]) if nodes else None
     if node and len(nodes) > 1:
         return any(isinstance(inner, Pregel) and fans_out(inner, nodes[1:]) for inner in node.subgraphs)
-    functions = (getattr(node.bound, kind, None) for kind in ("func", "afunc")) if node else ()
+    functions = functions_of(node.bound) if node else ()
     names = (name for each in functions for name in getattr(getattr(each, "__code__", None), "co_names", ()))
     return not _FAN_OUT.isdisjoint(names)
 
@@ -40,8 +40,8 @@ def fans_out(graph: Graph, nodes: Sequence[str]) -> bool:
 def middleware_of(graph: Graph) -> Iterator[object]:
     """The `create_agent` middleware, here or in any subgraph, whose hooks are nodes."""
     for node in graph.nodes.values():
-        for kind in ("func", "afunc"):
-            yield getattr(getattr(node.bound, kind, None), "__self__", None)
+        for function in functions_of(node.bound):
+            yield getattr(function, "__self__", None)
         for inner in node.subgraphs:
             yield from middleware_of(inner) if isinstance(inner, Pregel) else ()
 

@@ -1,18 +1,20 @@
 """Graphs whose chat is under another key, and graphs with no chat."""
 
+import importlib.util
 import sys
 import types
 from dataclasses import dataclass
 from typing import Annotated, NotRequired, TypedDict
 
 import pytest
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
 from agui_langgraph import GraphAdapter, RequestError, create_app
-from agui_langgraph.testing import collect
+from agui_langgraph.testing import ScriptedModel, collect
 from tests.support import http_client
 
 
@@ -178,6 +180,19 @@ async def test_an_unnamed_graph_is_named_after_where_it_lives(monkeypatch, modul
     graph = one_node(answer, MessagesState)
     monkeypatch.setitem(sys.modules, module, types.SimpleNamespace(**{variable: graph}))
     assert (await collect(graph, "Hi")).messages[-1]["metadata"]["agentId"] == name
+
+
+async def test_so_is_a_prebuilt_agent_whose_nodes_all_come_from_a_library(monkeypatch, tmp_path):
+    (tmp_path / "lazy.py").write_text("raise RuntimeError('Loaded')")
+    spec = importlib.util.spec_from_file_location("lazy", tmp_path / "lazy.py")
+    lazy = importlib.util.module_from_spec(spec)
+    importlib.util.LazyLoader(spec.loader).exec_module(lazy)
+    agent = create_agent(ScriptedModel(["ok"]))
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "lazy", lazy)
+        patch.setitem(sys.modules, "blocked", None)
+        patch.setitem(sys.modules, "tide_tables.agent", types.SimpleNamespace(agent=agent))
+        assert (await collect(agent, "Hi")).messages[-1]["metadata"]["agentId"] == "tide_tables"
 
 
 class Ticket(TypedDict):

@@ -69,6 +69,7 @@ async def test_nested_subgraphs_are_subagents_named_after_their_nodes(run, check
     assert expert["parentSubagentRunId"] == team["subagentRunId"]
     assert turn.said == [("expert", "from the inside")]
     assert turn.messages[1]["subagentRunId"] == expert["subagentRunId"]
+    assert turn.messages[1]["metadata"]["subgraph"] == "expert"
     assert len(turn.messages) == 2
 
 

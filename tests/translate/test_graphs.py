@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.managed import RemainingSteps
+from langgraph.prebuilt import ToolNode
 from langgraph.pregel.remote import RemoteGraph
 from pydantic import BaseModel
 
 from agui_langgraph import GraphAdapter, Limits, create_app
-from agui_langgraph.testing import ScriptedModel, collect
-from tests.graphs import chain, chat, contents
+from agui_langgraph.testing import ScriptedModel, call, collect
+from tests.graphs import chain, chat, contents, speaker
 from tests.support import run_input
 from tests.translate.timeouts import TIMEOUT, OutOfTime
 
@@ -190,3 +192,19 @@ async def test_the_recursion_limit_is_the_one_that_invoke_uses(own_config):
     await graph.ainvoke({"messages": []})
     await collect(graph, "Hi")
     assert limits[0] == limits[1]
+
+
+async def test_a_tool_node_with_a_fallback(run, checkpointer):
+    @tool
+    def book() -> str:
+        """Fail."""
+        raise RuntimeError
+
+    def apologise(state):
+        return {"messages": [ToolMessage("Sold out", tool_call_id="c")]}
+
+    builder = StateGraph(MessagesState).add_node("ask", speaker(ScriptedModel([call("book", id="c")])))
+    builder.add_node("tools", ToolNode([book]).with_fallbacks([RunnableLambda(apologise)]))
+    builder.add_edge(START, "ask").add_edge("ask", "tools")
+    turn = await run(builder.compile(checkpointer=checkpointer))
+    assert (turn.outcome, turn.transcript[-1]) == ({"type": "success"}, ("tool", "Sold out"))
