@@ -81,6 +81,30 @@ class Repeats:
             self._inner.count_as_stored(new_id)
         return [m.model_copy(update={"id": new_ids[m.id]}) if m.id in new_ids else m for m in messages]
 
+    def overwritten(
+        self, messages: list[BaseMessage], given: Any, keys: Collection[str], node: Scope
+    ) -> list[str]:
+        """The shown replies of this turn under whose ids the node stores what it has streamed itself.
+
+        From here on, each such id stands for the new reply.
+        """
+        reused = [m for m in messages if m.id not in node.made and self._output.is_known(m.id)]
+        if not (reused and node.made):
+            return []
+        held = {message.id: message for message in messages_in(given, None, keys)}
+        # A nested graph can overwrite only its own copy of what it was given.
+        within = node.subagent.made if node.subagent else (m["id"] for m in self._output.view.last_turn())
+        earlier, replaced = [key for key in within if key not in node.made], []
+        for new in reused:
+            old = held.get(new.id)
+            if not (isinstance(old, AIMessage) and isinstance(new, AIMessage)) or old is new or old == new:
+                continue
+            streamed, shown = self._original(new, [*node.made]), self._original(old, earlier)
+            if streamed and shown:
+                self._output.alias(new.id, streamed)
+                replaced.append(shown)
+        return replaced
+
     def _position_of_question(self, messages: list[BaseMessage]) -> int | None:
         """Where the user's message is, under any id. A list that has it is a conversation handed back."""
         question = self._output.view.question()

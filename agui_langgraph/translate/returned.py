@@ -73,6 +73,7 @@ class Returned:
         keys = self.keys_for(node)
         chat = messages_in(result, given, keys)
         chat = self._repeats.renewed(chat, given, keys, node, is_cached=is_cached)
+        self._staying.replaced(self._repeats.overwritten(chat, given, keys, node))
         removed = {str(message.id) for message in chat if isinstance(message, RemoveMessage)}
         if removed and not (node.subagent and _drops_a_prompt(removed, messages_in(given, None, keys))):
             self._root_messages.once_stored |= removed

@@ -95,6 +95,11 @@ class Staying:
             if text and not is_kept and self._may_go(key):
                 self._rollback.take_back(key, REPLACED)
 
+    def replaced(self, keys: Iterable[str]) -> None:
+        """The graph has stored other replies in place of these."""
+        for key in filter(self._may_go, keys):
+            self._rollback.take_back(key, REPLACED)
+
     def node_returned(self, node: Scope, chat: list[BaseMessage], others: list[BaseMessage]) -> None:
         self._inner.node_returned(node, returned := self._shown_ids(chat))
         if node.subagent:
