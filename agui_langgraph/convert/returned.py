@@ -66,7 +66,8 @@ def other_messages_in(value: Any, keys: Collection[str]) -> list[BaseMessage]:
             for part in (written, *(written.values() if isinstance(written, dict) else ())):
                 items = part if isinstance(part, list) else [part]
                 # One look tells a list of messages from a long list of anything else.
-                found += _since_last_prompt(items) if items and _is_message(items[-1]) else []
+                if items and _is_message(items[-1]):
+                    found += filter(_is_message, _since_last_prompt(items))
     return _with_ids(found)
 
 
@@ -107,7 +108,10 @@ def _with_ids(items: list[Any]) -> list[BaseMessage]:
 
 
 def _is_message(item: Any) -> bool:
-    return isinstance(item, BaseMessage) or (isinstance(item, dict) and "role" in item and "content" in item)
+    if not (isinstance(item, dict) and "content" in item):
+        return isinstance(item, BaseMessage)
+    # A result may say so in either of LangChain's ways. Without a call's id, it is only an entry in a log.
+    return "tool_call_id" in item if item.get("role", item.get("type")) == "tool" else "role" in item
 
 
 def _since_last_prompt(items: list[Any]) -> list[Any]:

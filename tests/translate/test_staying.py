@@ -382,3 +382,28 @@ async def test_a_cached_or_constant_reply_answers_each_turn(serve, connect, chec
     assert [text for _, text in turn.transcript] == expected
     if checkpointer:
         assert [message["content"] for message in await history(client)] == expected
+
+
+class Desk(MessagesState):
+    log: list
+
+
+@pytest.mark.parametrize("kind", ["role", "type"])
+async def test_a_result_that_is_a_dict_under_another_key_closes_its_card(kind):
+    async def ask(state):
+        return {"log": [await ScriptedModel([call("ask", id="c")]).ainvoke("?")]}
+
+    def reply(state):
+        return {"log": [{kind: "tool", "content": "Noon", "tool_call_id": "c"}]}
+
+    run = await translate(chain(ask, reply, state=Desk))
+    assert [message["content"] for message in run.messages] == ["Hi", "", "Noon"]
+
+
+@pytest.mark.parametrize("kind", ["role", "type"])
+@pytest.mark.parametrize("after", [[], [{"role": "assistant", "content": "Noted"}]])
+async def test_a_dict_that_only_looks_like_a_result_is_passed_over(kind, after):
+    def work(state):
+        return {"log": [{kind: "tool", "content": "Searched"}, *after], "messages": [AIMessage("Done")]}
+
+    assert (await translate(chain(work, state=Desk))).said == ["Done"]
