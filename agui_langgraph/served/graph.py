@@ -22,6 +22,7 @@ from agui_langgraph.upstream.remote import with_working_remotes
 # Names of variables and modules that say nothing about a graph.
 _GENERIC_NAMES = {
     "__main__",
+    "__mp_main__",
     "agent",
     "app",
     "builder",

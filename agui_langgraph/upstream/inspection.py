@@ -153,11 +153,18 @@ def global_names(graph: Graph) -> Iterator[tuple[str, str]]:
     Those are not enough: the nodes of a prebuilt agent are all defined in the library that builds it.
     """
     functions = [function for node in graph.nodes.values() for function in functions_of(node.bound)]
-    modules = sys.modules.copy()
-    for name in dict.fromkeys([*(getattr(function, "__module__", "") for function in functions), *modules]):
-        try:
-            # Any ordinary look-up would make a lazily imported module load.
-            variables = object.__getattribute__(modules.get(name), "__dict__").copy()
-        except AttributeError:
-            continue
-        yield from ((name, variable) for variable, value in variables.items() if value is graph)
+    modules = {name: _variables_of(module) for name, module in sys.modules.copy().items()}
+    # Modules are listed as they finish loading, so the one that built the graph precedes those that import
+    # it. But one that is still loading is listed as it began.
+    others = sorted(modules, key=lambda name: getattr(modules[name].get("__spec__"), "_initializing", False))
+    for name in dict.fromkeys([*(getattr(function, "__module__", "") for function in functions), *others]):
+        yield from ((name, key) for key, value in modules.get(name, {}).copy().items() if value is graph)
+
+
+def _variables_of(module: object) -> dict[str, Any]:
+    try:
+        # Any ordinary look-up would make a lazily imported module load.
+        variables: dict[str, Any] = object.__getattribute__(module, "__dict__")
+    except AttributeError:
+        return {}
+    return variables

@@ -1,6 +1,7 @@
 """Graphs whose chat is under another key, and graphs with no chat."""
 
 import importlib.util
+import subprocess
 import sys
 import types
 from dataclasses import dataclass
@@ -193,6 +194,21 @@ async def test_so_is_a_prebuilt_agent_whose_nodes_all_come_from_a_library(monkey
         patch.setitem(sys.modules, "blocked", None)
         patch.setitem(sys.modules, "tide_tables.agent", types.SimpleNamespace(agent=agent))
         assert (await collect(agent, "Hi")).messages[-1]["metadata"]["agentId"] == "tide_tables"
+
+
+def test_the_module_that_builds_it_ranks_above_those_that_import_it(tmp_path):
+    (tmp_path / "tide_tables.py").write_text(
+        "from langchain.agents import create_agent\n"
+        "from agui_langgraph.testing import ScriptedModel\n"
+        "agent = create_agent(ScriptedModel([]))\n"
+    )
+    serve = (
+        "from tide_tables import agent; import agui_langgraph.served.graph as g; print(g.graph_name(agent))"
+    )
+    (tmp_path / "server.py").write_text(serve)
+    program = f"import multiprocessing, server; {serve}"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed.split() == ["tide_tables"] * 2
 
 
 class Ticket(TypedDict):
