@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from agui_langgraph.convert.text import whole_characters
 from agui_langgraph.protocol.ids import call_key
 from agui_langgraph.protocol.jsonable import Json, encode, jsonable, parsed_arguments
-from agui_langgraph.upstream.blocks import CALL_BLOCKS, mend_provider_calls
+from agui_langgraph.upstream.blocks import CALL_BLOCKS, mend_provider_calls, unwrap_plain_text
 
 _RENAMED = re.compile(r"call_agui[0-9a-f]{20}")
 
@@ -57,6 +57,7 @@ def mend_reply(message: AIMessage) -> None:
     message.additional_kwargs = _with_whole_characters(message.additional_kwargs)
     message.tool_calls = _with_whole_characters(message.tool_calls)
     mend_provider_calls(message)
+    unwrap_plain_text(message)
     for field, value in _mended_fields(message).items():
         setattr(message, field, value)
 

@@ -38,7 +38,7 @@ def as_messages(value: Any, id_prefix: str, start: int = 0) -> list[BaseMessage]
             item = {"role": item.role, "content": item.content, "id": item.id, "name": item.name}
         try:
             [message] = convert_to_messages([item])
-        except (ValueError, TypeError, NotImplementedError):
+        except (KeyError, ValueError, TypeError, NotImplementedError):
             continue
         given = item.get("id") if isinstance(item, dict) else message.id
         messages.append(message.model_copy(update={"id": given or f"{id_prefix}{position}"}))

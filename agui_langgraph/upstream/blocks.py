@@ -9,6 +9,8 @@ from langchain_core.messages import AIMessage
 
 from agui_langgraph.protocol.jsonable import Json
 
+# The providers whose classes give plain text as a string, but as a list of one block if it is streamed.
+_TEXT_AS_STRING = ("anthropic", "bedrock_converse")
 # By LangChain's `normalized_finish_reason`, or by the provider's own word where a class does not set that.
 _FINISH_REASONS = {
     "length": "length",
@@ -148,3 +150,15 @@ def _add_refusal(blocks: list[Json], metadata: Json) -> None:
     """On chat completions, `ChatOpenAI` drops a streamed refusal, and only its finish reason tells of it."""
     if metadata.get("normalized_finish_reason") == "refusal" and all(b["type"] != "refusal" for b in blocks):
         blocks.append({"type": "refusal"})
+
+
+def unwrap_plain_text(message: AIMessage) -> None:
+    """Give a reply the content that it would have had without streaming, which we turn on for every call.
+
+    A node that was written against `invoke` may test `"DONE" in reply.content`, which no list satisfies.
+    """
+    metadata = message.response_metadata
+    if metadata.get("model_provider") in _TEXT_AS_STRING and metadata.get("output_version") != "v1":
+        match message.content:
+            case [{"type": "text", "text": str(text), **rest}] if rest.keys() <= {"index"}:
+                message.content = text

@@ -12,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import create_app
 from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
-from tests.graphs import add
+from tests.graphs import add, chain
 from tests.support import eventually, texts
 from tests.support.manual import snippets
 from tests.support.provider_formats import (
@@ -341,3 +341,16 @@ async def test_media_too_large_for_the_client_does_not_fail_the_run(chat):
     client, _ = await chat(Answer(["Listen"], audio=bytes(8_000_000)))
     turn = await client.run("Say a lot")
     assert (turn.outcome["type"], turn.said) == ("success", [("helper", "Listen")])
+
+
+@models("anthropic", "bedrock", among=PLAIN)
+async def test_a_node_gets_plain_text_as_it_would_without_streaming(serve, connect, flavour):
+    model, _ = await provider_model(serve, flavour, Answer(["All", " done"]))
+    got = []
+
+    async def answer(state):
+        got.append((reply := await model.bind_tools([add]).ainvoke(state["messages"])).content)
+        return {"messages": [reply]}
+
+    turn = await (await connect(await serve(create_app(chain(answer))))).run("Hi")
+    assert (got, turn.transcript[-1]) == (["All done"], ("assistant", "All done"))
