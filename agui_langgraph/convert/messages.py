@@ -22,8 +22,8 @@ from agui_langgraph.upstream import sources
 
 BY_POSITION = "stored-"
 NO_RESULT = "The call was stopped before it returned a result."
-# A model may call a tool only as a signal, such as `Done`, which the graph reads and never runs.
-NOT_RUN = "The graph finished without running this call."
+# A graph may read a call as a signal, such as `Done`, or carry it out by hand, and store no result.
+NOT_ANSWERED = "The graph finished without a result for this call."
 _CHAT_ROLES = ("assistant", "ai", "user", "human")
 
 
@@ -55,7 +55,7 @@ def result_status(message: ToolMessage) -> str:
         return "success"
     if sources.source_of(message) == sources.REVIEWER:
         return "rejected"
-    return "cancelled" if message.content in (NO_RESULT, NOT_RUN) else "error"
+    return "cancelled" if message.content in (NO_RESULT, NOT_ANSWERED) else "error"
 
 
 def ran_at_provider(call_or_result: Json) -> bool:

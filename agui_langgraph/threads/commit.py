@@ -96,8 +96,7 @@ def commit(
     waits = (
         interrupts.waiting(turn, end.at or plan.base) if end.at or end.left_answers else interrupts.Waiting()
     )
-    tools = {tool.name for tool in plan.request.tools or ()}
-    calls = [] if end.cut and not end.left_answers else open_calls(list(turn.messages))
+    is_abandoned = end.cut and not end.left_answers
     # The outcome `cancelled` would make the client forget the interrupts that still wait.
     is_error = bool(end.cut and end.cut["type"] == "error")
     outcome = {"type": "interrupt"} if waits.questions and not is_error else end.cut or {"type": "success"}
@@ -106,11 +105,16 @@ def commit(
         outcome=outcome,
         unclosed=False,
         messages=_with_usage(turn, end.usage),
-        pending_calls=tuple(
-            c["id"] for c in calls if c["function"]["name"] in tools or c["id"] in waits.calls
-        ),
+        pending_calls=() if is_abandoned else _frontend_calls(plan, turn, waits.calls),
         states=(*turn.states, _resting_state(plan, turn, result, end)),
     )
+
+
+def _frontend_calls(plan: Plan, turn: Turn, awaited: Collection[str] = ()) -> tuple[str, ...]:
+    """The open calls to the request's tools, and those that a nested agent has paused for."""
+    tools = {tool.name for tool in plan.request.tools or ()}
+    calls = open_calls(list(turn.messages))
+    return tuple(call["id"] for call in calls if call["function"]["name"] in tools or call["id"] in awaited)
 
 
 def _with_usage(turn: Turn, usage: tuple[Json, ...]) -> tuple[Json, ...]:
@@ -221,7 +225,11 @@ def _with_interrupts(plan: Plan, turn: Turn, result: RunResult, end: End, call: 
         return replace(turn, closed_interrupts=(*turn.closed_interrupts, *unasked), started=started)
     raised = (result.interrupts or frozenset()) - call.answers.dismissed
     at = end.at or Checkpoint()
-    is_breakpoint = result.interrupts == frozenset() and at.is_unfinished
+    is_breakpoint = (
+        result.interrupts == frozenset()
+        and at.is_unfinished
+        and not interrupts.awaits_browser(plan.thread.served, turn, at, _frontend_calls(plan, turn))
+    )
     return replace(
         turn,
         closed_interrupts=tuple(key for key in turn.closed_interrupts if key.partition(":")[0] not in raised),

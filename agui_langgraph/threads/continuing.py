@@ -42,14 +42,15 @@ async def answer(draft: PlanDraft) -> None:
 async def give_results(draft: PlanDraft) -> None:
     if draft.waits.questions:
         raise interrupts.unanswered(draft.waits.ids)
-    if draft.waits.calls:
+    served, results = draft.thread.served, draft.place.results
+    answered = [result["toolCallId"] for result in results if not result.get("error")]
+    if draft.waits.calls or interrupts.awaits_browser(served, draft.branch[-1], draft.base, answered):
         return _go_on(draft, {})
     turn = repair.with_results(draft.branch[-1], draft.place.results, draft.stamp)
     draft.branch[-1] = repair.without_open_calls(turn, draft.stamp)
     draft.is_redrawn = draft.branch[-1] is not turn
     start = await start_after(draft.thread, draft.branch)
     # An @entrypoint keeps its own messages, so it is given only the new ones.
-    served, results = draft.thread.served, draft.place.results
     new = [] if served.stores_messages else [history.to_graph(result, served.settings) for result in results]
     return draft.run_from_top(
         start, [m for m in new if m.id not in {known.id for known in start.conversation}]

@@ -1,6 +1,7 @@
 """LangGraph's interrupts as AG-UI's, and the client's answers as resume values."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -14,9 +15,11 @@ from agui_langgraph.protocol.errors import RequestError
 from agui_langgraph.protocol.ids import model_call_id
 from agui_langgraph.protocol.jsonable import Json, jsonable, present
 from agui_langgraph.protocol.transcript import open_calls
+from agui_langgraph.served.graph import ServedGraph
 from agui_langgraph.threads import approvals
 from agui_langgraph.threads.checkpoint import Checkpoint
 from agui_langgraph.threads.turn import Turn
+from agui_langgraph.upstream.inspection import is_tool_node
 
 _YES_OR_NO = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 
@@ -100,6 +103,19 @@ def awaited_calls(at: Checkpoint, calls: list[Json]) -> dict[str, str]:
     """For those of these calls that a nested agent waits for, the id of its interrupt."""
     awaited = {awaited_call(source.value): source.id for source in at.interrupts}
     return {call["id"]: awaited[key] for call in calls if (key := model_call_id(call["id"])) in awaited}
+
+
+def awaits_browser(served: ServedGraph, turn: Turn, at: Checkpoint, call_ids: Collection[str]) -> bool:
+    """Whether the graph is at a static breakpoint, and these front-end calls are all that is open.
+
+    Graphs written for CopilotKit pause that way for the browser's results, so the user is asked nothing more.
+    Any other breakpoint may be an approval: one with another call open, or one before a `ToolNode`.
+    """
+    takes_results = bool(served.messages_key and served.has_reducer(served.messages_key))
+    upcoming = at.snapshot.next if at.snapshot and not at.interrupts else ()
+    is_for_browser = bool(upcoming) and not any(is_tool_node(served.graph, name) for name in upcoming)
+    open_ids = {call["id"] for call in open_calls(list(turn.messages))}
+    return takes_results and is_for_browser and bool(open_ids) and open_ids == set(call_ids)
 
 
 def at_breakpoint(at: Checkpoint, interrupt_id: str) -> Json:

@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.types import StateSnapshot
+from pydantic import ValidationError
 
 from agui_langgraph.protocol.errors import Reporter, RequestError, logger
 from agui_langgraph.protocol.jsonable import Json, encode
@@ -188,15 +189,24 @@ class Thread:
         return restored
 
     async def _read(self, checkpoint_id: str | None) -> Checkpoint:
+        """That checkpoint, or as much of it as the graph's state accepts."""
         saved = await self.saved_tuple(checkpoint_id)
-        try:
-            return await self._interpret(saved) if saved else Checkpoint()
-        except Exception as error:
-            if isinstance(error, RequestError) or not (saved and saved.pending_writes):
+        if saved and saved.pending_writes:
+            try:
+                return await self._interpret(saved)
+            except RequestError:
                 raise
-            logger.warning("Left out a write that the graph's state rejects: %r", error)
-        saved = await self.saved_tuple(saved.checkpoint["id"])
-        return await self.committed(saved) if saved else Checkpoint()
+            except Exception as error:
+                logger.warning("Left out a write that the graph's state rejects: %r", error)
+            saved = await self.saved_tuple(saved.checkpoint["id"])
+        try:
+            return await self.committed(saved) if saved else Checkpoint()
+        except ValidationError:
+            # A pydantic state lacks a required field here, so no step can ever start from this checkpoint.
+            if not (saved and saved.parent_config):
+                raise
+            logger.warning("Thread %r goes back from a state that its schema rejects.", self.key)
+            return await self._read(saved.parent_config["configurable"]["checkpoint_id"])
 
     async def saved_tuple(self, checkpoint_id: str | None) -> CheckpointTuple | None:
         assert self.served.checkpointer

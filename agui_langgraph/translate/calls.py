@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 
 from agui_langgraph.convert.calls import is_renamed
 from agui_langgraph.convert.content import to_parts
-from agui_langgraph.convert.messages import NO_RESULT, NOT_RUN, result_status
+from agui_langgraph.convert.messages import NO_RESULT, NOT_ANSWERED, result_status
 from agui_langgraph.protocol.frame_limit import within_frame_limit
 from agui_langgraph.protocol.ids import model_call_id, unused_id
 from agui_langgraph.protocol.transcript import open_calls
@@ -222,7 +222,7 @@ class Calls:
         elif is_cut_short:
             text = NO_RESULT
         else:
-            text = "" if is_done else NOT_RUN
+            text = "" if is_done else NOT_ANSWERED
         status: Any = "error" if text else "success"
         self._send_result(call, ToolMessage(text, tool_call_id=call.id, name=call.name, status=status), scope)
 

@@ -115,13 +115,22 @@ def labels_of(graph: Graph, name: str) -> tuple[list[str], dict[str, Any]]:
 
 
 def functions_of(runnable: object) -> list[Any]:
-    """A node's sync and async functions, also under `with_config`, `with_retry` or `with_fallbacks`."""
+    """A node's sync and async functions."""
+    attributes = getattr(_unwrapped(runnable), "__dict__", {})
+    return [attributes[kind] for kind in ("func", "afunc") if attributes.get(kind)]
+
+
+def is_tool_node(graph: Graph, name: str) -> bool:
+    return name in graph.nodes and isinstance(_unwrapped(graph.nodes[name].bound), ToolNode)
+
+
+def _unwrapped(runnable: object) -> object:
+    """What is under `with_config`, `with_retry` or `with_fallbacks`."""
     # Not `getattr`: `with_fallbacks` evaluates the annotations of any method that is looked up through it,
     # which raises for those of a `ToolNode`.
     attributes = getattr(runnable, "__dict__", {})
-    while isinstance(inner := attributes.get("bound", attributes.get("runnable")), Runnable):
-        attributes = getattr(inner, "__dict__", {})
-    return [attributes[kind] for kind in ("func", "afunc") if attributes.get(kind)]
+    inner = attributes.get("bound", attributes.get("runnable"))
+    return _unwrapped(inner) if isinstance(inner, Runnable) else runnable
 
 
 def has_reducer(graph: Graph, key: str) -> bool:

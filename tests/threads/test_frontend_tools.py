@@ -2,11 +2,13 @@ import pytest
 from copilotkit import CopilotKitMiddleware
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 
 from agui_langgraph import create_app, frontend
 from agui_langgraph.middleware import FrontendMiddleware
 from agui_langgraph.testing import ScriptedModel, call
-from tests.graphs import add, chain, contents
+from tests.graphs import add, chain, contents, speaker
 
 PICK = {"name": "pick", "description": "Pick a colour", "parameters": {"type": "object", "properties": {}}}
 CONTEXT = [{"description": "Page", "value": "Checkout"}]
@@ -94,3 +96,31 @@ async def test_any_node_can_read_tools_and_context(site):
         [["pick"]],
     )
     assert frontend.tools() == frontend.context() == []
+
+
+async def test_results_resume_a_graph_that_paused_for_them_at_a_breakpoint(site):
+    model = ScriptedModel([call("pick", id="ui"), "Fine"])
+
+    def apply(state):
+        return {"messages": [AIMessage(f"Painted {state['messages'][-1].text}")]}
+
+    app = await site(chain(speaker(model), apply, interrupt_after=["speak"]))
+    asked = await app.run("a", tools=[PICK])
+    assert asked.outcome == {"type": "success", "pendingToolCallIds": ["ui"]}
+    assert (await app.thread())["interrupts"] == []
+    app.client.messages.append(result("ui", "blue"))
+    turn = await app.run(tools=[PICK])
+    assert [text for _, text in turn.transcript] == ["a", "", "blue", "Painted blue"]
+    assert len(model.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "next_node"),
+    [(MIXED, lambda state: None), (call("pick"), ToolNode([add]).with_fallbacks([ToolNode([add])]))],
+    ids=["with a server call", "before a ToolNode"],
+)
+async def test_a_breakpoint_that_may_be_an_approval_is_still_asked(site, reply, next_node):
+    builder = StateGraph(MessagesState).add_sequence([speaker(ScriptedModel([reply])), ("act", next_node)])
+    app = await site(builder.add_edge(START, "speak").compile(interrupt_before=["act"]))
+    [interrupt] = (await app.run("a", tools=[PICK])).outcome["interrupts"]
+    assert interrupt["reason"] == "breakpoint"

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypedDict
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from pydantic import BaseModel, Field
 
 from agui_langgraph import GraphAdapter, create_app
@@ -267,3 +267,18 @@ async def test_a_model_with_aliases_can_be_edited_as_it_was_sent(site):
     app.client.state["todos"][0]["due_day"] = 2
     await app.run("b")
     assert seen == [[], [2]]
+
+
+async def test_a_missing_required_field_fails_only_that_turn(site):
+    class Session(BaseModel):
+        messages: Annotated[list, add_messages] = []
+        room: str
+
+    def answer(state):
+        return {"messages": [("ai", f"{len(state.messages)} in {state.room}")]}
+
+    app = await site(chain(answer, state=Session), shared_state=["room"])
+    assert (await app.run("a")).events[-1]["type"] == "RUN_ERROR"
+    assert [message["content"] for message in (await app.thread())["messages"]] == ["a"]
+    app.client.state["room"] = "hall"
+    assert [text for _, text in (await app.run("b")).transcript] == ["a", "b", "2 in hall"]

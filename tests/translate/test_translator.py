@@ -125,7 +125,7 @@ async def test_only_the_browsers_calls_stay_open():
     run = await translate(chat(ScriptedModel([reply])), frontend_tools=["paint"])
     [closed] = run.of_type("TOOL_CALL_RESULT")
     assert (closed["toolCallId"], closed["metadata"]["status"]) == ("signal", "cancelled")
-    assert closed["content"] == "The graph finished without running this call."
+    assert closed["content"] == "The graph finished without a result for this call."
 
 
 class Topic(TypedDict):
