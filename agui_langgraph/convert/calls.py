@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -80,6 +81,25 @@ def with_distinct_calls(messages: list[BaseMessage]) -> list[BaseMessage]:
             mended = list(messages) if mended is messages else mended
             mended[position] = message.model_copy(update=update)
     return mended
+
+
+def in_call_order(messages: list[BaseMessage]) -> list[BaseMessage]:
+    """The conversation with each reply's results in the order of its calls, as a tool node stores them.
+
+    They are shown in the order that they finish, but many chat templates pair the two by position alone.
+    """
+    ordered: list[BaseMessage] = []
+    for are_results, group in groupby(messages, lambda message: message.type == "tool"):
+        following = list(group)
+        if are_results and len(following) > 1 and ordered and isinstance(ordered[-1], AIMessage):
+            following = _by_call(following, ordered[-1])
+        ordered += following
+    return ordered
+
+
+def _by_call(results: list[Any], reply: AIMessage) -> list[BaseMessage]:
+    positions = {call["id"]: position for position, call in enumerate(_given_calls(reply))}
+    return sorted(results, key=lambda result: positions.get(result.tool_call_id, len(positions)))
 
 
 def _given_calls(message: AIMessage) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from langchain_core.messages import BaseMessage
 
+from agui_langgraph.convert.calls import in_call_order
 from agui_langgraph.convert.messages import from_client, ran_at_provider
 from agui_langgraph.protocol.jsonable import Json
 from agui_langgraph.served.settings import Settings
@@ -70,7 +71,7 @@ def for_model(shown: Iterable[Json], settings: Settings) -> list[BaseMessage]:
             sealed = None
         elif role in ("user", *INSTRUCTION_ROLES) or (role == "tool" and message["toolCallId"] in own_calls):
             given.append(to_graph(message, settings))
-    return given
+    return in_call_order(given)
 
 
 def _is_inner(message: Json) -> bool:

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from agui_langgraph.convert.calls import calls_of
+from agui_langgraph.convert.calls import calls_of, in_call_order
 from agui_langgraph.convert.messages import NO_RESULT
 from agui_langgraph.protocol.ids import model_call_id, reply_ids
 from agui_langgraph.protocol.jsonable import Json, present
@@ -127,7 +127,7 @@ def with_all_results(
                 for call_id in missing.get(str(message.id), ())
             ]
         whole.append(message)
-    return whole + due
+    return in_call_order(whole + due)
 
 
 def _may_call(message: AIMessage) -> bool:

@@ -11,6 +11,7 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
 from agui_langgraph import create_app
+from agui_langgraph.convert.messages import NO_RESULT
 from tests.convert.support import PLAIN, models, of_role, sent, with_and_without_checkpointer
 from tests.graphs import add, chain
 from tests.support import eventually, texts
@@ -354,3 +355,29 @@ async def test_a_node_gets_plain_text_as_it_would_without_streaming(serve, conne
 
     turn = await (await connect(await serve(create_app(chain(answer))))).run("Hi")
     assert (got, turn.transcript[-1]) == (["All done"], ("assistant", "All done"))
+
+
+@models("ollama")
+@pytest.mark.parametrize(("saver", "is_stopped"), [(None, False), (InMemorySaver, True)])
+async def test_results_go_back_in_the_order_of_their_calls(chat, saver, is_stopped):
+    """A chat template that writes no ids leaves the model nothing else to pair them by."""
+    may_end = asyncio.Event()
+
+    async def weather(city: str) -> str:
+        """The weather."""
+        if city == "Cork":
+            await may_end.wait()
+        return f"Rain in {city}"
+
+    calls = [Call(city, "weather", [json.dumps({"city": city})]) for city in ("Cork", "Oslo")]
+    answers = Answer(calls=calls), Answer(["Wet"]), Answer(["Bye"])
+    client, provider = await chat(*answers, tools=[weather], saver=saver, on_busy="queue")
+    if is_stopped:
+        await client.run("Weather?", abort_after="TOOL_CALL_RESULT")
+    else:
+        may_end.set()
+        await client.run("Weather?")
+        client.messages[2:4] = sorted(client.messages[2:4], key=lambda result: "Cork" in result["content"])
+    await client.run("Thanks")
+    results = [result["content"] for result in of_role(provider.requests[-1]["messages"], "tool")]
+    assert results == [NO_RESULT if is_stopped else "Rain in Cork", "Rain in Oslo"]
