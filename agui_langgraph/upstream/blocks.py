@@ -1,6 +1,7 @@
 """LangChain's standard content blocks, with the gaps in its provider translators filled.
 
-tests/upstream/test_blocks.py pins each gap through the provider's real class.
+tests/upstream/test_blocks.py pins each gap through the provider's real class. For a class that is not
+installed, tests/convert/test_other_classes.py has the shape that it gives.
 """
 
 from typing import Any
@@ -16,10 +17,13 @@ _FINISH_REASONS = {
     "length": "length",
     "max_tokens": "length",
     "context_exceeded": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
     "content_filter": "content-filter",
     "refusal": "content-filter",
     "safety": "content-filter",
     "error": "error",
+    "timeout": "error",
 }
 _FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason")
 

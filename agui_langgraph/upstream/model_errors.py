@@ -1,18 +1,25 @@
 """What a failed model call means. Each provider's SDK keeps its status and its error code somewhere else.
 
-tests/convert/test_providers.py pins these facts through the providers' real classes.
+tests/convert/test_providers.py pins these facts through the providers' real classes, and
+test_other_classes.py has the shapes of those that are not installed.
 """
+
+import re
 
 from langchain_core.exceptions import ContextOverflowError, ModelInvalidRequestError
 from langgraph.errors import NodeTimeoutError
 
-_TRANSIENT_STATUSES = (408, 429, 502, 503, 504, 529)
+# 498 is Groq's, for no spare capacity. 500 is here since LangChain's own `ModelAPIError` is retryable.
+_TRANSIENT_STATUSES = (408, 429, 498, 500, 502, 503, 504, 529)
 _TRANSIENT_CODES = (
     # Anthropic and OpenAI
     "overloaded_error",
     "rate_limit_error",
     "api_error",
     "server_error",
+    # Groq and NVIDIA
+    "internal_server_error",
+    "internalservererror",
     # Bedrock
     "throttlingexception",
     "serviceunavailableexception",
@@ -32,6 +39,8 @@ _NETWORK_ERRORS = (
     "ConnectionClosedError",
     "ProtocolError",
 )
+# NVIDIA's class raises a bare `Exception`, whose text opens with the status or, in mid-stream, the code.
+_STATUS_IN_TEXT, _CODE_IN_TEXT = re.compile(r"\[(\d{3})\] "), re.compile(r"(\w+): ")
 
 
 def is_retryable(error: BaseException) -> bool:
@@ -55,15 +64,20 @@ def is_bad_request(error: BaseException) -> bool:
 
 def _status(error: BaseException) -> object:
     """The HTTP status of a failed request, wherever its SDK keeps it."""
-    match getattr(error, "response", None):
+    if type(error) is Exception and (found := _STATUS_IN_TEXT.match(str(error))):
+        return int(found[1])
+    match response := getattr(error, "response", None):
         case {"ResponseMetadata": {"HTTPStatusCode": status}}:
             return status
-    return getattr(error, "status_code", None) or getattr(error, "code", None)
+    own = getattr(error, "status_code", None) or getattr(error, "code", None)
+    return own or getattr(response, "status_code", None)
 
 
 def _provider_code(error: BaseException) -> str | None:
     """The provider's name for an error. In mid-stream it is the only clue, since the status was 200."""
+    if type(error) is Exception and (found := _CODE_IN_TEXT.match(str(error))):
+        return found[1].lower()
     match getattr(error, "response", None), getattr(error, "body", None):
         case ({"Error": {"Code": code}}, _) | (_, {"error": {"type": code}} | {"type": code}):
             return str(code).lower()
-    return None
+    return getattr(error, "error_type", None)  # Perplexity
