@@ -67,6 +67,10 @@ class ReplyReader:
             for block in standard_blocks(chunk) if chunk.additional_kwargs else ():
                 if block["type"] == "reasoning":
                     yield from self._read_reasoning(block, is_token=True)
+                elif block["type"] == "server_tool_call":
+                    yield from self._read_call(block)
+                elif block["type"] == "server_tool_result":
+                    yield self._read_result(block)
             yield from self._read_text(content)
         elif content or chunk.additional_kwargs:
             for block in standard_blocks(chunk):

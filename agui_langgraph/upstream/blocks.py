@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from agui_langgraph.protocol.jsonable import Json
+from agui_langgraph.protocol.jsonable import Json, parsed_arguments
 
 # The providers whose classes give plain text as a string, but as a list of one block if it is streamed.
 _TEXT_AS_STRING = ("anthropic", "bedrock_converse")
@@ -41,6 +41,9 @@ REASONING_KWARGS = {
     "__gemini_function_call_thought_signatures__": dict,
 }
 
+# The names that LangChain gives to the tools that Groq runs.
+_GROQ_TOOLS = {"search": "web_search", "python": "code_interpreter"}
+
 
 def standard_blocks(message: AIMessage) -> list[Json]:
     """The blocks of a whole message or of a chunk."""
@@ -56,6 +59,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
         translated = AIMessage(message.content).content_blocks
     found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
     _add_reasoning(found, message.additional_kwargs)
+    _add_executed_tools(found, message.additional_kwargs)
     _add_grounding(found, message.response_metadata)
     _add_refusal(found, message.response_metadata)
     return found
@@ -138,6 +142,27 @@ def _add_reasoning(blocks: list[Json], kwargs: Json) -> None:
         case {"reasoning": {"summary": list(parts)}}:
             for thought, part in zip(thoughts, parts, strict=False):
                 thought.setdefault("index", part.get("index"))
+
+
+def _add_executed_tools(blocks: list[Json], kwargs: Json) -> None:
+    """Groq's translator numbers tools from zero in each chunk, and gives most kinds no name or no call."""
+    if not isinstance(tools := kwargs.get("executed_tools"), list):
+        return
+    own: list[Json] = []
+    for position, tool in enumerate(tools):
+        if not isinstance(tool, dict):
+            continue
+        call_id = str(tool.get("index", position))
+        if name := tool.get("name") or tool.get("type"):
+            given = tool.get("arguments") or "{}"
+            arguments = parsed_arguments(given) if isinstance(given, str) else given
+            if not isinstance(arguments, dict):
+                arguments = {"code" if name == "python" else "input": given}
+            name = _GROQ_TOOLS.get(name, name)
+            own.append({"type": "server_tool_call", "id": call_id, "name": name, "args": arguments})
+        if output := tool.get("output"):
+            own.append({"type": "server_tool_result", "tool_call_id": call_id, "output": output})
+    blocks[:] = [*own, *(block for block in blocks if not block["type"].startswith("server_tool_"))]
 
 
 def _add_grounding(blocks: list[Json], metadata: Json) -> None:
