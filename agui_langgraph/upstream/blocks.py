@@ -4,11 +4,12 @@ tests/upstream/test_blocks.py pins each gap through the provider's real class. F
 installed, tests/convert/test_other_classes.py has the shape that it gives.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from agui_langgraph.protocol.jsonable import Json, parsed_arguments
+from agui_langgraph.protocol.jsonable import Json, jsonable, parsed_arguments
 
 # The providers whose classes give plain text as a string, but as a list of one block if it is streamed.
 _TEXT_AS_STRING = ("anthropic", "bedrock_converse")
@@ -61,6 +62,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
     _add_reasoning(found, message.additional_kwargs)
     _add_executed_tools(found, message.additional_kwargs)
     _add_grounding(found, message.response_metadata)
+    _add_listed_sources(found, message.additional_kwargs)
     _add_refusal(found, message.response_metadata)
     return found
 
@@ -173,6 +175,43 @@ def _add_grounding(blocks: list[Json], metadata: Json) -> None:
             origin = {"model_provider": "google_genai", "grounding_metadata": grounding}
             [grounded] = AIMessage("?", response_metadata=origin).content_blocks
             blocks[texts[0]] = blocks[texts[0]] | {"annotations": grounded.get("annotations")}
+
+
+def _add_listed_sources(blocks: list[Json], kwargs: Json) -> None:
+    """The classes of Perplexity, xAI and Cohere leave their sources beside the content."""
+    if not (kwargs.get("citations") or kwargs.get("search_results")):
+        return
+    texts = [n for n, block in enumerate(blocks) if block["type"] == "text"]
+    if texts and not any(blocks[n].get("annotations") for n in texts):
+        # A reply that did not stream holds the SDK's own objects.
+        cited, results = (jsonable(kwargs.get(key)) for key in ("citations", "search_results"))
+        blocks[texts[0]] = blocks[texts[0]] | {"annotations": list(_listed_sources(cited, results))}
+
+
+def _listed_sources(cited: Any, results: Any) -> Iterator[Json]:
+    """In the order given, since the text may refer to them by number."""
+    titles = {
+        result["url"]: result.get("title")
+        for result in (results if isinstance(results, list) else ())
+        if isinstance(result, dict) and isinstance(result.get("url"), str)
+    }
+    for citation in cited if cited and isinstance(cited, list) else titles:
+        match citation:
+            case str(url):
+                yield _citation({"url": url, "title": titles.get(url)})
+            case {"type": "THINKING_CONTENT"}:
+                continue
+            case {"start": int(start), "end": int(end), "sources": list(sources)}:
+                for source in sources:
+                    match source:
+                        case {"document": dict(fields)} | {"tool_output": dict(fields)}:
+                            yield _citation(fields, start, end)
+
+
+def _citation(source: Json, start: int = 0, end: int = 0) -> Json:
+    """By default its span is empty, since one with none is taken to support the whole block."""
+    names = {key: source.get(key) for key in ("url", "title")}
+    return {"type": "citation", **names, "start_index": start, "end_index": end}
 
 
 def _add_refusal(blocks: list[Json], metadata: Json) -> None:

@@ -6,13 +6,14 @@ import httpx
 import pytest
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langgraph.checkpoint.memory import InMemorySaver
+from pydantic import BaseModel
 
 from agui_langgraph.convert.reply import read_reply
 from agui_langgraph.testing import ScriptedModel, collect
 from agui_langgraph.upstream.model_errors import is_bad_request, is_retryable
 from tests.convert.support import of_role
 from tests.graphs import chat
-from tests.support import texts
+from tests.support import of_type, texts
 
 
 def failure(**attributes):
@@ -104,3 +105,48 @@ async def test_a_tool_beside_string_chunks_leaves_the_text_as_it_is_stored():
     chunks = [groq_chunk("Look"), groq_chunk(executed_tools=[tool]), groq_chunk("ing")]
     run = await collect(chat(ScriptedModel([chunks]), checkpointer=InMemorySaver()), "Tides?")
     assert [*texts(run.events).values(), run.messages[1]["content"]] == ["Looking", "Looking"]
+
+
+class Fields(BaseModel, extra="allow"):
+    """An SDK's own object, which a class leaves in a reply that it did not stream."""
+
+
+FIRST, SECOND = {"url": "https://a.example/", "title": "A"}, {"url": "https://b.example/", "title": "B"}
+URLS = [FIRST["url"], SECOND["url"]]
+
+
+@pytest.mark.parametrize(
+    ("beside", "wanted"),
+    [
+        ({"citations": URLS}, [{"url": url} for url in URLS]),  # xAI
+        ({"citations": URLS, "search_results": [SECOND, FIRST]}, [FIRST, SECOND]),  # Perplexity
+        ({"citations": URLS, "search_results": None}, [{"url": url} for url in URLS]),
+        ({"citations": [], "search_results": [Fields(**FIRST, snippet="Long"), SECOND]}, [FIRST, SECOND]),
+        (
+            {"citations": ["javascript:alert(1)", 5, {"title": "Ours"}], "search_results": [{"title": "A"}]},
+            None,
+        ),
+        ({"citations": "none", "search_results": 3}, None),
+    ],
+)
+async def test_sources_that_are_listed_beside_the_text_keep_their_order_and_have_no_span(beside, wanted):
+    chunks = [AIMessageChunk("<think>Hm</think>At noon", additional_kwargs=beside), "[2][1]."]
+    run = await collect(chat(ScriptedModel([chunks])), "Tides?")
+    [end] = of_type(run.events, "TEXT_MESSAGE_END")
+    assert end.get("metadata", {}).get("citations") == wanted
+    assert list(texts(run.events).values()) == ["At noon[2][1]."]
+
+
+def test_coheres_citations_have_their_spans_and_no_more_of_a_document_than_its_name():
+    sources = [
+        Fields(type="document", document={**FIRST, "text": "Private"}),
+        Fields(type="tool", tool_output={"title": "Table"}),
+        Fields(type="tool", tool_output={"output": "12"}),
+    ]
+    citations = [
+        Fields(start=5, end=9, text="noon", sources=sources, type="TEXT_CONTENT"),
+        Fields(start=0, end=2, text="Hm", sources=sources, type="THINKING_CONTENT"),
+    ]
+    reply = read_reply(AIMessage("🌊 At noon.", additional_kwargs={"citations": citations}))
+    span = {"start": 6, "end": 10}
+    assert reply.metadata["citations"] == [FIRST | span, {"title": "Table"} | span]
