@@ -60,6 +60,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
         translated = AIMessage(message.content).content_blocks
     found = [_standard(block) for block in translated if isinstance(block, dict) and "type" in block]
     _add_reasoning(found, message.additional_kwargs)
+    _drop_copied_reasoning(found, message.additional_kwargs)
     _add_executed_tools(found, message.additional_kwargs)
     _add_grounding(found, message.response_metadata)
     _add_listed_sources(found, message.additional_kwargs)
@@ -144,6 +145,15 @@ def _add_reasoning(blocks: list[Json], kwargs: Json) -> None:
         case {"reasoning": {"summary": list(parts)}}:
             for thought, part in zip(thoughts, parts, strict=False):
                 thought.setdefault("index", part.get("index"))
+
+
+def _drop_copied_reasoning(blocks: list[Json], kwargs: Json) -> None:
+    """NVIDIA's class copies what comes before `</think>` in a chunk or a reply, and leaves it in the text."""
+    if isinstance(copy := kwargs.get("reasoning_content"), str):
+        text = "".join(str(block.get("text") or "") for block in blocks if block["type"] == "text")
+        thought, tag, _ = text.partition("</think>")
+        if tag and thought.rstrip().endswith(copy.strip()):
+            blocks[:] = [block for block in blocks if block.get("reasoning") != copy]
 
 
 def _add_executed_tools(blocks: list[Json], kwargs: Json) -> None:

@@ -150,3 +150,22 @@ def test_coheres_citations_have_their_spans_and_no_more_of_a_document_than_its_n
     reply = read_reply(AIMessage("🌊 At noon.", additional_kwargs={"citations": citations}))
     span = {"start": 6, "end": 10}
     assert reply.metadata["citations"] == [FIRST | span, {"title": "Table"} | span]
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [("<think>\nAdd them.\n</think>Four", "Add them.")],
+        [("<think>Add", None), (" them.\n</think>", "them."), ("Four", None)],
+        [("", "Add them.\n"), ("Four", None)],
+    ],
+    ids=["whole", "streamed", "no tags"],
+)
+async def test_reasoning_that_nvidias_class_copies_out_of_its_tags_is_shown_once(pieces):
+    chunks = [
+        AIMessageChunk(text, additional_kwargs={"reasoning_content": copy} if copy else {})
+        for text, copy in pieces
+    ]
+    run = await collect(chat(ScriptedModel([chunks]), checkpointer=InMemorySaver()), "2 + 2?")
+    assert list(texts(run.events, "REASONING_MESSAGE_CONTENT").values()) == ["Add them.\n"]
+    assert [message["content"] for message in run.messages] == ["2 + 2?", "Add them.\n", "Four"]
