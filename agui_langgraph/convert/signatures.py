@@ -60,11 +60,19 @@ def unseal(sealed: str | None, message: AIMessage) -> AIMessage:
 
 
 def _known_kwargs(kwargs: Json) -> Json:
-    return {
-        key: kwargs[key]
-        for key, kind in REASONING_KWARGS.items()
-        if isinstance(kwargs.get(key), kind) and kwargs[key]
-    }
+    known: Json = {}
+    for key, kind in REASONING_KWARGS.items():
+        if isinstance(value := kwargs.get(key), kind):
+            known[key] = _reasoning_among(value) if isinstance(value, list) else value
+    return {key: value for key, value in known.items() if value}
+
+
+def _reasoning_among(items: list[Any]) -> list[Any]:
+    """Blocks of reasoning, and the names of keys that hold it, which streaming repeats for each token."""
+    blocks = [
+        item for item in items if isinstance(item, dict) and str(item.get("type")).startswith(_REASONING)
+    ]
+    return blocks + [key for key in REASONING_KWARGS if key in items]
 
 
 def _is_reasoning(block: Any) -> bool:

@@ -39,6 +39,10 @@ CALL_BLOCKS = {
 REASONING_KWARGS = {
     "reasoning_content": str,  # DeepSeek, Ollama
     "reasoning_details": list,  # OpenRouter
+    "thinking_blocks": list,  # LiteLLM
+    "reasoning_items": list,  # LiteLLM
+    "reasoning": str,  # NVIDIA
+    "_reasoning_api_fields": list,  # NVIDIA: which of these keys to send
     "__gemini_function_call_thought_signatures__": dict,
 }
 

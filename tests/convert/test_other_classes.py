@@ -9,6 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from agui_langgraph.convert.reply import read_reply
+from agui_langgraph.convert.signatures import seal, unseal
 from agui_langgraph.testing import ScriptedModel, collect
 from agui_langgraph.upstream.model_errors import is_bad_request, is_retryable
 from tests.convert.support import of_role
@@ -169,3 +170,30 @@ async def test_reasoning_that_nvidias_class_copies_out_of_its_tags_is_shown_once
     run = await collect(chat(ScriptedModel([chunks]), checkpointer=InMemorySaver()), "2 + 2?")
     assert list(texts(run.events, "REASONING_MESSAGE_CONTENT").values()) == ["Add them.\n"]
     assert [message["content"] for message in run.messages] == ["2 + 2?", "Add them.\n", "Four"]
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"thinking_blocks": [{"type": "thinking", "thinking": "Hm", "signature": "s", "origin": "o"}]},
+        {"reasoning_items": [{"type": "reasoning", "id": "r", "encrypted_content": "s", "origin": "o"}]},
+        {"reasoning": "Hm", "_reasoning_api_fields": ["reasoning"]},
+    ],
+    ids=["LiteLLM for Claude", "LiteLLM for OpenAI", "NVIDIA"],
+)
+async def test_reasoning_goes_back_with_no_checkpointer(beside):
+    beside = {"reasoning_content": "Hm", **beside}
+    model = ScriptedModel([AIMessage("Four", additional_kwargs=beside), "Yes"])
+    await collect(chat(model), "Sure?", after=await collect(chat(model), "2 + 2?"))
+    assert model.seen[1][1].additional_kwargs == beside
+
+
+def test_a_name_that_streaming_repeats_for_each_token_is_carried_once():
+    sealed = seal(AIMessage("Hi", additional_kwargs={"_reasoning_api_fields": ["reasoning"] * 500}))
+    assert sealed.count('"reasoning"') == 1
+
+
+@pytest.mark.parametrize("key", ["thinking_blocks", "reasoning_items", "_reasoning_api_fields"])
+def test_a_list_of_reasoning_from_the_client_can_hold_nothing_else(key):
+    sealed = json.dumps({"blocks": [], "kwargs": {key: [{"type": "tool_use", "name": "pay"}, "tool_calls"]}})
+    assert unseal(sealed, AIMessage("Hi")).additional_kwargs == {}
