@@ -28,9 +28,11 @@ _TRANSIENT_CODES = (
     "modelstreamerrorexception",
     "modeltimeoutexception",
 )
-# The network errors of httpx, botocore and urllib3, which do not extend Python's own.
-# They are matched by name, since those packages need not be installed.
-_NETWORK_ERRORS = (
+# These are matched by name, since their packages need not be installed.
+_TRANSIENT_CLASSES = (
+    # Hugging Face's, in mid-stream
+    "OverloadedError",
+    # The network errors of httpx, botocore and urllib3, which do not extend Python's own
     "TimeoutException",
     "NetworkError",
     "RemoteProtocolError",
@@ -50,7 +52,7 @@ def is_retryable(error: BaseException) -> bool:
         or getattr(error, "is_retryable", False) is True
         or _status(error) in _TRANSIENT_STATUSES
         or _provider_code(error) in _TRANSIENT_CODES
-        or any(kind.__name__ in _NETWORK_ERRORS for kind in type(error).__mro__)
+        or any(kind.__name__ in _TRANSIENT_CLASSES for kind in type(error).__mro__)
     )
 
 

@@ -35,6 +35,7 @@ def http_failure(status):
         (failure(body={"type": "internal_server_error"}), "retry"),  # Groq
         (failure(code="internal", error_type="server_error"), "retry"),  # Perplexity
         (http_failure(429), "retry"),  # Hugging Face
+        (type("OverloadedError", (Exception,), {})("No"), "retry"),
         (http_failure(422), "bad request"),
         (http_failure(401), None),
         (Exception("[429] Too Many Requests\n{}"), "retry"),  # NVIDIA
