@@ -58,7 +58,7 @@ def standard_blocks(message: AIMessage) -> list[Json]:
         blocks = [{"type": "text", "text": item} if isinstance(item, str) else item for item in content]
         message = message.model_copy(update={"content": blocks})
     try:
-        translated: list[Any] = message.content_blocks
+        translated: list[Any] = _with_origin(message).content_blocks
     except (KeyError, TypeError, ValueError, AttributeError):
         # A translator raises on a block that its provider never sends, such as one that a graph added.
         translated = AIMessage(message.content).content_blocks
@@ -114,6 +114,16 @@ def citation_url(citation: Json) -> Any:
 def quotes_the_reply(citation: Json) -> bool:
     """Gemini's `cited_text` is the supported span itself, and its offsets count bytes of UTF-8."""
     return "google_ai_metadata" in (citation.get("extras") or ())
+
+
+def _with_origin(message: AIMessage) -> AIMessage:
+    """`ChatBedrock`'s citations are translated only if the model's name says Claude, which an ARN may not."""
+    metadata = message.response_metadata
+    if metadata.get("model_provider") == "bedrock" and any(
+        isinstance(block, dict) and "citations" in block for block in message.content
+    ):
+        return message.model_copy(update={"response_metadata": metadata | {"model_provider": "anthropic"}})
+    return message
 
 
 def _standard(block: Json) -> Json:

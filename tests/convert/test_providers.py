@@ -80,14 +80,14 @@ async def test_a_failed_request_says_whether_to_retry_and_no_more(chat):
     assert (await client.run()).transcript == [("user", "Hello"), ("assistant", "Back")]
 
 
-@models("openai", "anthropic", "gemini", "bedrock", "deepseek", among=PLAIN)
+@models("openai", "anthropic", "gemini", "bedrock", "invoke-model", "deepseek", among=PLAIN)
 async def test_overload_in_mid_stream_is_retryable(chat):
     client, _ = await chat(Answer(["Half"], ending="overloaded"))
     end = (await client.run("Hello")).events[-1]
     assert (end["type"], end["metadata"]["retryable"]) == ("RUN_ERROR", True)
 
 
-@models("openai-responses", "anthropic", "gemini", "bedrock", "ollama", "deepseek")
+@models("openai-responses", "anthropic", "gemini", "bedrock", "invoke-model", "ollama", "deepseek")
 async def test_reasoning_streams_apart_from_the_text(chat, reload):
     thought = ["First.\n\n", "**Second**"]
     client, _ = await chat(Answer(["Four"], reasoning=thought, signature="signed"))
@@ -150,14 +150,14 @@ async def test_deepseek_gets_its_reasoning_from_the_manuals_subclass(serve, conn
     assert given == [[], ["Look it up"], ["Look it up", "Say it"]]
 
 
-@models("openai-responses", "anthropic", "gemini", "bedrock")
+@models("openai-responses", "anthropic", "gemini", "bedrock", "invoke-model")
 async def test_a_citation_has_its_source_and_span(chat, reload, flavour):
     pieces = ["🌊 Süd: ", "high at", " noon", ", then low."]
     client, _ = await chat(Answer(pieces, cites="high at noon"))
     turn = await client.run("Tides?")
 
     assert turn.said == [("helper", "".join(pieces))]
-    excerpt = {"citedText": EXCERPT} if flavour.startswith(("anthropic", "bedrock")) else {}
+    excerpt = {"citedText": EXCERPT} if flavour.startswith(("anthropic", "bedrock", "invoke")) else {}
     # The wave is two units of UTF-16.
     wanted = [{**PAGE, **excerpt, "start": 8, "end": 20}]
     assert turn.of_type("TEXT_MESSAGE_END")[-1]["metadata"]["citations"] == wanted
@@ -298,7 +298,7 @@ async def test_a_repeated_id_is_mended_in_the_content_blocks_too(chat):
     assert [sent(provider.requests[1]).count(f'"{call_id}"') for call_id in set(ids)] == [2, 2]
 
 
-@models("bedrock", "gemini", "ollama", among=PLAIN)
+@models("bedrock", "invoke-model", "gemini", "ollama", among=PLAIN)
 async def test_stop_closes_the_connection_without_a_garbage_collection(chat):
     client, provider = await chat(Endless(0.01))
     gc.disable()

@@ -223,6 +223,18 @@ def anthropic_messages(answer, number):
     yield {"type": "message_stop"}
 
 
+def bedrock_invoke(answer, number):
+    """Anthropic's events, each in an envelope."""
+    for event in anthropic_messages(answer, number):
+        if event["type"] == "error":
+            yield {"throttlingException": {"message": "Slow down"}}
+            return
+        if event["type"] == "message_stop":
+            counts = {"inputTokenCount": INPUT_TOKENS, "outputTokenCount": OUTPUT_TOKENS}
+            event["amazon-bedrock-invocationMetrics"] = counts
+        yield {"chunk": {"bytes": b64(json.dumps(event))}}
+
+
 def gemini(answer, number):
     def response(*parts, **fields):
         candidate = {"content": {"role": "model", "parts": list(parts)}, "index": 0, **fields}

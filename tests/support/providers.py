@@ -95,6 +95,7 @@ APIS = {
     "/v1/messages": (formats.anthropic_messages, server_sent),
     ":streamGenerateContent": (formats.gemini, server_sent),
     "/converse-stream": (formats.bedrock_converse, aws_frame),
+    "/invoke-with-response-stream": (formats.bedrock_invoke, aws_frame),
     "/api/chat": (formats.ollama_chat, json_line),
 }
 AWS_ERRORS = {400: "ValidationException", 401: "UnrecognizedClientException", 429: "ThrottlingException"}
@@ -171,6 +172,14 @@ AWS = {
     "aws_secret_access_key": "unused",
     "disable_streaming": False,
 }
+# An inference profile, whose name does not say which model is behind it.
+AWS_PROFILE = {
+    **AWS,
+    "model": "arn:aws:bedrock:us-east-1:000000000000:application-inference-profile/mock",
+    "provider": "anthropic",
+    "base_model": AWS["model"],
+    "model_kwargs": {"thinking": THINKING["thinking"]},
+}
 MODELS = {
     "openai-chat": (OPENAI, CHAT_API),
     "openai-responses": (OPENAI, RESPONSES_API),
@@ -182,6 +191,7 @@ MODELS = {
     "gemini-v1": (GEMINI, {**GOOGLE, "output_version": "v1"}),
     "bedrock": (BEDROCK, AWS),
     "bedrock-v1": (BEDROCK, {**AWS, "output_version": "v1"}),
+    "invoke-model": ("langchain_aws.ChatBedrock", AWS_PROFILE),
     "ollama": ("langchain_ollama.ChatOllama", {"model": "mock", "reasoning": True}),
     "deepseek": ("langchain_deepseek.ChatDeepSeek", CHAT_API),
 }
@@ -196,4 +206,5 @@ async def provider_model(serve, flavour, *answers):
     module, _, name = path.rpartition(".")
     url = provider.url = await serve(provider, lifespan="off")
     with mock.patch.dict("os.environ", OFFLINE | {"AWS_ENDPOINT_URL": url}):
-        return getattr(importlib.import_module(module), name)(base_url=url, **options), provider
+        address = {"endpoint_url" if name == "ChatBedrock" else "base_url": url}
+        return getattr(importlib.import_module(module), name)(**address, **options), provider

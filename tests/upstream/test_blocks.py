@@ -4,7 +4,7 @@ When a gap's assertion fails, LangChain has closed it, and the code that fills i
 """
 
 import pytest
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, message_chunk_to_message
 
 from agui_langgraph.upstream import blocks
 from tests.support.provider_formats import PAGE, QUERY, REFUSAL
@@ -79,6 +79,13 @@ async def test_bedrock_leaves_a_citations_url_among_the_extras(streamed):
     message, _ = await streamed("bedrock", Answer(["At noon."], cites="noon"))
     [citation] = [each for block in message.content_blocks for each in block.get("annotations", ())]
     assert ("url" in citation, blocks.citation_url(citation)) == (False, PAGE["url"])
+
+
+async def test_chatbedrock_has_citations_only_if_its_models_name_says_claude(streamed):
+    chunk, _ = await streamed("invoke-model", Answer(["At noon."], cites="noon"))
+    message = message_chunk_to_message(chunk)
+    assert not any(block.get("annotations") for block in message.content_blocks)
+    assert blocks.standard_blocks(message)[1]["annotations"][0]["url"] == PAGE["url"]
 
 
 async def test_gemini_loses_late_citations_under_version_1_and_counts_bytes(streamed):
