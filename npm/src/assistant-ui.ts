@@ -1,7 +1,7 @@
 /** What assistant-ui's AG-UI runtime needs for a thread: its history, resuming, stopping and nesting. */
 import { type AbstractAgent, type BaseEvent, HttpAgent, type RunAgentInput } from "@ag-ui/client";
 import { ExportedMessageRepository, type ThreadHistoryAdapter } from "@assistant-ui/react";
-import { type Observable, mergeMap } from "rxjs";
+import { type Observable, mergeMap, tap } from "rxjs";
 import { resumableFetch } from "../../agui_langgraph/web/client/fetch.js";
 import { Server } from "../../agui_langgraph/web/client/server.js";
 import type { AguiEvent } from "../../agui_langgraph/web/client/types.js";
@@ -59,7 +59,12 @@ export class GraphThread {
 
     const forwardedProps = { ...this.#editIntent(input), ...input.forwardedProps, ...this.#nextProps };
     this.#nextProps = {};
-    return next.run({ ...input, forwardedProps });
+    // `HttpAgent` would forget the answered interrupts only if this run finished. After a failure it would
+    // refuse every new message.
+    const forgetInterrupts = ({ type }: BaseEvent) => {
+      if (type === "RUN_STARTED") this.agent.pendingInterrupts = [];
+    };
+    return next.run({ ...input, forwardedProps }).pipe(tap(forgetInterrupts));
   }
 
   /** The edit of a first message is sent alone, under a new id, so it looks just like a next message. */

@@ -70,13 +70,22 @@ export class GraphRunner {
 
     // The runtime subscribes a moment after this returns, and must not miss an event.
     const events = new ReplaySubject<BaseEvent>();
+    let hasFailed = false;
     const onEvent = ({ event }: { event: BaseEvent }) => {
       begin();
+      hasFailed ||= event.type === "RUN_ERROR";
       events.next(event);
     };
     void agent
       .runAgent(input, { onEvent })
       .catch((error) => onEvent({ event: runError(error) }))
+      .then(async () => {
+        // A page counts its interrupts as pending until a run finishes, and sends no message while any is.
+        // So after an answer's run has failed, it is told what the thread waits for now.
+        if (!(hasFailed && input.resume?.length)) return;
+        const restored = restore(server, input.threadId, new AbortController().signal);
+        for await (const event of restored) events.next(event as BaseEvent);
+      })
       .finally(() => {
         this.#relayed.delete(run);
         events.complete();

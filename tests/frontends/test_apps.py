@@ -208,3 +208,20 @@ async def test_a_nested_agents_approval_survives_a_reload_and_a_failure_is_shown
     await expect(chat.page.get_by_role("alert")).to_contain_text("Something went wrong")
     await chat.ask("Bye", "Good night.")
     assert [message.text for message in model.seen[-1][-2:]] == ["Thanks", "Bye"]
+
+
+async def test_a_new_message_goes_through_after_an_approved_run_has_failed(open_chat):
+    @tool
+    def pay():
+        """Pay the bill."""
+        return "Paid"
+
+    model = ScriptedModel([call("pay"), TimeoutError(), "Carrying on."])
+    middleware = [HumanInTheLoopMiddleware({"pay": True})]
+    graph = create_agent(model, [pay], middleware=middleware, checkpointer=InMemorySaver())
+    chat = await open_chat(create_app(graph, format_error=lambda error: "It broke"))
+    await chat.send("Pay the bill")
+    await chat.button("Approve").click()
+    await chat.shows("It broke")
+    await chat.ask("Never mind", "Carrying on.")
+    assert [message.text for message in model.seen[-1]] == ["Pay the bill", "", "Paid", "Never mind"]

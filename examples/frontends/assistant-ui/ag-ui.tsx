@@ -33,7 +33,10 @@ function Footer() {
   const interrupts = useAgUiInterrupts();
   const submit = useAgUiSubmitInterruptResponses();
   if (!interrupts.length) return <Composer />;
+  // It rejects if the run fails, which the reply shows already.
   const answer = (approved: boolean) =>
-    submit(interrupts.map(({ id }) => ({ interruptId: id, status: "resolved", payload: { approved } })));
+    submit(
+      interrupts.map(({ id }) => ({ interruptId: id, status: "resolved", payload: { approved } })),
+    ).catch(() => {});
   return <Approval answer={answer} />;
 }
