@@ -107,8 +107,10 @@ class Repeats:
 
     def _position_of_question(self, messages: list[BaseMessage]) -> int | None:
         """Where the user's message is, under any id. A list that has it is a conversation handed back."""
-        question = self._output.view.question()
-        return last_human_position(messages, text_of(question.get("content"))) if question else None
+        if not (question := self._output.view.question()):
+            return None
+        own = next((n for n, message in enumerate(messages) if message.id == question["id"]), None)
+        return last_human_position(messages, text_of(question.get("content"))) if own is None else own
 
     def _not_shown_before_pause(self, cached: list[BaseMessage]) -> list[BaseMessage]:
         """LangGraph also reports as cached what a task wrote before its sibling paused the graph."""

@@ -48,9 +48,11 @@ async def test_a_conversation_rebuilt_from_copies_shows_once(site, copy):
     await assert_history_matches(app, turn)
 
 
-async def test_a_reply_before_a_repeat_of_the_question_is_no_history(site):
+@pytest.mark.parametrize("returns_all", [False, True])
+async def test_a_reply_before_a_repeat_of_the_question_is_no_history(site, returns_all):
     def restate(state):
-        return {"messages": [AIMessage("You asked:"), HumanMessage(state["messages"][-1].text)]}
+        earlier = state["messages"] if returns_all else []
+        return {"messages": [*earlier, AIMessage("You asked:"), HumanMessage(state["messages"][-1].text)]}
 
     app = await site(chain(restate, speaker(counting())))
     await app.run("a")
