@@ -72,6 +72,11 @@ class ServedGraph:
     def accepts(self, key: str) -> bool:
         return self.input_keys is None or key in self.input_keys
 
+    @property
+    def appends_messages(self) -> bool:
+        """Whether a write to the chat adds to it, as opposed to replacing it."""
+        return bool(self.messages_key and self.has_reducer(self.messages_key))
+
     def has_reducer(self, key: str) -> bool:
         return inspection.has_reducer(self.graph, key)
 

@@ -64,13 +64,14 @@ class Approval:
                 check_schema(edited["args"], self.args_schema, f"The edit of {name}")
         return decision
 
-    def resume_value(self, decision: Json, so_far: Any) -> Any:
-        """What the graph is resumed with. `so_far` is that for the requests before this one, if any."""
+    def add_to_resume(self, resume: Json, interrupt_id: str, decision: Json) -> None:
+        """Put the decision among the values that the graph is resumed with, after its batch's others."""
         if self.awaits == "responses":
-            return [*(so_far or ()), human_interrupts.to_response(decision, self.action)]
-        if self.awaits == "batch":
-            return {"decisions": [*(so_far["decisions"] if so_far else ()), decision]}
-        return decision
+            resume.setdefault(interrupt_id, []).append(human_interrupts.to_response(decision, self.action))
+        elif self.awaits == "batch":
+            resume.setdefault(interrupt_id, {"decisions": []})["decisions"].append(decision)
+        else:
+            resume[interrupt_id] = decision
 
     def _as_decision(self, payload: Any) -> Json:
         if not isinstance(payload, dict):

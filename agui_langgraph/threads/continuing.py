@@ -116,12 +116,11 @@ def _go_on(draft: PlanDraft, resume: Json) -> None:
     own_calls = {call["id"] for m in turn.messages if m["id"] in stored for call in m.get("toolCalls", ())}
     # The front end is asked again for calls that are out of reach here, and for those that it reports as
     # failed: `useChat` shows a call that waits for an approval that way.
-    takes_results = bool(served.messages_key and served.has_reducer(served.messages_key))
     nested = [m for m in draft.place.results if m["toolCallId"] in draft.waits.calls]
     own = [
         m
         for m in draft.place.results
-        if m["toolCallId"] in own_calls and not m.get("error") and takes_results
+        if m["toolCallId"] in own_calls and not m.get("error") and served.appends_messages
     ]
     own = [result for result in own if result not in nested]
     turn = repair.with_results(turn, [*own, *nested], draft.stamp)

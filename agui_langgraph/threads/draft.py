@@ -110,7 +110,7 @@ class PlanDraft:
             is_extension = len(messages) >= len(base.messages) and all(
                 ours is theirs for ours, theirs in zip(messages, base.messages, strict=False)
             )
-            appends = is_extension and key not in unfinished and served.has_reducer(key)
+            appends = is_extension and key not in unfinished and served.appends_messages
             values |= {key: messages[len(base.messages) :]} if appends else self._as_input({key: messages})
         self.call = GraphCall(
             input=messages if served.takes_list else values, given=messages, action=self.action

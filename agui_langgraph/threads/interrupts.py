@@ -111,11 +111,10 @@ def awaits_browser(served: ServedGraph, turn: Turn, at: Checkpoint, call_ids: Co
     Graphs written for CopilotKit pause that way for the browser's results, so the user is asked nothing more.
     Any other breakpoint may be an approval: one with another call open, or one before a `ToolNode`.
     """
-    takes_results = bool(served.messages_key and served.has_reducer(served.messages_key))
     upcoming = at.snapshot.next if at.snapshot and not at.interrupts else ()
     is_for_browser = bool(upcoming) and not any(is_tool_node(served.graph, name) for name in upcoming)
     open_ids = {call["id"] for call in open_calls(list(turn.messages))}
-    return takes_results and is_for_browser and bool(open_ids) and open_ids == set(call_ids)
+    return served.appends_messages and is_for_browser and bool(open_ids) and open_ids == set(call_ids)
 
 
 def at_breakpoint(at: Checkpoint, interrupt_id: str) -> Json:
@@ -200,7 +199,7 @@ def _add_answer(
             answers.rejected.append(question.wire["toolCallId"])
         if question.approval.awaits == "decision":
             _checked(decision, jsonable(source.response_schema), source.id)
-        answers.resume[source.id] = question.approval.resume_value(decision, answers.resume.get(source.id))
+        question.approval.add_to_resume(answers.resume, source.id, decision)
     elif not cancelled:
         answers.resume[source.id] = _checked(entry.payload, question.wire.get("responseSchema"), source.id)
         answers.allowed.append(source.id)
